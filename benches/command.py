@@ -2,7 +2,7 @@
 
 Usage: python3 benches/command.py AMBFUNC [cpu|cuda] [FRAMES]
 
-It needs Linux and NumPy. `cuda` adds the card's rows, whose floors need `cc` and PyTorch. The
+It needs Linux and NumPy. `cuda` adds the gpu's rows, whose floors need `cc` and PyTorch. The
 recordings take 50 MB a frame, in /dev/shm if they fit there. A time is the best of a few runs.
 """
 
@@ -63,7 +63,7 @@ def caf(flags: str, device: str, frames: int, samples: str = "cf32") -> str:
 def whole(
     flags: str, device: str, frames: int, samples: str = "cf32", cores: int = len(CORES)
 ) -> Cost:
-    # A card's start varies by more than many frames take.
+    # A GPU's start varies by more than many frames take.
     return best(caf(flags, device, frames, samples), 4 if device == "cuda" else 2, cores)
 
 
@@ -103,18 +103,18 @@ def bare_read_and_write(frames: int) -> float:
 
 
 @cache
-def bare_card() -> str:
-    source = PEERS / "bare_card.c"
-    subprocess.run(["cc", "-O2", "-pthread", source, "-ldl", "-o", "bare_card"], check=True)
-    return "./bare_card"
+def bare_gpu() -> str:
+    source = PEERS / "bare_gpu.c"
+    subprocess.run(["cc", "-O2", "-pthread", source, "-ldl", "-o", "bare_gpu"], check=True)
+    return "./bare_gpu"
 
 
 def bare_context() -> Cost:
-    return best(bare_card(), 4)
+    return best(bare_gpu(), 4)
 
 
 def bare_feed(samples: str, frames: int) -> float:
-    return float(subprocess.check_output([bare_card(), f"{samples}.sigmf-data"])) / frames
+    return float(subprocess.check_output([bare_gpu(), f"{samples}.sigmf-data"])) / frames
 
 
 def first_run_ever() -> float:
@@ -149,7 +149,7 @@ def row(name: str, ours: Measure, beside: str, theirs: Measure, unit: str = "ms"
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def card_rows(frames: int) -> None:
+def gpu_rows(frames: int) -> None:
     def seconds(device: str, count: int) -> float:
         return whole(CHAIN, device, count).seconds
 
@@ -160,22 +160,22 @@ def card_rows(frames: int) -> None:
         return in_pytorch(min(frames, 100))[samples]
 
     context = "A bare context", lambda: bare_context().seconds
-    row("The chain's first frame on a card, empty cache", first_run_ever, *context)
+    row("The chain's first frame on a GPU, empty cache", first_run_ever, *context)
     row("The same, warm cache", partial(seconds, "cuda", 1), *context)
     for samples in FORMATS:
-        name = f"Each later {samples} frame on a card"
+        name = f"Each later {samples} frame on a GPU"
         ours = partial(later_frame, CHAIN, "cuda", frames, samples)
         row(name, ours, "A bare 8-thread read and upload", partial(bare_feed, samples, frames))
         row(name, ours, "The same job in PyTorch", partial(pytorch, samples))
     row(
-        "Peak memory of the chain on a card",
+        "Peak memory of the chain on a GPU",
         lambda: whole(CHAIN, "cuda", frames).peak_bytes,
         "A bare context",
         lambda: bare_context().peak_bytes,
         "MB",
     )
     on_cpu = partial(seconds, "cpu", frames)
-    row(f"{frames} frames on a card", partial(seconds, "cuda", frames), "On the CPU", on_cpu)
+    row(f"{frames} frames on a GPU", partial(seconds, "cuda", frames), "On the CPU", on_cpu)
     for count in (1, max(2, frames // 4), frames):
         ours = partial(seconds, "auto", count)
         row(
@@ -209,7 +209,7 @@ def main(program: Path, device: str, frames: int) -> None:
         pool.submit(write_recordings, frames).result()
     print("| Workload | ambfunc | Beside | | Ratio |\n|---|--:|---|--:|--:|")
     if device == "cuda":
-        card_rows(frames)
+        gpu_rows(frames)
     cpu_rows(frames)
 
 

@@ -60,7 +60,7 @@ def times(library: str) -> Iterator[tuple[str, float]]:
         out = plan(*inputs[0]) if keeps_out else None
         return seconds(lambda: plan(*next(rotated), out=out), finish)
 
-    # On a card single frames take turns, so that none stays in its cache.
+    # On a GPU single frames take turns, so that none stays in its cache.
     singles = [
         (reference[:, frame], surveillance[:, frame])
         for frame in range(1 if library == "numpy" else FRAMES)
@@ -86,9 +86,9 @@ def times_over_the_link() -> Iterator[tuple[str, float]]:
     cupy = importlib.import_module("cupy")
     pinned = importlib.import_module("cupyx").zeros_pinned(2 * SAMPLES, np.complex64)
     pinned[:SAMPLES], pinned[SAMPLES:] = next(frames)
-    on_card = cupy.empty(pinned.shape, pinned.dtype)
+    on_gpu = cupy.empty(pinned.shape, pinned.dtype)
     stream = cupy.cuda.Stream(non_blocking=True)
-    upload = seconds(lambda: on_card.set(pinned, stream), stream.synchronize)
+    upload = seconds(lambda: on_gpu.set(pinned, stream), stream.synchronize)
     yield "a bare upload from pinned memory", upload
 
 

@@ -25,7 +25,7 @@ __device__ __forceinline__ void sum_over_crew(typename Fft::Registers& sum,
 //
 // A thread block has TEAMS teams (see fft.cuh), in crews of CREW. A crew owns one row of one page,
 // and its teams take that row's segments in turn. A crew is one team unless there are too few rows
-// to fill the card. `lags` is the transposed output: lags × rows × pages.
+// to fill the GPU. `lags` is the transposed output: lags × rows × pages.
 template <class Fft, class Blocks, int TEAMS, int CREW, int MIN_BLOCKS, class Reference,
           class Surveillance, class Lags>
 __global__ __launch_bounds__(TEAMS * Fft::THREADS, MIN_BLOCKS)

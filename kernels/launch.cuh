@@ -7,7 +7,7 @@ constexpr int WARP = 32;
 __device__ inline double infinity() { return __longlong_as_double(0x7ff0000000000000ll); }
 
 // The next kernel's blocks would crowd onto the few multiprocessors that a kernel which fills the
-// card leaves first.
+// GPU leaves first.
 enum Handover { RELEASING_THE_NEXT, HOLDING_THE_NEXT };
 
 // From sm_90 on, a kernel is launched while the one before it still runs, which hides the launch.

@@ -3,14 +3,14 @@
 use ndarray::Array1;
 
 use crate::array::{AnyArray, AnyOutput, ElementType, Input, Precision};
-use crate::check::Check;
+use crate::base::check::Check;
+use crate::base::error::{Error, Result};
+use crate::base::values::{CellFunction, Unit};
 use crate::device::Device;
-use crate::dsp::sweeps;
-use crate::error::{Error, Result};
+use crate::dsp::passes;
 use crate::matlab::{AmbgfunCall, Cut, Dense, Evaluate, FftCall, FftKind, Scale, XcorrCall};
 use crate::pipeline::DeviceChoice;
 use crate::reference;
-use crate::values::{CellFunction, Unit};
 
 /// One call whose arguments have been checked, so that its size is known before any work is done.
 ///
@@ -58,7 +58,7 @@ impl<'a> Call<'a> {
         Ok(Self { function: Function::Xcorr(call), precision, input_bytes })
     }
 
-    /// [`ambgfun`](crate::matlab::ambgfun()) of signals on the host or on a card. Matrices of
+    /// [`ambgfun`](crate::matlab::ambgfun()) of signals on the host or on a GPU. Matrices of
     /// samples × frames give a page for each frame. Its axes are `delay_s` and `doppler_hz`.
     pub fn ambgfun(
         x: Input<'a>,
@@ -182,8 +182,8 @@ impl<'a> Call<'a> {
         let element = function.element(self.precision);
         let mut measured = AnyArray::zeros(element, &[result.len()], result.order())?;
         let cells = Dense::from(result);
-        let mut sweeps = sweeps(&Device::cpu(), self.precision);
-        sweeps.map(cells.flat(), function, (&mut measured).into())?;
+        let mut passes = passes(&Device::cpu(), self.precision);
+        passes.map(cells.flat(), function, (&mut measured).into())?;
         measured.reshape(result.shape()).map(Some)
     }
 }

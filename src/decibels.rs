@@ -4,8 +4,8 @@ use ndarray::{Array2, Ix2};
 use num_complex::Complex64;
 
 use crate::array::{AnyArray, Input, Scalar, zeroed_array, zeros};
-use crate::error::Result;
-use crate::values::Unit;
+use crate::base::error::Result;
+use crate::base::values::Unit;
 
 /// One page of a map whose real cells are in `unit`, column-major. A mask's hits are at 0 dB.
 pub fn page_in_db(maps: &AnyArray, page: usize, unit: Unit) -> Result<Array2<f64>> {

@@ -8,30 +8,30 @@ mod borrowed;
 use crate::{AnyArray, ElementType, Order, Result};
 
 pub use self::arguments::{ambgfun_call, compare_borrowed, describe_map, radar_settings};
-pub use self::borrowed::{Borrowed, as_inputs, follow_arrays, refuse_strangers};
+pub use self::borrowed::{Borrowed, as_inputs, check_same_device, follow_arrays};
 pub use crate::call::Call;
 pub use crate::device::{Foreign, Inventory, offer_library_folders};
 pub use crate::golden::measure::difference_db;
 pub use crate::golden::report::split_warning;
 pub use crate::io::name::absolute_name;
 
+pub use crate::base::window::weights_as_column;
 pub use crate::decibels::page_in_db;
-pub use crate::io::companions::note_paths;
 pub use crate::io::convert::{Converted, convert};
-pub use crate::io::lines::{Appearing, LineWriter};
 pub use crate::io::outline::{ArrayOutline, Contents, FileOutline, outline};
-pub use crate::io::output_set::OutputSet;
-pub use crate::io::overwrite::refuse_overwriting;
+pub use crate::io::output::companions::note_paths;
+pub use crate::io::output::lines::{Appearing, LineWriter};
+pub use crate::io::output::output_set::OutputSet;
+pub use crate::io::output::overwrite::refuse_overwriting;
+pub use crate::io::output::staged::StagedFile;
+pub use crate::io::output::target::destination;
+pub use crate::io::output::writer::{ArrayWriter, Pages, stage_array, try_array_name};
 pub use crate::io::read::read_and_warn;
-pub use crate::io::recording::SignalOutput;
+pub use crate::io::recordings::SignalOutput;
 pub use crate::io::sampled::Sampled;
-pub use crate::io::staged::StagedFile;
-pub use crate::io::target::destination;
-pub use crate::io::writer::{ArrayWriter, Pages, stage_array, try_array_name};
 pub use crate::pipeline::description::{
     Description, find_description, has_negative_cells, store_description,
 };
-pub use crate::window::weights_as_column;
 
 pub use crate::matlab::dense::Dense;
 pub use crate::matlab::shift::shift_any;

@@ -28,51 +28,35 @@
 //! After that, `run_into` with the same shapes allocates nothing, and repeats bit for bit.
 
 mod array;
-mod axes;
-mod caf;
+mod base;
 mod call;
-mod cfar;
-mod check;
-mod clutter;
 mod decibels;
 mod device;
-mod doppler;
 mod dsp;
-mod error;
-mod exact;
-mod front_end;
 pub mod golden;
-#[cfg(feature = "cuda")]
-mod gpu;
 #[doc(hidden)]
 pub mod internal;
 pub mod io;
-mod keystone;
 pub mod matlab;
-mod mention;
 pub mod pipeline;
-mod pulses;
-mod random;
 mod reference;
 mod scene;
 mod self_test;
-mod stage;
-mod values;
-mod window;
+mod stages;
 
 pub use array::{
     AnyArray, AnyOutput, Element, ElementType, Input, Order, Output, Precision, Real, Scalar,
 };
-pub use axes::{Axes, Shift};
-pub use caf::{Blocks, Caf, CafPlan, Snapshots, SnapshotsPlan};
-pub use cfar::{Cfar, CfarEdges, CfarMethod, CfarPlan, Detection};
-pub use clutter::{Clutter, ClutterPlan};
+pub use base::axes::{Axes, Shift};
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::values::{ComplexValues, Db, Magnitude, Mask, Power, Unit, Values};
+pub use base::window::Window;
 pub use device::{Device, DeviceArray, PinnedArray};
-pub use doppler::{Doppler, DopplerPlan, Rows};
 pub use dsp::{CorrelationKind, FftChoice, FftEngine};
-pub use error::{Error, ErrorKind, Result};
-pub use values::{ComplexValues, Db, Magnitude, Mask, Power, Unit, Values};
-pub use window::Window;
+pub use stages::caf::{Blocks, Caf, CafPlan, Snapshots, SnapshotsPlan};
+pub use stages::cfar::{Cfar, CfarEdges, CfarMethod, CfarPlan, Detection};
+pub use stages::clutter::{Clutter, ClutterPlan};
+pub use stages::doppler::{Doppler, DopplerPlan, Rows};
 pub use {ndarray, num_complex};
 
 /// The manual's Rust examples run as tests.

@@ -13,10 +13,10 @@ def candidates(workload: Workload, inputs: list[Array]) -> Iterator[Candidate]:
     count = sum(array.nbytes for array in inputs) * workload["frames"]
     if workload["feed"] == "pinned_int16":
         count //= 2  # .npy has no complex integers, so they came as singles.
-    host, card = (
+    host, gpu = (
         torch.ones(count, dtype=torch.uint8).pin_memory(),
         torch.empty(count, dtype=torch.uint8, device="cuda"),
     )
     yield Candidate(
-        lambda _: card.copy_(host, non_blocking=True), None, lambda _: torch.cuda.synchronize()
+        lambda _: gpu.copy_(host, non_blocking=True), None, lambda _: torch.cuda.synchronize()
     )

@@ -1,4 +1,4 @@
-"""The forms of benches/speed/forms.rs on a card. Frames are on the first axis, and blocks next."""
+"""The forms of benches/speed/forms.rs on a GPU. Frames are on the first axis, and blocks next."""
 
 from collections.abc import Iterator
 from functools import partial

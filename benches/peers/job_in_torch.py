@@ -38,7 +38,7 @@ def detections(records: torch.Tensor, window: torch.Tensor) -> list[list[int]]:
 
 
 def seconds_a_frame(path: str, part: torch.dtype, frames: int) -> float:
-    """Threads read the next frame into pinned memory while the card works on this one."""
+    """Threads read the next frame into pinned memory while the GPU works on this one."""
     window = torch.hann_window(NBLOCK - 1, periodic=False, device="cuda")[:, None]
     pinned = [torch.empty(4 * NBLOCK * BLOCK_LEN, dtype=part, pin_memory=True) for _ in range(2)]
     with open(path, "rb") as file, ThreadPoolExecutor(READERS) as pool:

@@ -55,8 +55,8 @@ fn main() -> Result<()> {
 
 fn print_table(device: &Device, workloads: &[Workload], mut peers: Option<Peers>) -> Result<()> {
     let machine = Inventory::take();
-    match machine.cards.first().filter(|_| device.is_gpu()) {
-        Some(card) => println!("\n{}, µs a frame\n", card.name),
+    match machine.gpus.first().filter(|_| device.is_gpu()) {
+        Some(gpu) => println!("\n{}, µs a frame\n", gpu.name),
         None => println!(
             "\nCPU, {} threads, {}, µs a frame\n",
             machine.cpu_threads, machine.cpu_vectors

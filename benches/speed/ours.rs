@@ -11,7 +11,7 @@ use ambfunc::{
 use crate::measure::microseconds;
 use crate::workloads::{Feed, Job, Workload};
 
-/// On a card, calls rotate among copies of the input that together exceed the L2 cache.
+/// On a GPU, calls rotate among copies of the input that together exceed the L2 cache.
 const ROTATED_BYTES: usize = 200 << 20;
 
 /// Our time for a frame, and one frame's arrays for the peers to start from and to agree with.

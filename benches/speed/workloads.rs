@@ -175,7 +175,7 @@ pub fn grid(device: &Device) -> Vec<Workload> {
         (usize, usize, i64, usize),
         Precision,
     )| {
-        // A card is timed with one frame a call, and again with up to 16 where one does not fill
+        // A GPU is timed with one frame a call, and again with up to 16 where one does not fill
         // it.
         let many = if device.is_gpu() {
             ((16 << 20) / (nblock * (block_len + ncell))).clamp(1, 16)

@@ -20,7 +20,7 @@ enum {
     AMBFUNC_OUT_OF_MEMORY = 3,
     AMBFUNC_IO = 4,            /* A file could not be opened or read. */
     AMBFUNC_FORMAT = 5,        /* A file is damaged, or holds nothing that can be used. */
-    AMBFUNC_UNAVAILABLE = 6,   /* The card or one of CUDA's libraries is missing. */
+    AMBFUNC_UNAVAILABLE = 6,   /* The GPU or one of CUDA's libraries is missing. */
     AMBFUNC_CUDA = 7,          /* A CUDA call failed. */
     AMBFUNC_INTERNAL = 8       /* A fault of the library's. */
 };
@@ -45,7 +45,7 @@ enum {
     AMBFUNC_COMPLEX = 256
 };
 
-/* Whose memory an array is in. Work on a card goes into CUDA's legacy default stream. */
+/* Whose memory an array is in. Work on a GPU goes into CUDA's legacy default stream. */
 #define AMBFUNC_HOST 0
 #define AMBFUNC_CARD(number) ((number) + 1)
 
@@ -96,7 +96,7 @@ int ambfunc_plan_result(const ambfunc_plan *plan, const ambfunc_array *x, const 
                         ambfunc_array *result);
 
 /* Fills the result, which has that type and shape, with any strides and in either place. A run into
- * a card's memory may return before its work is done. With a NULL report, warnings are lost. */
+ * a GPU's memory may return before its work is done. With a NULL report, warnings are lost. */
 int ambfunc_plan_run(ambfunc_plan *plan, const ambfunc_array *x, const ambfunc_array *y,
                      const ambfunc_array *result, ambfunc_report **report);
 

@@ -66,8 +66,8 @@ impl Array {
             return Err(refusal("its data is not aligned for its type"));
         }
         let place = usize::try_from(self.place).map_err(|_| refusal("its place is negative"))?;
-        let card = place.checked_sub(1);
-        let device = &card.map_or(Ok(Device::cpu()), internal::shared_card)?;
+        let gpu = place.checked_sub(1);
+        let device = &gpu.map_or(Ok(Device::cpu()), internal::shared_gpu)?;
         // Rust has no null slices, even empty ones.
         let first = match self.data.is_null() {
             true => std::ptr::dangling_mut::<u64>().cast(),
@@ -75,7 +75,7 @@ impl Array {
         };
         let array = Foreign { device, element, first, shape, strides: &strides };
         // SAFETY: the caller's promise. Only a result is ever asked for as an output.
-        Ok(unsafe { Borrowed::new(array, card, false) })
+        Ok(unsafe { Borrowed::new(array, gpu, false) })
     }
 
     fn element(&self) -> Option<ElementType> {

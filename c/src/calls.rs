@@ -57,7 +57,7 @@ fn run_once(
 ) -> Result<(KeptPlan, Results)> {
     let inputs = as_inputs(arrays)?;
     let mut plan = KeptPlan::new(task, settings, outputs, &inputs)?;
-    internal::refuse_strangers(plan.device(), arrays)?;
+    internal::check_same_device(plan.device(), arrays)?;
     let results = plan.run(&inputs)?;
     Ok((plan, results))
 }

@@ -1,7 +1,7 @@
 //! `ambfunc_plan`: the tasks that fill an array of the caller's.
 
 use ambfunc::internal::{
-    Borrowed, Call, KeptPlan, Vocabulary, ambgfun_call, as_inputs, follow_arrays, refuse_strangers,
+    Borrowed, Call, KeptPlan, Vocabulary, ambgfun_call, as_inputs, check_same_device, follow_arrays,
 };
 use ambfunc::pipeline::{self, Outputs, Settings, Task};
 use ambfunc::{Device, Error, Result};
@@ -91,7 +91,7 @@ impl Plan {
         arrays: &[Borrowed<'_>],
         mut result: Borrowed<'_>,
     ) -> Result<Option<pipeline::Report>> {
-        refuse_strangers(self.device(), arrays.iter().chain([&result]))?;
+        check_same_device(self.device(), arrays.iter().chain([&result]))?;
         let cells = result.output(arrays)?;
         match self {
             Self::Chain(plan, vocabulary) => {

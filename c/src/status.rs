@@ -27,7 +27,7 @@ pub fn last_message() -> *const c_char {
 
 /// Does the `work` of one of the header's functions.
 pub fn guarded(work: impl FnOnce() -> Result<()>) -> c_int {
-    internal::open_cards_by(open_in_default_stream);
+    internal::open_gpus_by(open_in_default_stream);
     let (status, text) = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(())) => return OK,
         Ok(Err(error)) => (status_of(error.kind()), error.spelled(spell(Vocabulary::Running))),

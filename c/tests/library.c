@@ -1,5 +1,5 @@
-/* Tests the C library against the defining sums. With the argument `cuda` it runs on card 0, with
- * arrays on the host and on the card.
+/* Tests the C library against the defining sums. With the argument `cuda` it runs on GPU 0, with
+ * arrays on the host and on the GPU.
  *
  *     cc library.c -I ../include -L LIB -Wl,-rpath,LIB -lambfunc_c -lm -ldl -pthread */
 #include <complex.h>
@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdint.h>
 
-#include "card.h"
+#include "gpu.h"
 
 enum { NBLOCK = 30, LEN = 40, SAMPLES = NBLOCK * LEN, NCELL = 24, NFFT = 32, FRAMES = 3 };
 enum { CELLS = NFFT * NCELL, ECHO_LAG = 9, ECHO_BIN = 5 };
@@ -82,7 +82,7 @@ static ambfunc_array placed(ambfunc_array array, int place, size_t bytes) {
 }
 
 static ambfunc_plan *plan_caf(const ambfunc_array *x, const ambfunc_array *y) {
-    /* An array on a card has to choose that card by itself. */
+    /* An array on a GPU has to choose that GPU by itself. */
     ambfunc_value settings[] = {
         {.name = "NBLOCK", .number = NBLOCK},
         {.name = "block-len", .number = LEN},
@@ -340,7 +340,7 @@ static void threads_have_their_own_plans_and_messages(void) {
 int main(int count, char **arguments) {
     int last_place = AMBFUNC_HOST;
     if (count > 1 && strcmp(arguments[1], "cuda") == 0) {
-        open_card();
+        open_gpu();
         device = "cuda:0";
         last_place = AMBFUNC_CARD(0);
     }

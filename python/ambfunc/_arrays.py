@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = Any
-"""A NumPy array or anything that becomes one, or a CuPy array or PyTorch tensor on a card."""
+"""A NumPy array or anything that becomes one, or a CuPy array or PyTorch tensor on a GPU."""
 
 Lent: TypeAlias = tuple[object, int | None]
-"""A capsule, and the number of the card that its array is on."""
+"""A capsule, and the number of the GPU that its array is on."""
 
 LEGACY_DEFAULT_STREAM = 1
 NO_ORDERING = -1
@@ -26,38 +26,38 @@ NO_ORDERING = -1
 class CuPy:
     def __init__(self, array: Array) -> None:
         self.cupy = sys.modules["cupy"]
-        self.card = array.device
-        self.stream = self.cupy.cuda.get_current_stream(self.card.id)
+        self.gpu = array.device
+        self.stream = self.cupy.cuda.get_current_stream(self.gpu.id)
         self.is_in_default_stream = self.stream.ptr == 0
 
     @staticmethod
-    def card_number(array: Array) -> int:
+    def gpu_number(array: Array) -> int:
         return int(array.device.id)
 
     def capsule(self, array: Array, writes: bool) -> object:
         if self.is_in_default_stream:
             return array.__dlpack__(stream=NO_ORDERING)
-        with self.card:
+        with self.gpu:
             return array.__dlpack__(stream=LEGACY_DEFAULT_STREAM)
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
-        with self.card:
+        with self.gpu:
             return self.cupy.empty(shape, dtype, order="F")
 
     def follow_default_stream(self) -> None:
-        with self.card:
+        with self.gpu:
             self.stream.wait_event(self.cupy.cuda.Stream.null.record())
 
 
 class PyTorch:
     def __init__(self, tensor: Array) -> None:
         self.torch = sys.modules["torch"]
-        self.card = tensor.device
-        self.stream = self.torch.cuda.current_stream(self.card.index)
+        self.gpu = tensor.device
+        self.stream = self.torch.cuda.current_stream(self.gpu.index)
         self.is_in_default_stream = self.stream.cuda_stream == 0
 
     @staticmethod
-    def card_number(array: Array) -> int:
+    def gpu_number(array: Array) -> int:
         return int(array.device.index)
 
     def capsule(self, tensor: Array, writes: bool) -> object:
@@ -70,7 +70,7 @@ class PyTorch:
             tensor = tensor.detach().resolve_conj().resolve_neg()
         if self.is_in_default_stream:
             return self.torch.utils.dlpack.to_dlpack(tensor)
-        with self.torch.cuda.device(self.card):
+        with self.torch.cuda.device(self.gpu):
             return tensor.__dlpack__(stream=LEGACY_DEFAULT_STREAM)
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
@@ -78,11 +78,11 @@ class PyTorch:
         for length in shape[:-1]:
             strides.append(strides[-1] * length)
         return self.torch.empty_strided(
-            shape, strides, dtype=getattr(self.torch, dtype), device=self.card
+            shape, strides, dtype=getattr(self.torch, dtype), device=self.gpu
         )
 
     def follow_default_stream(self) -> None:
-        self.stream.wait_stream(self.torch.cuda.default_stream(self.card))
+        self.stream.wait_stream(self.torch.cuda.default_stream(self.gpu))
 
 
 def gpu_library(array: Array) -> type[CuPy | PyTorch] | None:
@@ -117,7 +117,7 @@ def host_capsule(array: Array, writes: bool) -> object:
     """An input is copied only if DLPack cannot describe it."""
     if writes and not isinstance(array, np.ndarray):
         kind = type(array).__name__
-        raise TypeError(f"out must be an array of NumPy, or of CuPy or PyTorch on a card: {kind}")
+        raise TypeError(f"out must be an array of NumPy, or of CuPy or PyTorch on a GPU: {kind}")
     refuse_masked(array)
     host = np.asarray(array)
     if host.dtype.kind not in "biufc" or host.dtype.char in "egG":
@@ -148,19 +148,19 @@ class Loan:
         self._capsules.clear()
 
     def lend(self, array: Array, writes: bool = False) -> Lent:
-        card = None
+        gpu = None
         if kind := gpu_library(array):
             if kind not in self._libraries:
                 self._libraries[kind] = kind(array)
             capsule = self._libraries[kind].capsule(array, writes)
-            card = kind.card_number(array)
+            gpu = kind.gpu_number(array)
         else:
             capsule = host_capsule(array, writes)
         self._capsules.append(capsule)
-        return capsule, card
+        return capsule, gpu
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
-        """A column-major array beside the first that was lent from a card, or on the host."""
+        """A column-major array beside the first that was lent from a GPU, or on the host."""
         for library in self._libraries.values():
             return library.empty(shape, dtype)
         return np.empty(shape, dtype, order="F")

@@ -54,7 +54,7 @@ class _Job:
         return self.token
 
     def share_out(self) -> tuple[_native.SharedJob, list[range]]:
-        """A plan that tells the sizes, and each task's frames. The client may have no card."""
+        """A plan that tells the sizes, and each task's frames. The client may have no GPU."""
         recordings = self._open()
         plan = self._plan(recordings, device="cpu", fft="auto")
         warn(

@@ -1,6 +1,6 @@
 //! MATLAB's `ambgfun`.
 
-use ambfunc::internal::{Vocabulary, ambgfun_call, as_inputs, refuse_strangers};
+use ambfunc::internal::{Vocabulary, ambgfun_call, as_inputs, check_same_device};
 use pyo3::prelude::*;
 
 use crate::dlpack::{self, Lent};
@@ -30,7 +30,7 @@ pub fn ambgfun(
     let mut result = dlpack::borrow(&out)?;
     released(py, || {
         let device = call.open_device(settings.device)?;
-        refuse_strangers(&device, tensors)?;
+        check_same_device(&device, tensors)?;
         call.run_into(&device, result.output(tensors)?)
     })?;
     Ok(named_axes(&call.axes()))

@@ -1,4 +1,4 @@
-//! Borrows the array in a DLPack capsule, on the host or on a card.
+//! Borrows the array in a DLPack capsule, on the host or on a GPU.
 //!
 //! The capsule is never consumed. It keeps its array alive during the call, and then frees its own
 //! description.
@@ -14,7 +14,7 @@ use pyo3::types::PyCapsule;
 use crate::elements;
 use crate::work::released;
 
-/// A capsule, and the card that its array's own library says it is on.
+/// A capsule, and the GPU that its array's own library says it is on.
 pub type Lent<'py> = (Bound<'py, PyCapsule>, Option<usize>);
 
 const MAJOR_VERSION: u32 = 1;
@@ -51,7 +51,7 @@ struct Description {
 }
 
 /// The array, for as long as its capsule is borrowed.
-pub fn borrow<'a>((capsule, stated_card): &'a Lent<'_>) -> PyResult<Borrowed<'a>> {
+pub fn borrow<'a>((capsule, stated_gpu): &'a Lent<'_>) -> PyResult<Borrowed<'a>> {
     let (tensor, flags) = describe(capsule)?;
     let element = elements::from_dlpack(tensor.kind, tensor.bits)
         .filter(|_| tensor.lanes == 1)
@@ -60,14 +60,14 @@ pub fn borrow<'a>((capsule, stated_card): &'a Lent<'_>) -> PyResult<Borrowed<'a>
                 "an array must hold integers, float32, float64, complex64 or complex128",
             )
         })?;
-    let card = match (tensor.device_type, stated_card) {
+    let gpu = match (tensor.device_type, stated_gpu) {
         (CPU | CUDA_PINNED_HOST, _) => None,
         (CUDA, _) => Some(tensor.device_id as usize),
-        // DLPack gives managed memory the number 0, whichever card it is used on.
-        (CUDA_MANAGED, &Some(card)) => Some(card),
-        _ => return Err(PyValueError::new_err("an array must be on the host or a CUDA card")),
+        // DLPack gives managed memory the number 0, whichever GPU it is used on.
+        (CUDA_MANAGED, &Some(gpu)) => Some(gpu),
+        _ => return Err(PyValueError::new_err("an array must be on the host or a CUDA GPU")),
     };
-    let open = |ordinal| released(capsule.py(), || internal::shared_card(ordinal));
+    let open = |ordinal| released(capsule.py(), || internal::shared_gpu(ordinal));
 
     let rank = tensor.rank as usize;
     // SAFETY: DLPack gives a length for each axis.
@@ -78,16 +78,16 @@ pub fn borrow<'a>((capsule, stated_card): &'a Lent<'_>) -> PyResult<Borrowed<'a>
         false => unsafe { *tensor.strides.add(axis) as isize },
     };
     let array = Foreign {
-        device: &card.map_or(Ok(Device::cpu()), open)?,
+        device: &gpu.map_or(Ok(Device::cpu()), open)?,
         element,
         first: tensor.data.wrapping_add(tensor.byte_offset as usize),
         shape: &shape,
         strides: &(0..rank).map(stride).collect::<Vec<_>>(),
     };
-    // SAFETY: the capsule keeps the elements alive during the call. On a card, `_arrays.py` puts
+    // SAFETY: the capsule keeps the elements alive during the call. On a GPU, `_arrays.py` puts
     // the run after the caller's stream and that stream after the run, so the memory is neither
     // written late nor reused early.
-    Ok(unsafe { Borrowed::new(array, card, flags & READ_ONLY != 0) })
+    Ok(unsafe { Borrowed::new(array, gpu, flags & READ_ONLY != 0) })
 }
 
 pub fn borrow_all<'a>(arrays: &'a [Lent<'_>]) -> PyResult<Vec<Borrowed<'a>>> {

@@ -5,12 +5,12 @@
 //! capsules.
 
 mod ambiguity;
-mod cards;
 mod compare;
 mod dlpack;
 mod elements;
 mod errors;
 mod frames;
+mod gpus;
 mod host_array;
 mod matlab;
 mod plan;
@@ -39,7 +39,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-        ambfunc::internal::open_cards_by(crate::cards::open);
+        ambfunc::internal::open_gpus_by(crate::gpus::open);
         Ok(())
     }
 }

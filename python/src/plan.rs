@@ -2,7 +2,7 @@
 
 use ambfunc::Device;
 use ambfunc::internal::{
-    Borrowed, KeptPlan, Vocabulary, as_inputs, describe_map, refuse_strangers,
+    Borrowed, KeptPlan, Vocabulary, as_inputs, check_same_device, describe_map,
 };
 use ambfunc::pipeline::{MapInfo, Outputs, Target, Task};
 use pyo3::exceptions::PyValueError;
@@ -96,7 +96,7 @@ impl Plan {
         let tensors = &dlpack::borrow_all(&inputs)?;
         let mut result = dlpack::borrow(&out)?;
         let warnings = self.plan.with(py, |plan| {
-            refuse_strangers(&self.device, tensors.iter().chain([&result]))?;
+            check_same_device(&self.device, tensors.iter().chain([&result]))?;
             let report = plan.run_into(&as_inputs(tensors)?, result.output(tensors)?)?.report;
             Ok(messages(&report.warnings[plan.report().warnings.len()..], self.vocabulary))
         });
@@ -144,7 +144,7 @@ pub fn detect(
         let inputs = as_inputs(tensors)?;
         let outputs = Outputs::default().targets(true).mask(wanted[0]).threshold(wanted[1]);
         let mut plan = KeptPlan::new(Task::Detect(&info), &settings, outputs, &inputs)?;
-        refuse_strangers(plan.device(), tensors)?;
+        check_same_device(plan.device(), tensors)?;
         let results = plan.run(&inputs)?;
         Ok((
             results.targets.iter().map(target_row).collect(),

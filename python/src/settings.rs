@@ -17,7 +17,7 @@ pub fn keywords(vocabulary: &str) -> PyResult<Vec<(&'static str, &'static str)>>
     Ok(vocabulary.keywords().map(|keyword| (keyword.name, keyword.field)).collect())
 }
 
-/// `fields` is a JSON object. An array on a card decides `auto`.
+/// `fields` is a JSON object. An array on a GPU decides `auto`.
 pub fn parse(fields: &str, arrays: &[Borrowed<'_>]) -> Result<Settings> {
     Ok(follow_arrays(overlay(Settings::default(), fields)?, arrays))
 }

@@ -6,13 +6,13 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--gpu", action="store_true", help="also run the tests that need a card, CuPy and PyTorch"
+        "--gpu", action="store_true", help="also run the tests that need a GPU, CuPy and PyTorch"
     )
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not item.config.getoption("--gpu"):
-        pytest.skip("needs a card, CuPy and PyTorch: run with --gpu")
+        pytest.skip("needs a GPU, CuPy and PyTorch: run with --gpu")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

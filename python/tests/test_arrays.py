@@ -1,4 +1,4 @@
-"""NumPy's arrays cross as DLPack capsules, through the code that a card's arrays take."""
+"""NumPy's arrays cross as DLPack capsules, through the code that a GPU's arrays take."""
 
 import sys
 import tracemalloc

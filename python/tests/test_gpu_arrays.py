@@ -1,4 +1,4 @@
-"""CuPy's and PyTorch's arrays on a card."""
+"""CuPy's and PyTorch's arrays on a GPU."""
 
 import importlib
 from types import SimpleNamespace
@@ -69,13 +69,13 @@ def test_each_function_answers_in_the_callers_library(gpu):
         assert_matches(gpu.download(got), want)
 
 
-def test_matlabs_functions_of_the_host_refuse_an_array_on_a_card(gpu):
+def test_matlabs_functions_of_the_host_refuse_an_array_on_a_gpu(gpu):
     for function in (ambfunc.fft, ambfunc.ifft, ambfunc.fftshift, ambfunc.xcorr):
         with pytest.raises(TypeError, match="on the host"):
             function(gpu.upload(np.ones(8)))
 
 
-def test_detect_and_masks_work_on_a_card(gpu):
+def test_detect_and_masks_work_on_a_gpu(gpu):
     power = np.ones((64, 48), np.float32)
     power[20, 7] = 100
     mask = np.zeros(power.shape, bool)
@@ -113,7 +113,7 @@ def test_a_call_is_in_order_in_another_stream(gpu, is_late):
 
     side = gpu.side()
     gpu.finish()
-    # Compiling and allocating wait for the card, which would hide a fault.
+    # Compiling and allocating wait for the GPU, which would hide a fault.
     with side:
         chain(2)
     gpu.finish()
@@ -128,7 +128,7 @@ def test_a_call_is_in_order_in_another_stream(gpu, is_late):
     assert_matches(gpu.download(result), 3 * oracle.doppler(noise(13, 7)))
 
 
-def test_an_array_on_a_card_never_moves_to_the_cpu_silently(gpu):
+def test_an_array_on_a_gpu_never_moves_to_the_cpu_silently(gpu):
     with pytest.raises(ValueError, match="an array is on cuda:0, but the work is on cpu"):
         ambfunc.doppler(gpu.upload(noise(13, 7)), device="cpu")
 

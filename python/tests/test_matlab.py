@@ -148,12 +148,12 @@ def test_a_bad_argument_is_an_exception_that_says_why(call, kind, message):
 
 
 def test_an_array_of_cupys_is_refused_before_it_is_touched(monkeypatch):
-    class OnACard:
+    class OnAGpu:
         ndim = 1
 
-    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=OnACard))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=OnAGpu))
     for function in (ambfunc.fft, ambfunc.ifft, ambfunc.fftshift, ambfunc.xcorr):
         with pytest.raises(TypeError, match="on the host"):
-            function(OnACard())
+            function(OnAGpu())
     with pytest.raises(TypeError, match="on the host"):
-        ambfunc.xcorr([1, 2], OnACard())
+        ambfunc.xcorr([1, 2], OnAGpu())

@@ -19,7 +19,7 @@ PAIR = signals()
         (lambda: ambfunc.caf(*PAIR, values="phase"), ValueError, "values: unknown variant `phase`"),
         (lambda: ambfunc.caf(*PAIR, window="nonesuch"), ValueError, "window: .*nonesuch"),
         (lambda: ambfunc.caf(*PAIR, device="tpu"), ValueError, "is not a device"),
-        (lambda: ambfunc.caf(*PAIR, device="cuda:99"), RuntimeError, "NVIDIA|card"),
+        (lambda: ambfunc.caf(*PAIR, device="cuda:99"), RuntimeError, "NVIDIA|GPU"),
         (
             lambda: ambfunc.caf(*PAIR, nblock=100, block_len=100),
             ValueError,

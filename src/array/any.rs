@@ -8,7 +8,7 @@ use num_complex::Complex;
 use num_traits::AsPrimitive;
 
 use super::{Dimensions, Element, ElementType, Scalar, checked_bytes, with_scalar, zeros};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The order in which an array's elements lie in memory or in a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

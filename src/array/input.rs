@@ -8,7 +8,7 @@ use num_complex::Complex;
 use num_traits::AsPrimitive;
 
 use super::{AnyArray, Element, ElementType, Float, Order, Place, Plane, Shape, View, with_scalar};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A borrowed array that a plan reads: on the host or the device, of any [`Element`] type, with any
 /// strides.

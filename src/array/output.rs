@@ -9,7 +9,7 @@ use num_complex::Complex;
 
 use super::input::dense_view;
 use super::{AnyArray, Computed, Element, Input, Place, Real, Shape, View};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// A borrowed array of `E` that a plan fills: on the host or the device, with any strides.
 ///

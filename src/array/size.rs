@@ -6,7 +6,7 @@ use bytemuck::{TransparentWrapperAlloc, Zeroable};
 use ndarray::{Array, Dimension, ShapeBuilder};
 
 use super::Element;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// The most bytes that one array may take.
 pub(crate) const MAX_ARRAY_BYTES: u64 = 64 << 30;

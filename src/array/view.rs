@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Dimensions, ElementType};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Rows, columns and pages.
 pub(crate) type Shape = [usize; 3];
@@ -12,7 +12,7 @@ pub(crate) type Shape = [usize; 3];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     Host,
-    /// The card behind the `Device` with this identity, in the order of that device's stream.
+    /// The GPU behind the `Device` with this identity, in the order of that device's stream.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     Gpu(usize),
 }

@@ -6,12 +6,12 @@ use std::marker::PhantomData;
 
 use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension, IntoDimension, ShapeBuilder};
 
-use super::{Courier, Device, Memory};
+use super::{Device, HostTransfer, Memory};
 use crate::array::{
     AnyOutput, COLUMN_MAJOR, Element, ElementType, Input, Output, Plane, View, checked_bytes,
     zeroed_array,
 };
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// An array of up to three axes in a device's memory. Plans read and fill it without touching the
 /// host.
@@ -25,7 +25,7 @@ pub struct DeviceArray<E, D> {
     element: PhantomData<E>,
 }
 
-/// A column-major array on the host, in memory that a card reads and writes at the link's full
+/// A column-major array on the host, in memory that a GPU reads and writes at the link's full
 /// rate.
 ///
 /// Ordinary memory has to be copied through such buffers first. On the CPU this is ordinary memory.
@@ -69,7 +69,7 @@ impl Device {
     ) -> Result<DeviceArray<E, D>> {
         check_rank(array.shape())?;
         let mut memory = Memory::empty(self);
-        let view = Courier::new(self)?.upload(array.into(), &mut memory)?.view().to_owned();
+        let view = HostTransfer::new(self)?.upload(array.into(), &mut memory)?.view().to_owned();
         Ok(DeviceArray {
             device: self.clone(),
             memory,
@@ -127,7 +127,7 @@ impl<E: Element, D: Dimension> DeviceArray<E, D> {
         } else {
             zeroed_array(self.dim.clone())?
         };
-        Courier::new(&self.device)?.download(self.into(), Output::from(&mut array).any)?;
+        HostTransfer::new(&self.device)?.download(self.into(), Output::from(&mut array).any)?;
         Ok(array)
     }
 }

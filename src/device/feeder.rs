@@ -2,10 +2,10 @@
 
 use super::{Backend, Device};
 use crate::array::{AnyOutput, Input, Place};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 #[cfg(feature = "cuda")]
-use crate::gpu::HostFed;
-use crate::stage::{Chunk, Inputs, Stage, Work};
+use crate::device::cuda::HostFed;
+use crate::device::stage::{Chunk, Inputs, Stage, Work};
 
 /// Lets work on a device's own memory take host arrays too.
 pub(crate) struct Feeder {
@@ -60,11 +60,11 @@ impl Device {
 
     /// How many pages of this size should lie between two stages at once.
     pub(crate) fn pages_in_chunk(&self, page_bytes: usize) -> usize {
-        // A card wants much work in each launch. The CPU wants the pages to stay in its cache.
+        // A GPU wants much work in each launch. The CPU wants the pages to stay in its cache.
         let chunk_bytes = match self.backend() {
             Backend::Cpu => 2 << 20,
             #[cfg(feature = "cuda")]
-            // Such a page fills a card by itself, and alone it may stay in the cache.
+            // Such a page fills a GPU by itself, and alone it may stay in the cache.
             Backend::Gpu(_) if page_bytes >= 16 << 20 => page_bytes,
             #[cfg(feature = "cuda")]
             Backend::Gpu(_) => 64 << 20,
@@ -72,7 +72,7 @@ impl Device {
         (chunk_bytes / page_bytes).max(1)
     }
 
-    /// The same for cleaned signals. A card solves their fits side by side, in the time of one.
+    /// The same for cleaned signals. A GPU solves their fits side by side, in the time of one.
     pub(crate) fn fits_in_chunk(&self, page_bytes: usize) -> usize {
         self.pages_in_chunk(if self.is_gpu() { page_bytes.div_ceil(4) } else { page_bytes })
     }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::error::Result;
+use crate::base::error::Result;
 #[cfg(feature = "cuda")]
-use crate::gpu::{Card, DiskCache, Driver, Libraries, OFFERED_FOLDERS};
+use crate::device::cuda::{DiskCache, Driver, GpuProperties, Libraries, OFFERED_FOLDERS};
 
-/// The CPU, the cards and CUDA's libraries. Taking it opens no card.
+/// The CPU, the GPUs and CUDA's libraries. Taking it opens no GPU.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Inventory {
@@ -16,18 +16,19 @@ pub struct Inventory {
     pub cpu_threads: usize,
     /// The vector instructions that the CPU code uses.
     pub cpu_vectors: &'static str,
-    /// The name and the version of each library that serves a card.
+    /// The name and the version of each library that serves a GPU.
     pub libraries: Vec<(&'static str, String)>,
     /// In CUDA's order.
-    pub cards: Vec<CardInfo>,
-    /// Why no card can be used, if none can.
+    #[serde(rename = "cards")]
+    pub gpus: Vec<GpuInfo>,
+    /// Why no GPU can be used, if none can.
     pub cuda_error: Option<String>,
 }
 
-/// One card, with the limits that launch sizes come from.
+/// One GPU, with the limits that launch sizes come from.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct CardInfo {
+pub struct GpuInfo {
     pub ordinal: usize,
     pub name: String,
     pub architecture: usize,
@@ -48,48 +49,49 @@ impl Inventory {
             cpu_vectors: cpu_vectors(),
             ..Self::default()
         };
-        inventory.cuda_error = inventory.add_cards().err().map(|error| error.to_string());
+        inventory.cuda_error = inventory.add_gpus().err().map(|error| error.to_string());
         inventory
     }
 
     #[cfg(feature = "cuda")]
-    fn add_cards(&mut self) -> Result<()> {
+    fn add_gpus(&mut self) -> Result<()> {
         let driver = Driver::start()?;
         self.add_library("CUDA driver", driver.version);
         let mut outcomes = Vec::new();
-        for ordinal in 0..Card::count(driver)? {
-            let card = Card::query(driver, ordinal);
-            let versions =
-                card.clone().and_then(|card| Libraries::for_card(driver, &card)?.versions());
-            outcomes.push(self.add_card(ordinal, card.ok(), versions));
+        for ordinal in 0..GpuProperties::count(driver)? {
+            let properties = GpuProperties::query(driver, ordinal);
+            let versions = properties
+                .clone()
+                .and_then(|properties| Libraries::for_gpu(driver, &properties)?.versions());
+            outcomes.push(self.add_gpu(ordinal, properties.ok(), versions));
         }
         outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
 
-    /// Lists a card whether or not libraries of some `versions` serve it, and says which it is.
+    /// Lists a GPU whether or not libraries of some `versions` serve it, and says which it is.
     #[cfg(feature = "cuda")]
-    fn add_card(
+    fn add_gpu(
         &mut self,
         ordinal: usize,
-        card: Option<Card>,
+        properties: Option<GpuProperties>,
         versions: Result<[(&'static str, [i32; 2]); 2]>,
     ) -> Result<()> {
-        let unknown = CardInfo {
+        let unknown = GpuInfo {
             ordinal,
             name: "unknown".into(),
             error: versions.as_ref().err().map(ToString::to_string),
-            ..CardInfo::default()
+            ..GpuInfo::default()
         };
-        self.cards.push(match card {
+        self.gpus.push(match properties {
             None => unknown,
-            Some(card) => CardInfo {
-                name: card.name,
-                architecture: card.architecture,
-                memory_bytes: card.memory_bytes,
-                multiprocessors: card.multiprocessors,
-                max_threads_per_block: card.max_threads_per_block,
-                max_shared_bytes_per_block: card.max_shared_bytes_per_block,
-                max_grid_blocks: card.max_grid_blocks,
+            Some(properties) => GpuInfo {
+                name: properties.name,
+                architecture: properties.architecture,
+                memory_bytes: properties.memory_bytes,
+                multiprocessors: properties.multiprocessors,
+                max_threads_per_block: properties.max_threads_per_block,
+                max_shared_bytes_per_block: properties.max_shared_bytes_per_block,
+                max_grid_blocks: properties.max_grid_blocks,
                 ..unknown
             },
         });
@@ -106,15 +108,15 @@ impl Inventory {
     }
 
     #[cfg(not(feature = "cuda"))]
-    fn add_cards(&mut self) -> Result<()> {
+    fn add_gpus(&mut self) -> Result<()> {
         Err(built_without_cuda())
     }
 }
 
 /// This loads only the driver.
-pub(crate) fn count_cards() -> usize {
+pub(crate) fn count_gpus() -> usize {
     #[cfg(feature = "cuda")]
-    return Driver::start().and_then(Card::count).unwrap_or(0);
+    return Driver::start().and_then(GpuProperties::count).unwrap_or(0);
     #[cfg(not(feature = "cuda"))]
     0
 }
@@ -160,14 +162,18 @@ fn cpu_vectors() -> &'static str {
 
 #[test]
 #[cfg(feature = "cuda")]
-fn a_card_that_no_library_serves_is_listed_with_the_reason() {
+fn a_gpu_that_no_library_serves_is_listed_with_the_reason() {
     let versions = [("NVRTC", [13, 0]), ("cuFFT", [12, 0])];
     let mut inventory = Inventory::default();
     let outcomes = [Err(crate::Error::invalid("too old")), Ok(versions), Ok(versions)];
     for (ordinal, versions) in outcomes.into_iter().enumerate() {
-        assert_eq!(inventory.add_card(ordinal, Some(Card::small()), versions).is_ok(), ordinal > 0);
+        assert_eq!(
+            inventory.add_gpu(ordinal, Some(GpuProperties::small()), versions).is_ok(),
+            ordinal > 0
+        );
     }
-    let errors: Vec<_> = inventory.cards.iter().map(|card| card.error.as_deref()).collect();
+    let errors: Vec<_> =
+        inventory.gpus.iter().map(|properties| properties.error.as_deref()).collect();
     assert_eq!(errors, [Some("too old"), None, None]);
     assert_eq!(inventory.libraries, [("NVRTC", "13.0".into()), ("cuFFT", "12.0".into())]);
 }

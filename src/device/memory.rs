@@ -7,9 +7,9 @@ use crate::array::{
     AnyOutput, COLUMN_MAJOR, ElementType, Input, Packing, Place, Plane, Shape, View, checked_bytes,
     zeros,
 };
-use crate::error::Result;
+use crate::base::error::Result;
 #[cfg(feature = "cuda")]
-use crate::gpu::{Buffer, Lane, PinnedBuffer};
+use crate::device::cuda::{Buffer, Lane, PinnedBuffer};
 
 /// Bytes that a device's stages work on directly. They are aligned for any element.
 pub(crate) struct Memory {
@@ -22,10 +22,10 @@ enum Storage {
     #[cfg(feature = "cuda")]
     Pinned(PinnedBuffer),
     #[cfg(feature = "cuda")]
-    Card(Buffer),
+    Gpu(Buffer),
 }
 
-/// Words that are reached only through `first`, which may be written through, as a card's memory
+/// Words that are reached only through `first`, which may be written through, as a GPU's memory
 /// is.
 struct HostWords {
     first: *mut u8,
@@ -63,7 +63,7 @@ impl Memory {
         let storage = match device.backend() {
             Backend::Cpu => Storage::Host(HostWords::empty()),
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => Storage::Card(Buffer::empty(gpu)),
+            Backend::Gpu(gpu) => Storage::Gpu(Buffer::empty(gpu)),
         };
         Self { place: device.place(), storage }
     }
@@ -72,7 +72,7 @@ impl Memory {
         let mut memory = Self::empty(device);
         memory.reserve(len)?;
         #[cfg(feature = "cuda")]
-        if let Storage::Card(buffer) = &mut memory.storage {
+        if let Storage::Gpu(buffer) = &mut memory.storage {
             buffer.clear(len)?;
         }
         Ok(memory)
@@ -101,7 +101,7 @@ impl Memory {
             #[cfg(feature = "cuda")]
             Storage::Pinned(buffer) => buffer.first(),
             #[cfg(feature = "cuda")]
-            Storage::Card(buffer) => buffer.first(),
+            Storage::Gpu(buffer) => buffer.first(),
         }
     }
 
@@ -117,7 +117,7 @@ impl Memory {
     }
 
     fn host_len(&self) -> usize {
-        assert_eq!(self.place, Place::Host, "a card's memory is not read by the host");
+        assert_eq!(self.place, Place::Host, "a GPU's memory is not read by the host");
         self.len()
     }
 
@@ -127,7 +127,7 @@ impl Memory {
             #[cfg(feature = "cuda")]
             Storage::Pinned(buffer) => buffer.len(),
             #[cfg(feature = "cuda")]
-            Storage::Card(buffer) => buffer.len(),
+            Storage::Gpu(buffer) => buffer.len(),
         }
     }
 
@@ -166,7 +166,7 @@ impl Memory {
                 assert!(len <= buffer.len(), "pinned memory is made at its full size")
             }
             #[cfg(feature = "cuda")]
-            Storage::Card(buffer) => buffer.reserve(len)?,
+            Storage::Gpu(buffer) => buffer.reserve(len)?,
         }
         Ok(())
     }
@@ -174,13 +174,13 @@ impl Memory {
 
 /// Copies arrays between the host and a device, in order with the device's work, and waits for each
 /// copy.
-pub(crate) enum Courier {
+pub(crate) enum HostTransfer {
     Cpu,
     #[cfg(feature = "cuda")]
     Gpu(Lane),
 }
 
-impl Courier {
+impl HostTransfer {
     pub fn new(device: &Device) -> Result<Self> {
         Ok(match device.backend() {
             Backend::Cpu => Self::Cpu,

@@ -1,10 +1,13 @@
 //! Where plans run, and arrays that live there.
 
 mod arrays;
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
 mod feeder;
 mod inventory;
 mod memory;
 mod rehearser;
+pub(crate) mod stage;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -14,16 +17,16 @@ use std::sync::Arc;
 pub use arrays::{DeviceArray, Foreign, PinnedArray};
 pub(crate) use feeder::{Feeder, Runner};
 pub use inventory::{Inventory, offer_library_folders};
-pub(crate) use inventory::{count_cards, keeps_kernels};
-pub(crate) use memory::{Courier, Memory};
+pub(crate) use inventory::{count_gpus, keeps_kernels};
+pub(crate) use memory::{HostTransfer, Memory};
 pub(crate) use rehearser::Rehearser;
 
 use crate::array::Place;
-use crate::error::Result;
+use crate::base::error::Result;
 #[cfg(feature = "cuda")]
-use crate::gpu::Gpu;
+use crate::device::cuda::Gpu;
 
-/// The CPU, or one CUDA card with a stream of work and its compiled kernels.
+/// The CPU, or one CUDA GPU with a stream of work and its compiled kernels.
 ///
 /// Clones share all of that. A run into host memory returns when it is done. A run into a
 /// [`DeviceArray`] only enqueues its work, in order with everything else on this device, and
@@ -45,18 +48,18 @@ impl Device {
         Self(Backend::Cpu)
     }
 
-    /// The CUDA card with this number. The error says which piece is missing, and how to get it.
+    /// The CUDA GPU with this number. The error says which piece is missing, and how to get it.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         // SAFETY: no stream is adopted.
         unsafe { Self::open(ordinal, None) }
     }
 
-    /// The first usable card, or else the CPU.
+    /// The first usable GPU, or else the CPU.
     pub fn auto() -> Self {
-        (0..count_cards()).find_map(|ordinal| Self::cuda(ordinal).ok()).unwrap_or_else(Self::cpu)
+        (0..count_gpus()).find_map(|ordinal| Self::cuda(ordinal).ok()).unwrap_or_else(Self::cpu)
     }
 
-    /// A card whose work goes into a `CUstream` or `cudaStream_t` of the caller's. Null is the
+    /// A GPU whose work goes into a `CUstream` or `cudaStream_t` of the caller's. Null is the
     /// default stream.
     ///
     /// This is the door for a caller's own CUDA code, with
@@ -65,7 +68,7 @@ impl Device {
     /// Every call into this crate leaves the caller's current context as it found it.
     ///
     /// # Safety
-    /// The stream belongs to that card's primary context, which is the one that CUDA's runtime
+    /// The stream belongs to that GPU's primary context, which is the one that CUDA's runtime
     /// uses. It outlives this device, its clones, its plans and its arrays.
     pub unsafe fn cuda_with_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
@@ -92,7 +95,7 @@ impl Device {
         }
     }
 
-    /// Whether this is a card.
+    /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
         self.place() != Place::Host
     }
@@ -106,7 +109,7 @@ impl Device {
         }
     }
 
-    /// The kernels that this card has not launched since it was opened.
+    /// The kernels that this GPU has not launched since it was opened.
     pub(crate) fn idle_kernels(&self) -> Vec<&'static str> {
         match &self.0 {
             Backend::Cpu => Vec::new(),
@@ -134,7 +137,7 @@ impl fmt::Display for Device {
         match &self.0 {
             Backend::Cpu => f.write_str("cpu"),
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => write!(f, "cuda:{}", gpu.card.ordinal),
+            Backend::Gpu(gpu) => write!(f, "cuda:{}", gpu.properties.ordinal),
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Backend, Device};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Lets all the kernels that a plan lacks compile side by side, and counts the plan's memory.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Rehearser {
         }
     }
 
-    /// The card's memory and the pinned memory that the plan holds. The CPU's is not counted.
+    /// The GPU's memory and the pinned memory that the plan holds. The CPU's is not counted.
     pub fn held_bytes(&self) -> Option<usize> {
         match self.0.backend() {
             Backend::Cpu => None,

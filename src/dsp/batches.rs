@@ -110,9 +110,9 @@ impl Overlap {
 
 /// The twins of these types in kernels/batches.cuh.
 #[cfg(feature = "cuda")]
-pub(super) mod on_card {
+pub(super) mod on_gpu {
     use super::{Batches, Delayed};
-    use crate::gpu::{Gpu, Reader, mirror};
+    use crate::device::cuda::{Gpu, Reader, mirror};
 
     mirror!(Batches { samples, len, count });
 

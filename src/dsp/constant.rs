@@ -5,8 +5,8 @@ use num_complex::{Complex, Complex64};
 use rayon::prelude::*;
 
 use crate::array::{COLUMN_MAJOR, Float, Input, Precision, checked_bytes, with_float, zeros};
-use crate::device::{Courier, Device, Memory};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::device::{Device, HostTransfer, Memory};
 
 /// A column-major matrix of a precision's complex type.
 pub(crate) struct Constant {
@@ -32,7 +32,7 @@ impl Constant {
                     *slot = T::of_complex(cell(row, column));
                 }
             });
-            Courier::new(device)?.upload(aview1(&cells).into(), &mut memory)?;
+            HostTransfer::new(device)?.upload(aview1(&cells).into(), &mut memory)?;
         });
         Ok(Self { memory, shape, precision })
     }

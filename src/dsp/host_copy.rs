@@ -3,15 +3,15 @@
 use ndarray::{Array3, Ix3};
 use num_complex::Complex64;
 
-use super::{Sweeps, sweeps};
+use super::{Passes, passes};
 use crate::array::{COLUMN_MAJOR, Input, Output, Place, Precision, zeroed_array};
-use crate::device::{Courier, Device, Memory};
-use crate::error::Result;
-use crate::values::Unit;
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::{Device, HostTransfer, Memory};
 
 pub(crate) struct HostCopy {
-    sweeps: Box<dyn Sweeps>,
-    courier: Courier,
+    passes: Box<dyn Passes>,
+    transfer: HostTransfer,
     wide: Memory,
 }
 
@@ -19,8 +19,8 @@ impl HostCopy {
     /// For arrays on `device`, or on the host.
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
-            sweeps: sweeps(device, Precision::Double),
-            courier: Courier::new(device)?,
+            passes: passes(device, Precision::Double),
+            transfer: HostTransfer::new(device)?,
             wide: Memory::empty(device),
         })
     }
@@ -32,11 +32,11 @@ impl HostCopy {
         let mut copy = zeroed_array(Ix3(shape[0], shape[1], shape[2]))?;
         let target = Output::from(&mut copy).any;
         if array.view().place == Place::Host {
-            sweeps(&Device::cpu(), Precision::Double).map(array, function, target)?;
+            passes(&Device::cpu(), Precision::Double).map(array, function, target)?;
         } else {
             let mut wide = self.wide.output(Precision::Double.complex(), shape, COLUMN_MAJOR)?;
-            self.sweeps.map(array, function, wide.reborrow())?;
-            self.courier.download(wide.into_input(), target)?;
+            self.passes.map(array, function, wide.reborrow())?;
+            self.transfer.download(wide.into_input(), target)?;
         }
         Ok(copy)
     }

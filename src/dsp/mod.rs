@@ -7,8 +7,8 @@ mod correlation;
 mod filter;
 mod host_copy;
 mod lag_sums;
+mod passes;
 mod row_sums;
-mod sweeps;
 #[cfg(test)]
 mod testing;
 pub(crate) mod vector_fft;
@@ -25,8 +25,8 @@ pub use correlation::CorrelationKind;
 pub(crate) use filter::{Filter, Filtered, Subtractor};
 pub(crate) use host_copy::HostCopy;
 pub(crate) use lag_sums::{Factors, LagSummer, LagSums, Table};
+pub(crate) use passes::{Correction, Moments, Passes, PeakAndEnergy, passes};
 pub(crate) use row_sums::RowSums;
-pub(crate) use sweeps::{Correction, Moments, Survey, Sweeps, sweeps};
 
 use crate::array::{Float, Input, Shape};
 

@@ -5,7 +5,7 @@ use num_complex::Complex;
 
 use super::Correlation;
 use crate::array::{AnyArray, Input, Order};
-use crate::stage::Stage;
+use crate::device::stage::Stage;
 
 pub(super) fn assert_gives_the_defining_sum(correlation: Correlation, mut stage: Box<dyn Stage>) {
     let Correlation { rows, block_len, first_lag, lags, precision, .. } = correlation;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::array::{AnyOutput, Tile};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Below this many transformed points, waking another thread costs more than it saves.
 const POINTS_FOR_A_WORKER: usize = 1 << 15;

@@ -5,9 +5,9 @@ use num_complex::Complex64;
 
 use super::operand::Cells;
 use crate::array::Precision;
-use crate::check::L2Norm;
-use crate::mention::VALUES;
-use crate::values::Unit;
+use crate::base::check::L2Norm;
+use crate::base::setting_name::VALUES;
+use crate::base::values::Unit;
 
 /// How a cell stands for an amplitude.
 #[derive(Clone, Copy, Debug, PartialEq)]

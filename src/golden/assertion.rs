@@ -4,11 +4,11 @@ use std::path::Path;
 use std::{env, fs};
 
 use super::{Comparison, Operand};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
 use crate::io;
-use crate::io::notes::{is_only_readable, would_replace_foreign};
-use crate::io::writer::{ArrayWriter, Pages};
-use crate::values::Unit;
+use crate::io::output::notes::{is_only_readable, would_replace_foreign};
+use crate::io::output::writer::{ArrayWriter, Pages};
 
 /// Asserts that an array [matches](super::compare) the one in a golden file.
 ///

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Comparison;
 use super::operand::{Cells, subscripts};
 use crate::array::AnyArray;
-use crate::check::{L2Norm, RelativeError, gap};
+use crate::base::check::{L2Norm, RelativeError, gap};
 
 /// What one array holds.
 #[derive(Default)]

@@ -28,8 +28,8 @@ pub use self::cause::Cause;
 use self::measure::{Census, Region, WorstCell};
 use self::operand::Cells;
 pub use self::operand::Operand;
-use crate::mention::VALUES;
-use crate::values::Unit;
+use crate::base::setting_name::VALUES;
+use crate::base::values::Unit;
 
 /// Compares two arrays at the tolerance of the coarser: 2e-6 if either is single, else 1e-13.
 ///

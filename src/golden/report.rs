@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::measure::Census;
 use super::{Cause, Comparison};
 use crate::array::{Dimensions, Precision};
-use crate::mention;
+use crate::base::setting_name;
 
 const LINE_WIDTH: usize = 100;
 
@@ -16,9 +16,9 @@ pub fn split_warning(
     mut spell: impl FnMut(&str, Option<&str>) -> String,
 ) -> (Comparison, Option<String>) {
     for remark in &mut comparison.remarks {
-        *remark = mention::spell(remark, &mut spell);
+        *remark = setting_name::spell(remark, &mut spell);
     }
-    let warning = comparison.doubt.take().map(|doubt| mention::spell(&doubt, spell));
+    let warning = comparison.doubt.take().map(|doubt| setting_name::spell(&doubt, spell));
     (comparison, warning)
 }
 
@@ -39,16 +39,20 @@ impl Display for Comparison {
             write!(f, "MISMATCH: GOT is {got_shape} and WANT is {want_shape}")?;
         }
         if let Some(doubt) = &self.doubt {
-            paragraph(f, "", &format!("warning: {}", mention::spell(doubt, mention::as_field)))?;
+            paragraph(
+                f,
+                "",
+                &format!("warning: {}", setting_name::spell(doubt, setting_name::as_field)),
+            )?;
         }
         if self.matches {
             return Ok(());
         }
         self.write_places(f)?;
         self.write_causes(f)?;
-        self.remarks
-            .iter()
-            .try_for_each(|remark| paragraph(f, "", &mention::spell(remark, mention::as_field)))
+        self.remarks.iter().try_for_each(|remark| {
+            paragraph(f, "", &setting_name::spell(remark, setting_name::as_field))
+        })
     }
 }
 

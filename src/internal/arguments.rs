@@ -2,17 +2,17 @@
 
 use super::{Borrowed, Call};
 use crate::array::Input;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{
+    CUT_VALUE, DOPPLER_DIM, MAX_DOPPLER, MAX_RANGE, SAMPLE_RATE, SettingName, VALUES,
+};
+use crate::base::values::Unit;
 use crate::golden::{self, Comparison};
 use crate::matlab::Cut;
-use crate::mention::{
-    CUT_VALUE, DOPPLER_DIM, MAX_DOPPLER, MAX_RANGE, Mention, SAMPLE_RATE, VALUES,
-};
 use crate::pipeline::{MapInfo, Settings};
-use crate::values::Unit;
 
-const CUT: Mention = Mention("cut");
-const TOL: Mention = Mention("tol");
+const CUT: SettingName = SettingName("cut");
+const TOL: SettingName = SettingName("tol");
 
 /// An expert's choices, of which `overlay` changes those that the caller has given.
 pub fn radar_settings(overlay: impl Fn(Settings) -> Result<Settings>) -> Result<Settings> {

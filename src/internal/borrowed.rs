@@ -1,11 +1,11 @@
-//! An array of a binding's caller, on the host or on a card.
+//! An array of a binding's caller, on the host or on a GPU.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::array::{AnyArray, AnyOutput, ElementType, Input, Order};
+use crate::base::error::{Error, Result};
 use crate::device::{Device, Foreign};
-use crate::error::{Error, Result};
 use crate::pipeline::{DeviceChoice, Settings};
 
 /// An array of any rank that another language has lent for `'a`.
@@ -14,7 +14,7 @@ pub struct Borrowed<'a> {
     pub element: ElementType,
     /// The length of each axis.
     pub shape: Vec<usize>,
-    card: Option<usize>,
+    gpu: Option<usize>,
     device: Device,
     first: *mut u8,
     strides: Vec<isize>,
@@ -28,17 +28,17 @@ unsafe impl Sync for Borrowed<'_> {}
 unsafe impl Send for Borrowed<'_> {}
 
 impl Borrowed<'_> {
-    /// `card` is the number of the array's device, if that is a card.
+    /// `GPU` is the number of the array's device, if that is a GPU.
     ///
     /// # Safety
     /// As for [`Foreign::input`] during the loan. Unless it `is_read_only` it may be written too,
     /// and only the call's other arrays may share its memory.
-    pub unsafe fn new(array: Foreign<'_>, card: Option<usize>, is_read_only: bool) -> Self {
+    pub unsafe fn new(array: Foreign<'_>, gpu: Option<usize>, is_read_only: bool) -> Self {
         let Foreign { device, element, first, shape, strides } = array;
         Self {
             element,
             shape: shape.to_vec(),
-            card,
+            gpu,
             device: device.clone(),
             first,
             strides: strides.to_vec(),
@@ -66,7 +66,7 @@ impl Borrowed<'_> {
         let own = self.addresses();
         let meets = |other: Range<usize>| own.start.max(other.start) < own.end.min(other.end);
         if self.overlaps_itself()
-            || inputs.iter().any(|input| input.card == self.card && meets(input.addresses()))
+            || inputs.iter().any(|input| input.gpu == self.gpu && meets(input.addresses()))
         {
             let message = "out shares memory with an input, or its own cells overlap";
             return Err(Error::invalid(message));
@@ -78,7 +78,7 @@ impl Borrowed<'_> {
 
     /// A column-major copy of an array on the host.
     pub fn to_owned(&self) -> Result<AnyArray> {
-        if self.card.is_some() || self.shape.contains(&0) {
+        if self.gpu.is_some() || self.shape.contains(&0) {
             return Err(Error::invalid("an array must be on the host, and must not be empty"));
         }
         let mut copy = AnyArray::zeros(self.element, &self.shape, Order::ColumnMajor)?;
@@ -135,21 +135,21 @@ pub fn as_inputs<'a>(arrays: &'a [Borrowed<'_>]) -> Result<Vec<Input<'a>>> {
     arrays.iter().map(Borrowed::input).collect()
 }
 
-/// An array on a card decides the device `auto`.
+/// An array on a GPU decides the device `auto`.
 pub fn follow_arrays(settings: Settings, arrays: &[Borrowed<'_>]) -> Settings {
-    match (settings.device, arrays.iter().find_map(|array| array.card)) {
-        (DeviceChoice::Auto, Some(card)) => settings.device(DeviceChoice::Cuda(card)),
+    match (settings.device, arrays.iter().find_map(|array| array.gpu)) {
+        (DeviceChoice::Auto, Some(gpu)) => settings.device(DeviceChoice::Cuda(gpu)),
         _ => settings,
     }
 }
 
-/// Refuses arrays that are on another card than the work.
-pub fn refuse_strangers<'a>(
+/// Refuses arrays that are on another GPU than the work.
+pub fn check_same_device<'a>(
     device: &Device,
     arrays: impl IntoIterator<Item = &'a Borrowed<'a>>,
 ) -> Result<()> {
     let is_stranger = |array: &&Borrowed<'_>| {
-        array.card.is_some() && array.device.to_string() != device.to_string()
+        array.gpu.is_some() && array.device.to_string() != device.to_string()
     };
     match arrays.into_iter().find(is_stranger) {
         Some(Borrowed { device: other, .. }) => Err(Error::invalid(format!(

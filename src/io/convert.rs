@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::encoding::read_exact;
 use super::name::{InputName, Kind, Source, parse_output};
-use super::overwrite::refuse_overwriting;
-use super::writer::{ArrayWriter, Pages, check_ending};
+use super::output::overwrite::refuse_overwriting;
+use super::output::writer::{ArrayWriter, Pages, check_ending};
 use super::{ReadOptions, Recording, read_with};
 use crate::array::{AnyArray, ElementType, Order};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// What [`convert`] wrote.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use num_traits::AsPrimitive;
 
 use crate::array::{AnyArray, ElementType, Scalar, with_scalar};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Deflate cannot expand further, so a size beyond this many times the stored one is false.
 pub(super) const MAX_DEFLATE_RATIO: u64 = 1032;

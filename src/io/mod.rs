@@ -20,35 +20,20 @@
 //! | `REAL+IMAG` | Two real inputs, as the parts of a complex one. |
 //! | `-` | A recording on standard input. |
 
-mod choice;
-pub(crate) mod companions;
+mod arrays;
 pub(crate) mod convert;
 mod encoding;
-#[cfg(feature = "hdf5")]
-mod hdf5;
-pub(crate) mod lines;
-mod mat;
 pub(crate) mod name;
-pub(crate) mod notes;
-mod npy;
-mod npz;
 pub(crate) mod outline;
-pub(crate) mod output_set;
-pub(crate) mod overwrite;
+pub(crate) mod output;
 pub(crate) mod read;
-pub(crate) mod recording;
+pub(crate) mod recordings;
 mod sample_format;
 pub(crate) mod sampled;
 mod signature;
-pub(crate) mod staged;
-mod stream;
-pub(crate) mod target;
-mod variables;
-mod workspace;
-pub(crate) mod writer;
 
+pub use output::writer::write;
 pub use read::{ReadOptions, read, read_as, read_with};
-pub(crate) use recording::ChannelLayout;
-pub use recording::{Channel, Recording};
+pub(crate) use recordings::ChannelLayout;
+pub use recordings::{Channel, Recording};
 pub use sample_format::SampleFormat;
-pub use writer::write;

@@ -7,11 +7,11 @@ use std::path::{Component, Path, PathBuf};
 
 use super::ReadOptions;
 use super::signature::{self, Unread};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// The format of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Npy,
     Npz,
     Mat,

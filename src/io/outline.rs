@@ -4,12 +4,13 @@ use std::ffi::OsStr;
 
 use serde::Serialize;
 
+use super::arrays::variables::{Catalog, Content, Variable};
 use super::name::{InputName, Kind, Source};
-use super::recording::utc_text;
-use super::variables::{Catalog, Content, Variable};
-use super::{ReadOptions, Recording, choice, npy, read_with};
+use super::recordings::utc_text;
+use super::{ReadOptions, Recording, read_with};
 use crate::array::{ElementType, Order};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::io::arrays::{choice, npy};
 
 /// What an input name refers to. It serialises as the JSON of `ambfunc info`.
 #[derive(Clone, Debug, Serialize)]

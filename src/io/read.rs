@@ -5,12 +5,13 @@ use std::ffi::OsStr;
 
 use ndarray::{Array, Dimension};
 
+use super::arrays::variables::Variable;
 use super::encoding::{Lane, converted, joined_type, long_axes};
 use super::name::{InputName, Kind, Source};
-use super::variables::Variable;
-use super::{Recording, SampleFormat, choice, npy};
+use super::{Recording, SampleFormat};
 use crate::array::{AnyArray, Dimensions, Element, checked_bytes, zeroed_array};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::io::arrays::{choice, npy};
 
 /// What a file with no header cannot say itself. A header counts before these, except that
 /// `format` and `num_channels` override SigMF metadata, and that a real `format` makes a WAV's

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::encoding::{Encoding, Endian};
 use crate::array::{ElementType, Scalar};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const SCALARS: [(&str, Scalar); 8] = [
     ("f32", Scalar::F32),

@@ -6,7 +6,7 @@ use super::name::InputName;
 use super::read::read_and_warn;
 use super::{Channel, ReadOptions, Recording};
 use crate::array::AnyArray;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// An array as it is stored, or one channel of a recording as a vector.
 pub struct Sampled {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::encoding::Endian::Little;
 use super::name::Kind;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// Enough for every signature.
 pub(super) const HEAD_LEN: usize = 264;

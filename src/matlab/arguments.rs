@@ -6,8 +6,8 @@ use ndarray::{ArrayBase, ArrayRef, ArrayView, ArrayViewD, Data, Dimension};
 
 use super::dense::Dense;
 use super::number::Number;
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
 
 /// A function's first argument: an ndarray on the host, and the device to compute on.
 ///

@@ -9,9 +9,9 @@ use crate::array::{
     AnyArray, AnyOutput, COLUMN_MAJOR, Dimensions, Element, ElementType, Input, Order, Place,
     Plane, View, checked_bytes, zeroed_array,
 };
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::stage::chunks;
+use crate::device::stage::chunks;
 
 /// The cells that are converted at a time.
 const RUN: usize = 1024;

@@ -5,7 +5,7 @@ use ndarray::{Array, ArrayRef, ArrayViewD, ArrayViewMutD, Axis, Dimension, Shape
 use super::arguments::axis_of;
 use super::dense::zeros_in_order;
 use crate::array::{AnyArray, Element, Order};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// MATLAB's `fftshift(X, dim)`: rotates by `floor(n/2)`, which moves zero frequency to the middle.
 ///

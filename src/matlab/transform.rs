@@ -9,9 +9,9 @@ use super::dense::{Dense, DenseLayout, Evaluate, evaluate};
 use super::number::Number;
 use super::sealed::Sealed;
 use crate::array::{AnyArray, AnyOutput, ElementType, Precision, Real, View, checked_bytes};
+use crate::base::error::{Error, Result};
 use crate::device::Device;
 use crate::dsp::{Columns, FftChoice, MAX_FFT_LEN};
-use crate::error::{Error, Result};
 
 /// The most axes that padding a `dim` past the last may give a result. NumPy has the same limit.
 const MAX_RANK: usize = 64;

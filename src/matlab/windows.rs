@@ -2,8 +2,8 @@
 
 use ndarray::Array1;
 
-use crate::error::Result;
-use crate::window::Window;
+use crate::base::error::Result;
+use crate::base::window::Window;
 
 /// MATLAB's `rectwin(n)`: see [`Window::Rectwin`].
 pub fn rectwin(n: usize) -> Result<Array1<f64>> {

@@ -14,11 +14,11 @@ use crate::array::{
     AnyArray, AnyOutput, ElementType, Float, Input, Order, Precision, Real, checked_bytes,
     with_float,
 };
-use crate::caf::MAX_LAGS;
+use crate::base::error::{Error, Result};
 use crate::device::Device;
+use crate::device::stage::chunks;
 use crate::dsp::Correlation;
-use crate::error::{Error, Result};
-use crate::stage::chunks;
+use crate::stages::caf::MAX_LAGS;
 
 /// A block is this many times as long as its lags, so that their overhang adds little work.
 const BLOCK_LEN_PER_LAG: usize = 8;

@@ -1,13 +1,13 @@
 //! Warnings of a loss that a setting would win back. Each is given once in a job.
 
 use super::design::Design;
+use super::estimator::Estimator;
 use super::expert::EARLY_TAPS;
-use super::gauge::Gauge;
 use super::{Peak, Target, Warning, WarningKind};
 use crate::array::Input;
-use crate::clutter::probe::gain_of_earlier_taps;
-use crate::error::Result;
-use crate::mention::{CANCEL, CANCEL_FIRST_LAG, KEYSTONE};
+use crate::base::error::Result;
+use crate::base::setting_name::{CANCEL, CANCEL_FIRST_LAG, KEYSTONE};
+use crate::stages::clutter::probe::gain_of_earlier_taps;
 
 /// The first frame is fitted again over this many samples, with at most this many taps.
 const PROBED_SAMPLES: usize = 1 << 13;
@@ -32,14 +32,14 @@ impl Advice {
         &mut self,
         design: &Design,
         signals: [Input<'_>; 2],
-        gauge: &mut Gauge,
+        estimator: &mut Estimator,
     ) -> Result<Option<Warning>> {
         let is_first = !std::mem::replace(&mut self.has_probed_taps, true);
         let taps = design.settings.clutter_taps()?;
         // Taps that miss lag 0 have had their warning.
         let Some(taps) = taps.filter(|taps| is_first && taps.contains(&0)) else { return Ok(None) };
-        let reference = gauge.middle(signals[0], PROBED_SAMPLES)?;
-        let surveillance = gauge.middle(signals[1], PROBED_SAMPLES)?;
+        let reference = estimator.middle(signals[0], PROBED_SAMPLES)?;
+        let surveillance = estimator.middle(signals[1], PROBED_SAMPLES)?;
         let probed = taps.start..taps.end.min(taps.start + MOST_PROBED_TAPS);
         let gain = gain_of_earlier_taps([&reference, &surveillance], probed, EARLY_TAPS)?;
         let least = if design.settings.expert { LEAST_LOSS_OF_AN_EXPERT_DB } else { LEAST_LOSS_DB };
@@ -63,7 +63,7 @@ impl Advice {
         reference: Input<'_>,
         targets: &[Target],
         peak: Option<Peak>,
-        gauge: &mut Gauge,
+        estimator: &mut Estimator,
     ) -> Result<Option<Warning>> {
         let settings = &design.settings;
         let is_open = !self.has_told_of_a_walk && settings.keystone.is_none();
@@ -79,7 +79,7 @@ impl Advice {
         if lags <= 1.0 || settings.sample_rate.is_none_or(|rate| carrier <= rate) {
             return Ok(None);
         }
-        let width = self.echo_width.map_or_else(|| gauge.echo_width(reference), Ok)?;
+        let width = self.echo_width.map_or_else(|| estimator.echo_width(reference), Ok)?;
         self.echo_width = Some(width);
         self.has_told_of_a_walk = lags > width;
         Ok(self.has_told_of_a_walk.then(|| {

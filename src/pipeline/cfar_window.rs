@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::{DetectSettings, MapInfo};
-use crate::axes::Axes;
-use crate::cfar::CfarSettings;
-use crate::error::{Error, Result};
-use crate::mention::{GUARD, MIN_DOPPLER, MIN_RANGE, Mention, SAMPLE_RATE};
-use crate::values::Unit;
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{GUARD, MIN_DOPPLER, MIN_RANGE, SAMPLE_RATE, SettingName};
+use crate::base::values::Unit;
+use crate::stages::cfar::CfarSettings;
 
 /// A fitted window reaches no further than this, which keeps it within CFAR's limit.
 const FARTHEST_REACH: usize = 255;
@@ -40,7 +40,7 @@ impl DetectSettings {
             return Err(guard_needs_the_reference());
         };
         let padding = (info.axes.nfft as f64 / blocks as f64).max(1.0);
-        // Few widths mean few windows, each of which a card has to compile.
+        // Few widths mean few windows, each of which a GPU has to compile.
         let width = 2f64.powf((2.0 * echo_width.log2()).round() / 2.0);
         let along = |axis: usize, stretch: f64, len: usize| {
             let reach = FARTHEST_REACH.min((len - 1) / 2);
@@ -93,7 +93,7 @@ pub(super) fn guard_needs_the_reference() -> Error {
     ))
 }
 
-fn require_a_unit(setting: Mention, wanted: Option<f64>, known: Option<f64>) -> Result<()> {
+fn require_a_unit(setting: SettingName, wanted: Option<f64>, known: Option<f64>) -> Result<()> {
     if wanted.is_some() && known.is_none() {
         let message = format!("{setting} needs a map whose axes have units: add {SAMPLE_RATE}");
         return Err(Error::invalid(message));

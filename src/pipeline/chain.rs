@@ -7,11 +7,11 @@ use super::screen::{Batch, Screen};
 use super::step::{PlannedStep, Slot};
 use super::{Report, Results};
 use crate::array::{AnyArray, AnyOutput, ElementType, Input, Order, Place, Scalar, ensure_room};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{NCELL, NFFT};
+use crate::base::values::{CellFunction, Unit};
+use crate::device::stage::Chunk;
 use crate::device::{Device, Feeder, Rehearser};
-use crate::error::{Error, Result};
-use crate::mention::{NCELL, NFFT};
-use crate::stage::Chunk;
-use crate::values::{CellFunction, Unit};
 
 /// A design on its device. It keeps buffers between runs, and nothing else.
 pub(super) struct Chain {
@@ -46,7 +46,7 @@ impl Design {
         let is_direct = self.steps.last().is_none_or(|last| {
             let makes_the_cells = last.applies_function || is_complex;
             // The inputs of a cleaned signal have been searched whole, and a copy would be long.
-            last.writes == Slot::Cleaned || (makes_the_cells && !looks)
+            last.writes == Slot::Cancelled || (makes_the_cells && !looks)
         });
         Mode { is_full, is_watched, is_direct }
     }
@@ -155,7 +155,7 @@ impl Chain {
         }
         let mut results = run.results;
         match design.result() {
-            Some(Slot::Cleaned) => results.cleaned = own_result,
+            Some(Slot::Cancelled) => results.cleaned = own_result,
             Some(Slot::Snapshots) => results.snapshots = own_result,
             _ => results.map = own_result,
         }
@@ -167,7 +167,7 @@ impl Chain {
         let Some(last) = self.design.steps.last() else {
             return Err(Error::invalid("detection alone has no result to write into an array"));
         };
-        let is_signal = last.writes == Slot::Cleaned;
+        let is_signal = last.writes == Slot::Cancelled;
         let into = if is_signal { into.into_signals("cleaned signal")? } else { into };
         let pages = into.view().count_pages("result", last.shape)?;
         if pages != frames {
@@ -217,7 +217,7 @@ fn pages_in_chunk(design: &Design, device: &Device, mode: Mode) -> usize {
     }
     let held = design.steps.iter().rev().skip(usize::from(mode.is_direct));
     let most_pages = held.map(|step| match step.writes {
-        Slot::Cleaned => device.fits_in_chunk(step.page_bytes(design.precision)),
+        Slot::Cancelled => device.fits_in_chunk(step.page_bytes(design.precision)),
         _ => device.pages_in_chunk(step.page_bytes(design.precision)),
     });
     match most_pages.min() {

@@ -1,8 +1,8 @@
 //! Finds the reference and the surveillance channel in one recording or two.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::NUM_CHANNELS;
 use crate::io::{Channel, Recording};
-use crate::mention::NUM_CHANNELS;
 
 /// The reference from the first recording, and the surveillance signal from the last.
 ///

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::MapInfo;
 use crate::array::{AnyArray, Input, Scalar, with_scalar};
-use crate::axes::Axes;
-use crate::error::{Error, Result};
-use crate::io::notes::{Tie, find_note};
-use crate::io::writer::ArrayWriter;
-use crate::values::Unit;
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
+use crate::io::output::notes::{ChecksumMatch, find_note};
+use crate::io::output::writer::ArrayWriter;
 
 /// The latest. A map gets the lowest version whose readers would not misread it.
 const FORMAT_VERSION: u64 = 2;
@@ -73,7 +73,7 @@ pub fn find_description(name: &OsStr, map: &AnyArray) -> Result<Description> {
     let Some(note) = find_note(name, map)? else { return Ok(Description::Missing) };
     let named = |error: Error| error.in_file(&note.origin);
     // The axes of a result that is no map have a note too.
-    if note.tie != Tie::Place && !note.is_own_file && version_of(&note.json).is_err() {
+    if note.tie != ChecksumMatch::Place && !note.is_own_file && version_of(&note.json).is_err() {
         return Ok(Description::Missing);
     }
     let info = parse(&note.json).map_err(named)?;
@@ -83,9 +83,9 @@ pub fn find_description(name: &OsStr, map: &AnyArray) -> Result<Description> {
         return Err(named(of_another_map()));
     }
     let belongs = match note.tie {
-        Tie::Checksum => true,
-        Tie::Broken => false,
-        Tie::Place => could_be_in_unit(map, &info),
+        ChecksumMatch::Checksum => true,
+        ChecksumMatch::Broken => false,
+        ChecksumMatch::Place => could_be_in_unit(map, &info),
     };
     Ok(if has_its_form && belongs {
         Description::Valid(Box::new(info), note.origin)
@@ -141,7 +141,7 @@ fn parse(json: &[u8]) -> Result<MapInfo> {
     let is_sound = (1..=nfft).contains(&rows)
         && nfft <= crate::dsp::MAX_FFT_LEN
         && block_len > 0
-        && first_lag.unsigned_abs() <= crate::caf::MAX_FRAME_LEN;
+        && first_lag.unsigned_abs() <= crate::stages::caf::MAX_FRAME_LEN;
     let has_its_shifts = info.shifts_hz.as_ref().map(Vec::len) == listed_shifts.then_some(rows);
     let prf = info.monostatic.and_then(|radar| radar.prf);
     if is_sound

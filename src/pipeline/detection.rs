@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use super::{DetectSettings, MapInfo, Target};
 use crate::array::{AnyArray, AnyOutput, COLUMN_MAJOR, Input, Precision, collected, ensure_room};
-use crate::axes::Axes;
-use crate::cfar::{CfarSettings, Detection, ErasedCfar};
+use crate::base::axes::Axes;
+use crate::base::error::Result;
+use crate::base::values::Unit;
 use crate::device::{Device, Memory};
-use crate::dsp::{Sweeps, sweeps};
-use crate::error::Result;
-use crate::values::Unit;
+use crate::dsp::{Passes, passes};
+use crate::stages::cfar::{CfarSettings, Detection, ErasedCfar};
 
 pub(super) struct TargetSearch {
     settings: DetectSettings,
@@ -23,7 +23,7 @@ pub(super) struct TargetSearch {
     stored: [Vec<usize>; 2],
     precision: Precision,
     device: Device,
-    sweeps: Box<dyn Sweeps>,
+    passes: Box<dyn Passes>,
     ascending: Memory,
 }
 
@@ -52,7 +52,7 @@ impl TargetSearch {
             stored,
             precision,
             device: device.clone(),
-            sweeps: sweeps(device, precision),
+            passes: passes(device, precision),
             ascending: Memory::empty(device),
         };
         search.test_for(1.0)?;
@@ -84,7 +84,7 @@ impl TargetSearch {
                 for (stored_columns, columns) in runs(&self.stored[1]) {
                     let part = maps.slice(0, stored_rows.clone()).slice(1, stored_columns);
                     let mut band = copy.slice(0, rows.clone());
-                    self.sweeps.map(part, Unit::Complex.into(), band.slice(1, columns))?;
+                    self.passes.map(part, Unit::Complex.into(), band.slice(1, columns))?;
                 }
             }
             let copy = copy.into_input();

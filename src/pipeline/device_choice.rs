@@ -7,15 +7,15 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Device, count_cards, keeps_kernels};
+use crate::base::error::{Error, Result};
+use crate::device::{Device, count_gpus, keeps_kernels};
 use crate::dsp::FftChoice;
-use crate::error::{Error, Result};
 
-/// Opening a card, with its kernels on disk. A first run takes longer, but pays for all later ones.
+/// Opening a GPU, with its kernels on disk. A first run takes longer, but pays for all later ones.
 const WARM_START_SECONDS: f64 = 0.4;
 /// The same where no kernels are kept.
 const COLD_START_SECONDS: f64 = 1.5;
-/// What one core brings to a card, from a cached file or from pageable memory.
+/// What one core brings to a GPU, from a cached file or from pageable memory.
 const FED_BYTES_A_SECOND: f64 = 5e9;
 /// What any number of cores do.
 const LINK_BYTES_A_SECOND: f64 = 25e9;
@@ -28,40 +28,40 @@ const CPU_SCALING: f64 = 0.75;
 
 /// A device by name: `auto`, `cpu`, `cuda` or `cuda:N`.
 ///
-/// A card stays open once a job has used it, and every job that names it shares its compiled
+/// A GPU stays open once a job has used it, and every job that names it shares its compiled
 /// kernels and its stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 #[non_exhaustive]
 pub enum DeviceChoice {
-    /// A card if there is one and the job is large enough to pay for starting it, else the CPU.
+    /// A GPU if there is one and the job is large enough to pay for starting it, else the CPU.
     #[default]
     Auto,
     /// The CPU.
     Cpu,
-    /// The card with this number. It is used, or the job fails.
+    /// The GPU with this number. It is used, or the job fails.
     Cuda(usize),
 }
 
-/// Each card that a job has named, so that later jobs share its compiled kernels.
-static CARDS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+/// Each GPU that a job has named, so that later jobs share its compiled kernels.
+static GPUS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
 static OPENER: OnceLock<fn(usize) -> Result<Device>> = OnceLock::new();
 
-/// Has jobs open their cards by `open`, for a binding that must load libraries or share a stream.
+/// Has jobs open their GPUs by `open`, for a binding that must load libraries or share a stream.
 /// Only the first call in a process counts.
-pub fn open_cards_by(open: fn(usize) -> Result<Device>) {
+pub fn open_gpus_by(open: fn(usize) -> Result<Device>) {
     OPENER.get_or_init(|| open);
 }
 
-/// The `Device` that this process's jobs use for a card.
-pub fn shared_card(ordinal: usize) -> Result<Device> {
+/// The `Device` that this process's jobs use for a GPU.
+pub fn shared_gpu(ordinal: usize) -> Result<Device> {
     // Opening takes long, and may call back into a binding, so it holds no lock.
-    let cards = || CARDS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(device) = cards().get(&ordinal) {
+    let gpus = || GPUS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(device) = gpus().get(&ordinal) {
         return Ok(device.clone());
     }
     let device = OPENER.get().map_or(Device::cuda as _, |&open| open)(ordinal)?;
-    Ok(cards().entry(ordinal).or_insert(device).clone())
+    Ok(gpus().entry(ordinal).or_insert(device).clone())
 }
 
 impl DeviceChoice {
@@ -73,10 +73,10 @@ impl DeviceChoice {
         let start = if keeps_kernels() { WARM_START_SECONDS } else { COLD_START_SECONDS };
         match self {
             Self::Auto if seconds_saved(transformed_points, crossing_bytes, threads) > start => {
-                Ok(first_usable_card().unwrap_or_else(Device::cpu))
+                Ok(first_usable_gpu().unwrap_or_else(Device::cpu))
             }
             Self::Auto | Self::Cpu => Ok(Device::cpu()),
-            Self::Cuda(ordinal) => shared_card(ordinal),
+            Self::Cuda(ordinal) => shared_gpu(ordinal),
         }
     }
 
@@ -86,11 +86,11 @@ impl DeviceChoice {
     }
 }
 
-fn first_usable_card() -> Option<Device> {
-    (0..count_cards()).find_map(|ordinal| shared_card(ordinal).ok())
+fn first_usable_gpu() -> Option<Device> {
+    (0..count_gpus()).find_map(|ordinal| shared_gpu(ordinal).ok())
 }
 
-/// How much sooner a card that has started ends the job than the CPU. Its own work hides behind
+/// How much sooner a GPU that has started ends the job than the CPU. Its own work hides behind
 /// the link.
 fn seconds_saved(transformed_points: usize, crossing_bytes: usize, threads: usize) -> f64 {
     // Counts that have saturated no longer tell the work for a byte, and any start is paid for.
@@ -99,8 +99,8 @@ fn seconds_saved(transformed_points: usize, crossing_bytes: usize, threads: usiz
     }
     let [points, bytes, threads] = [transformed_points, crossing_bytes, threads].map(|n| n as f64);
     let on_one_core = points / CPU_POINTS_A_SECOND + bytes / CPU_BYTES_A_SECOND;
-    let on_card = bytes / LINK_BYTES_A_SECOND.min(threads * FED_BYTES_A_SECOND);
-    on_one_core / threads.powf(CPU_SCALING) - on_card
+    let on_gpu = bytes / LINK_BYTES_A_SECOND.min(threads * FED_BYTES_A_SECOND);
+    on_one_core / threads.powf(CPU_SCALING) - on_gpu
 }
 
 impl FromStr for DeviceChoice {
@@ -147,14 +147,14 @@ impl TryFrom<String> for DeviceChoice {
 
 #[test]
 fn a_gpu_is_for_jobs_that_outlast_its_start_and_its_link() {
-    let takes_a_card = |frames: usize, points: usize, threads| {
+    let takes_a_gpu = |frames: usize, points: usize, threads| {
         let [points, bytes] = [points, 33_000_000].map(|each| frames.saturating_mul(each));
         seconds_saved(points, bytes, threads) > WARM_START_SECONDS
     };
     let chain = 20_000_000;
-    assert!(!takes_a_card(1, chain, 1), "one standard frame");
-    assert!(takes_a_card(50, chain, 1) && !takes_a_card(50, chain, 16));
-    assert!(takes_a_card(400, chain, 16));
-    assert!(!takes_a_card(100_000, chain / 20, 16), "with little to do, cores outrun the link");
-    assert!(takes_a_card(usize::MAX, chain, 64), "a stream without end");
+    assert!(!takes_a_gpu(1, chain, 1), "one standard frame");
+    assert!(takes_a_gpu(50, chain, 1) && !takes_a_gpu(50, chain, 16));
+    assert!(takes_a_gpu(400, chain, 16));
+    assert!(!takes_a_gpu(100_000, chain / 20, 16), "with little to do, cores outrun the link");
+    assert!(takes_a_gpu(usize::MAX, chain, 64), "a stream without end");
 }

@@ -7,13 +7,13 @@ use super::signal::{NonFinite, Signal};
 use super::{DetectSettings, Frames, Settings};
 use crate::Shift;
 use crate::array::{Input, Output, Precision, zeros};
-use crate::clutter::probe::{FoundClutter, find_clutter, has_clutter_beyond};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{CANCEL, CANCEL_RANGE, MAX_RANGE};
+use crate::base::window::Window;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::front_end::FrontEnd;
-use crate::keystone::longest_walk;
-use crate::mention::{CANCEL, CANCEL_RANGE, MAX_RANGE};
-use crate::window::Window;
+use crate::stages::clutter::probe::{FoundClutter, find_clutter, has_clutter_beyond};
+use crate::stages::front_end::FrontEnd;
+use crate::stages::keystone::longest_walk;
 
 /// A direct signal between two samples needs this many taps before it.
 pub(super) const EARLY_TAPS: usize = 16;
@@ -91,7 +91,7 @@ impl Settings {
     ) -> Result<Self> {
         if !signals.iter().all(S::is_on_host) {
             return Err(Error::invalid(format!(
-                "the clutter's reach is found on the host: for signals on a card, give \
+                "the clutter's reach is found on the host: for signals on a GPU, give \
                  {CANCEL_RANGE} or {CANCEL}"
             )));
         }

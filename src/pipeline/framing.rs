@@ -10,10 +10,10 @@ use super::screen::Origin;
 use super::signal::Signal;
 use super::{Frames, Outputs, Report, Settings, Warning, WarningKind};
 use crate::array::ElementType;
-use crate::caf::Blocks;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::setting_name::{BLOCK_LEN, CPI, FRAMES, NBLOCK, OFFSET, START};
 use crate::io::Channel;
-use crate::mention::{BLOCK_LEN, CPI, FRAMES, NBLOCK, OFFSET, START};
+use crate::stages::caf::Blocks;
 
 /// Recorders often state whole seconds.
 const CLOCKS_TOLERANCE: Duration = Duration::from_secs(1);

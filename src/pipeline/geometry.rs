@@ -4,11 +4,11 @@
 use std::ops::Range;
 
 use super::{Settings, Warning, WarningKind};
-use crate::axes::Axes;
-use crate::caf::{Blocks, Frame, MAX_FRAME_LEN};
-use crate::doppler::Spectrum;
-use crate::error::{Error, Result};
-use crate::mention::{BLOCK_LEN, CPI, MAX_DOPPLER, MAX_RANGE, NBLOCK, OFFSET, START};
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{BLOCK_LEN, CPI, MAX_DOPPLER, MAX_RANGE, NBLOCK, OFFSET, START};
+use crate::stages::caf::{Blocks, Frame, MAX_FRAME_LEN};
+use crate::stages::doppler::Spectrum;
 
 const STANDARD: Blocks = Blocks { count: 1014, len: 2048 };
 const STANDARD_NCELL: usize = 256;

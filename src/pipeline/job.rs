@@ -12,8 +12,8 @@ use super::pace::Pace;
 use super::pipe_news::odd_pipes;
 use super::supply::Supply;
 use super::{FrameResult, Outputs, Processor, Report, Results, Settings};
+use crate::base::error::Result;
 use crate::device::Device;
-use crate::error::Result;
 use crate::io::Channel;
 
 /// While a pipe delivers nothing, a job looks this often whether it should end.

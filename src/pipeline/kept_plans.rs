@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::{MapInfo, Outputs, Plan, Settings, Task, Warning, WarningKind};
 use crate::array::{ElementType, Input, Place, Shape, View};
-use crate::error::Result;
-use crate::mention::FRAMES;
+use crate::base::error::Result;
+use crate::base::setting_name::FRAMES;
 
 const MAX_PLANS: usize = 8;
 const MAX_BYTES: usize = 512 << 20;
@@ -27,7 +27,7 @@ pub struct KeptPlan {
 /// All that planning depends on.
 #[derive(PartialEq)]
 struct Recipe {
-    /// A forked child neither uses nor frees its parent's plans, whose card it cannot reach.
+    /// A forked child neither uses nor frees its parent's plans, whose GPU it cannot reach.
     process: u32,
     task: Kind,
     settings: Settings,
@@ -112,7 +112,7 @@ impl Shelf {
         if plan.is_running || plan.held_bytes() > self.max_bytes {
             return;
         }
-        // Freeing waits for the card, so it happens after the lock has been released.
+        // Freeing waits for the GPU, so it happens after the lock has been released.
         let mut evicted = Vec::new();
         let Some(mut plans) = self.plans() else { return };
         plans.push((recipe, plan));

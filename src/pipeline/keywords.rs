@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{DetectSettings, Settings};
-use crate::error::{Error, Result};
-use crate::mention::Mention;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::SettingName;
 
 /// One setting, as a front end offers it.
 #[derive(Clone, Copy, Debug)]
@@ -216,7 +216,7 @@ impl Keyword {
             }
             (_, value) => set(self.field, value),
         };
-        outcome.map_err(|error| Error::invalid(self.explain(&error)).about(Mention(self.field)))
+        outcome.map_err(|error| Error::invalid(self.explain(&error)).about(SettingName(self.field)))
     }
 
     fn is_of_detection(&self) -> bool {

@@ -5,8 +5,8 @@ use std::fmt;
 use super::screen::{Origin, Provenance, SIGNAL_NAMES, refuse_non_finite};
 use super::{FrameResult, Frames, MapInfo, Outputs, Processor, Settings};
 use crate::array::{AnyArray, ElementType, Input, Order, Place, Scaling};
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
 
 /// Collects chunks of any size, and gives back results as frames fill.
 ///

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Peak, Settings, Target};
 use crate::array::{Input, collected};
-use crate::axes::{Axes, SPEED_OF_LIGHT, Shift};
-use crate::cfar::Detection;
-use crate::dsp::Survey;
-use crate::error::Result;
-use crate::values::Unit;
+use crate::base::axes::{Axes, SPEED_OF_LIGHT, Shift};
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::dsp::PeakAndEnergy;
+use crate::stages::cfar::Detection;
 
 /// A map's axes and the kind of its values, with the settings that made it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -236,7 +236,7 @@ impl MapInfo {
     }
 
     /// `survey` is of maps as they are stored.
-    pub(super) fn peak(&self, survey: Survey, first_frame: u64) -> Peak {
+    pub(super) fn peak(&self, survey: PeakAndEnergy, first_frame: u64) -> Peak {
         let [rows, columns] = self.axes.shape();
         let row = survey.peak_index % rows;
         let col = survey.peak_index / rows % columns;

@@ -6,8 +6,8 @@ use std::fmt;
 use super::MapInfo;
 use super::description::store_description;
 use crate::array::{AnyArray, ElementType, Order};
-use crate::error::Result;
-use crate::io::writer::{ArrayWriter, Pages};
+use crate::base::error::Result;
+use crate::io::output::writer::{ArrayWriter, Pages};
 
 /// Writes maps as the pages of a .npy, .npz or .mat, with their axes. It holds none in memory.
 ///

@@ -43,9 +43,9 @@ pub(crate) mod description;
 mod design;
 mod detection;
 mod device_choice;
+mod estimator;
 mod expert;
 mod framing;
-mod gauge;
 mod geometry;
 mod job;
 mod kept_plans;
@@ -81,12 +81,12 @@ pub use processor::Processor;
 pub use report::{FrameResult, Peak, Report, Results, Target, Warning, WarningKind};
 pub use settings::{DetectSettings, Frames, Outputs, Settings};
 
-pub use crate::check::Check;
+pub use crate::base::check::Check;
 
 /// What [`internal`](crate::internal) offers of this layer.
 pub(crate) mod for_front_ends {
     pub use super::channels::pick_channels;
-    pub use super::device_choice::{open_cards_by, shared_card};
+    pub use super::device_choice::{open_gpus_by, shared_gpu};
     pub use super::kept_plans::KeptPlan;
     pub use super::keywords::{Form, Group, Keyword, Vocabulary};
     pub use super::plan::cancel_recording;

@@ -10,9 +10,9 @@ use super::screen::{Origin, Provenance, SIGNAL_NAMES, refuse_non_finite};
 use super::signal::ArraySignal;
 use super::{Frames, Outputs, Settings, Warning, WarningKind};
 use crate::array::{ElementType, Input, Place, View, zeros};
-use crate::caf::{Blocks, Frame};
-use crate::error::{Error, Result};
-use crate::mention::{ALIGN, BLOCK_LEN, FRAMES, HOP, OFFSET, PULSE_LEN, REPLICA, START};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{ALIGN, BLOCK_LEN, FRAMES, HOP, OFFSET, PULSE_LEN, REPLICA, START};
+use crate::stages::caf::{Blocks, Frame};
 
 pub(super) struct Outline {
     pub design: Design,

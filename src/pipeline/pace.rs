@@ -1,7 +1,7 @@
 //! Tells when a job cannot keep up with a radio.
 
 use super::{MapInfo, Warning, WarningKind};
-use crate::mention::{BANDWIDTH, HOP, MAX_RANGE};
+use crate::base::setting_name::{BANDWIDTH, HOP, MAX_RANGE};
 
 /// A radio's own buffers hold about this much.
 const HARMLESS_SECONDS: f64 = 1.0;

@@ -11,11 +11,11 @@ use super::reader::FrameBuffer;
 use super::screen::{Batch, Provenance, SIGNAL_NAMES, Screen};
 use super::{MapInfo, Outputs, Report, Results, Settings};
 use crate::array::{AnyOutput, ElementType, Input};
-use crate::caf::MAX_FRAME_LEN;
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::device::stage::Inputs;
 use crate::io::Channel;
-use crate::stage::Inputs;
+use crate::stages::caf::MAX_FRAME_LEN;
 
 /// Where a [`Plan`] enters the chain of stages, and where it leaves.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +63,7 @@ pub enum Task<'a> {
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
 ///
-/// Signals on the host are screened as a [`Job`](super::Job)'s are. Those on a card are not read
+/// Signals on the host are screened as a [`Job`](super::Job)'s are. Those on a GPU are not read
 /// by the host, so there NaN spreads.
 pub struct Plan {
     chain: Chain,
@@ -180,7 +180,7 @@ impl Plan {
     /// As [`run`](Self::run), but the result goes into an array on the host or the device, and the
     /// report need not have its peak or its cancellation.
     ///
-    /// From arrays on a card to one there, with no other output and no cancellation, this only
+    /// From arrays on a GPU to one there, with no other output and no cancellation, this only
     /// enqueues the work. A frame that is refused for its samples leaves its page as it was.
     pub fn run_into<'b>(
         &mut self,

@@ -11,10 +11,10 @@ use super::screen::{Batch, Origin, Provenance, SIGNAL_NAMES, Screen};
 use super::signal::ArraySignal;
 use super::{FrameResult, Frames, MapInfo, Outputs, Report, Results, Settings};
 use crate::array::{AnyOutput, Element, ElementType, Input, Output};
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::device::stage::Inputs;
 use crate::io::Channel;
-use crate::stage::Inputs;
 
 /// A job's stages, planned for frames that the caller supplies: cancellation, the CAF, then
 /// detection.

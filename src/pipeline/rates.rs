@@ -4,17 +4,19 @@ use std::ops::Range;
 
 use super::Settings;
 use super::expert::MOST_CLUTTER_LAGS;
-use crate::axes::SPEED_OF_LIGHT;
-use crate::error::{Error, Result};
-use crate::front_end::{FrontEnd, LowPass};
-use crate::mention::{BANDWIDTH, CANCEL_FIRST_LAG, CANCEL_RANGE, Mention, SAMPLE_RATE, TUNE};
+use crate::base::axes::SPEED_OF_LIGHT;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{
+    BANDWIDTH, CANCEL_FIRST_LAG, CANCEL_RANGE, SAMPLE_RATE, SettingName, TUNE,
+};
+use crate::stages::front_end::{FrontEnd, LowPass};
 
 /// The farthest that a lead-in reaches back, in decimated samples. Taps beyond it meet zeros.
 const LONGEST_LEAD_IN: i64 = 1 << 20;
 
 impl Settings {
     /// The recording's rate, which a `setting` needs.
-    pub(super) fn rate_for(&self, setting: Mention) -> Result<f64> {
+    pub(super) fn rate_for(&self, setting: SettingName) -> Result<f64> {
         self.sample_rate.ok_or_else(|| {
             Error::invalid(format!(
                 "{setting} needs the sample rate, which is not known: add {SAMPLE_RATE}"
@@ -23,7 +25,7 @@ impl Settings {
     }
 
     /// The same after decimation.
-    pub(super) fn map_rate_for(&self, setting: Mention) -> Result<f64> {
+    pub(super) fn map_rate_for(&self, setting: SettingName) -> Result<f64> {
         Ok(self.rate_for(setting)? / self.front_end()?.decimation() as f64)
     }
 
@@ -68,7 +70,7 @@ impl Settings {
     }
 
     /// One past the first lag that reaches these `metres`.
-    pub(super) fn end_of_lags(&self, setting: Mention, metres: f64) -> Result<i64> {
+    pub(super) fn end_of_lags(&self, setting: SettingName, metres: f64) -> Result<i64> {
         let lag = (metres / SPEED_OF_LIGHT * self.map_rate_for(setting)?).ceil();
         Ok((lag as i64).saturating_add(1))
     }

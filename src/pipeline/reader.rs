@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::screen::Origin;
 use crate::array::{Input, checked_bytes};
-use crate::device::{Courier, Device, Memory};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::device::stage::chunks;
+use crate::device::{Device, HostTransfer, Memory};
 use crate::io::{Channel, ChannelLayout};
-use crate::stage::chunks;
 
 /// Records are read in pieces that are still in the cache when a channel is picked out of them.
 const PIECE_BYTES: usize = 256 << 10;
@@ -55,7 +55,7 @@ pub(super) fn for_each_piece(
 /// Room for one frame of two channels, in host memory that the device reaches fastest.
 pub(super) struct FrameBuffer {
     memory: Memory,
-    /// On a card, for a copy of it.
+    /// On a GPU, for a copy of it.
     twin: Memory,
     is_uploaded: bool,
     /// The samples that it has room for, with the longest lead-in.
@@ -134,8 +134,8 @@ impl FrameBuffer {
         first..first + self.len * self.layouts[channel].element.size()
     }
 
-    pub fn upload(&mut self, courier: &mut Courier) -> Result<()> {
-        courier.upload(self.memory.host_bytes().into(), &mut self.twin)?;
+    pub fn upload(&mut self, transfer: &mut HostTransfer) -> Result<()> {
+        transfer.upload(self.memory.host_bytes().into(), &mut self.twin)?;
         self.is_uploaded = true;
         Ok(())
     }
@@ -145,7 +145,7 @@ impl FrameBuffer {
         self.signals_in(&self.memory)
     }
 
-    /// The same on the card, if this frame has been uploaded.
+    /// The same on the GPU, if this frame has been uploaded.
     pub fn twins(&self) -> Option<[Input<'_>; 2]> {
         self.is_uploaded.then(|| self.signals_in(&self.twin))
     }

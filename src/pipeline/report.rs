@@ -5,11 +5,11 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::array::{AnyArray, Precision};
-use crate::check::Check;
+use crate::base::check::Check;
+use crate::base::error::Error;
+use crate::base::setting_name;
 use crate::device::Device;
 use crate::dsp::FftEngine;
-use crate::error::Error;
-use crate::mention;
 
 /// A long job would repeat itself without end, so a report keeps this many warnings of each kind.
 const MAX_WARNINGS_OF_A_KIND: usize = 100;
@@ -368,17 +368,17 @@ pub enum WarningKind {
 impl Warning {
     pub(super) fn new(kind: WarningKind, message: impl Into<String>) -> Self {
         let marked = message.into();
-        Self { kind, message: mention::spell(&marked, mention::as_field), marked }
+        Self { kind, message: setting_name::spell(&marked, setting_name::as_field), marked }
     }
 
     /// What would have been an error, in a job that goes on.
     pub(super) fn of_error(kind: WarningKind, error: &Error) -> Self {
-        Self::new(kind, error.spelled(mention::marked))
+        Self::new(kind, error.spelled(setting_name::marked))
     }
 
     /// The message for a front end of your own, as with [`Error::spelled`](crate::Error::spelled).
     pub fn spelled(&self, spell: impl FnMut(&str, Option<&str>) -> String) -> String {
-        mention::spell(&self.marked, spell)
+        setting_name::spell(&self.marked, spell)
     }
 }
 

@@ -5,26 +5,26 @@ use std::ops::Range;
 use super::cfar_window::guard_needs_the_reference;
 use super::design::{Design, JudgedPage};
 use super::detection::TargetSearch;
-use super::gauge::Gauge;
+use super::estimator::Estimator;
 use super::screen::{Batch, Screen, overflow};
 use super::step::{Flow, PlannedStep, Slot};
 use super::{Report, Results, WarningKind};
 use crate::array::{AnyArray, AnyOutput, Input, Precision, View};
-use crate::cfar::ErasedCfar;
-use crate::device::{Courier, Device, Memory};
-use crate::dsp::{Survey, Sweeps, sweeps};
-use crate::error::{Error, Result};
-use crate::mention::PRECISION;
-use crate::stage::{Chunk, Stage, chunks};
-use crate::values::{CellFunction, Unit};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::PRECISION;
+use crate::base::values::{CellFunction, Unit};
+use crate::device::stage::{Chunk, Stage, chunks};
+use crate::device::{Device, HostTransfer, Memory};
+use crate::dsp::{Passes, PeakAndEnergy, passes};
+use crate::stages::cfar::ErasedCfar;
 
 /// What looks at a flow, or brings its arrays to the host.
 pub(super) struct Tools {
     search: Option<TargetSearch>,
-    sweeps: Box<dyn Sweeps>,
-    gauge: Gauge,
-    courier: Courier,
-    /// On a card, where cells are converted before they cross the link.
+    passes: Box<dyn Passes>,
+    estimator: Estimator,
+    transfer: HostTransfer,
+    /// On a GPU, where cells are converted before they cross the link.
     converted: Memory,
 }
 
@@ -88,7 +88,7 @@ impl Run<'_> {
             && (mode.is_full || mode.is_watched)
         {
             let maps = flow.get(result);
-            let survey = self.tools.sweeps.survey(maps)?;
+            let survey = self.tools.passes.peak_and_energy(maps)?;
             report.peak = design.info.as_ref().map(|info| info.peak(survey, first_frame));
             if mode.is_watched && self.has_overflowed(survey) {
                 self.screen_maps(batch, pages.clone(), maps, &diagnosed, &mut report)?;
@@ -106,7 +106,7 @@ impl Run<'_> {
             }
         }
         if design.settings.expert && design.result() == Some(Slot::Map) && !mode.is_direct {
-            report.set_noise(self.tools.gauge.noise_power(flow.get(Slot::Map))?);
+            report.set_noise(self.tools.estimator.noise_power(flow.get(Slot::Map))?);
         }
         let listed = self.results.targets.len();
         self.hand_out(&flow, output, first_frame, &mut report)?;
@@ -127,9 +127,9 @@ impl Run<'_> {
         let Self { design, screen, tools, results, .. } = self;
         let signals =
             [Slot::Reference, Slot::Surveillance].map(|slot| flow.get(slot).slice(2, 0..1));
-        let (advice, gauge) = (&mut screen.advice, &mut tools.gauge);
+        let (advice, estimator) = (&mut screen.advice, &mut tools.estimator);
         if design.cancels() {
-            report.warnings.extend(advice.on_taps(design, signals, gauge)?);
+            report.warnings.extend(advice.on_taps(design, signals, estimator)?);
         }
         if design.info.as_ref().is_some_and(|info| !info.axes.listed_shifts) {
             let targets = &results.targets[listed..];
@@ -138,7 +138,7 @@ impl Run<'_> {
                 signals[0],
                 targets,
                 report.peak,
-                gauge,
+                estimator,
             )?);
         }
         Ok(())
@@ -173,7 +173,7 @@ impl Run<'_> {
         report: &mut Report,
     ) -> Result<()> {
         for (index, page) in pages.enumerate().filter(|(_, page)| !diagnosed.contains(page)) {
-            let survey = self.tools.sweeps.survey(maps.slice(2, index..index + 1))?;
+            let survey = self.tools.passes.peak_and_energy(maps.slice(2, index..index + 1))?;
             if self.has_overflowed(survey) {
                 report.warnings.push(self.screen.diagnose(batch, page, self.design)?);
             }
@@ -182,7 +182,7 @@ impl Run<'_> {
     }
 
     /// Whether a surveyed cell is not finite, or will not be in the unit that was asked for.
-    fn has_overflowed(&self, survey: Survey) -> bool {
+    fn has_overflowed(&self, survey: PeakAndEnergy) -> bool {
         let largest = match self.design.precision {
             Precision::Single => f32::MAX.into(),
             Precision::Double => f64::MAX,
@@ -194,7 +194,7 @@ impl Run<'_> {
 
     /// The dB that cancellation removed from each page, for a full report.
     fn look_at_cleaned(&mut self, canceller: &mut dyn Stage, flow: &Flow<'_>) -> Result<Vec<f64>> {
-        let is_watched = self.mode.is_watched && self.design.result() == Some(Slot::Cleaned);
+        let is_watched = self.mode.is_watched && self.design.result() == Some(Slot::Cancelled);
         let mut each_db = Vec::new();
         if !is_watched && !self.mode.is_full {
             return Ok(each_db);
@@ -203,9 +203,9 @@ impl Run<'_> {
             let reported = energies.into_iter().filter(|_| self.mode.is_full);
             return Ok(reported.map(|[before, after]| removed_db(before, after)).collect());
         }
-        let [raw, cleaned] = [Slot::Surveillance, Slot::Cleaned].map(|slot| flow.get(slot));
+        let [raw, cleaned] = [Slot::Surveillance, Slot::Cancelled].map(|slot| flow.get(slot));
         for page in chunks(cleaned.view().shape[2], 1) {
-            let after = self.tools.sweeps.survey(cleaned.slice(2, page.clone()))?;
+            let after = self.tools.passes.peak_and_energy(cleaned.slice(2, page.clone()))?;
             if is_watched && self.has_overflowed(after) {
                 return Err(Error::invalid(format!(
                     "the samples are too large for {} precision: check their type, or use {}",
@@ -214,7 +214,7 @@ impl Run<'_> {
                 )));
             }
             if self.mode.is_full {
-                let before = self.tools.sweeps.survey(raw.slice(2, page))?;
+                let before = self.tools.passes.peak_and_energy(raw.slice(2, page))?;
                 each_db.push(removed_db(before.energy, after.energy));
             }
         }
@@ -235,7 +235,7 @@ impl Run<'_> {
 
         let result = design.result().unwrap_or(Slot::Map);
         if let Some(output) = output {
-            tools.sweeps.map(flow.get(result), design.function(), output)?;
+            tools.passes.map(flow.get(result), design.function(), output)?;
         }
         let arrays = [
             (self.copy.as_deref_mut(), result, design.function()),
@@ -257,7 +257,7 @@ impl Run<'_> {
 
         let Some(search) = &mut tools.search else { return Ok(()) };
         let echo_width = match design.settings.detect.auto_guard {
-            true => tools.gauge.echo_width(flow.get(Slot::Reference))?,
+            true => tools.estimator.echo_width(flow.get(Slot::Reference))?,
             false => 1.0,
         };
         let mut maps = search.of(flow.get(Slot::Map), echo_width)?;
@@ -294,9 +294,9 @@ impl Tools {
         let search = |info| TargetSearch::new(&design.settings.detect, info, precision, device);
         Ok(Self {
             search: searched.map(search).transpose()?,
-            sweeps: sweeps(device, precision),
-            gauge: Gauge::new(device)?,
-            courier: Courier::new(device)?,
+            passes: passes(device, precision),
+            estimator: Estimator::new(device)?,
+            transfer: HostTransfer::new(device)?,
             converted: Memory::empty(device),
         })
     }
@@ -310,10 +310,10 @@ impl Tools {
     ) -> Result<()> {
         let View { element, shape, place, .. } = *on_host.view();
         if place == cells.view().place {
-            return self.sweeps.map(cells, function, on_host);
+            return self.passes.map(cells, function, on_host);
         }
         let mut converted = self.converted.output(element, shape, on_host.view().packing_axes())?;
-        self.sweeps.map(cells, function, converted.reborrow())?;
-        self.courier.download(converted.into_input(), on_host)
+        self.passes.map(cells, function, converted.reborrow())?;
+        self.transfer.download(converted.into_input(), on_host)
     }
 }

@@ -8,9 +8,9 @@ use super::advice::Advice;
 use super::design::Design;
 use super::{Warning, WarningKind};
 use crate::array::{Input, Place, Precision, Scalar, View};
-use crate::error::{Error, Result};
-use crate::mention::{FORMAT, PRECISION};
-use crate::stage::{Inputs, chunks};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{FORMAT, PRECISION};
+use crate::device::stage::{Inputs, chunks};
 
 /// What messages call signals that have no name of their own.
 pub(super) const SIGNAL_NAMES: [&str; 2] = ["the reference", "the surveillance signal"];
@@ -54,7 +54,7 @@ pub(super) enum Provenance {
     Processor,
 }
 
-/// Looks over the frames of one job. It passes signals on a card, which it cannot read.
+/// Looks over the frames of one job. It passes signals on a GPU, which it cannot read.
 #[derive(Clone)]
 pub(super) struct Screen {
     names: Vec<String>,

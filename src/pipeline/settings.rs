@@ -10,13 +10,13 @@ use super::keywords::Form::{
 };
 use super::keywords::{Group, Keyword, setter, settings};
 use crate::array::{ElementType, Precision};
-use crate::axes::Shift;
-use crate::cfar::{CfarEdges, CfarMethod, CfarSettings};
-use crate::doppler::Rows;
+use crate::base::axes::Shift;
+use crate::base::error::{Error, Result};
+use crate::base::values::{CellFunction, Unit};
+use crate::base::window::Window;
 use crate::dsp::{CorrelationKind, FftChoice};
-use crate::error::{Error, Result};
-use crate::values::{CellFunction, Unit};
-use crate::window::Window;
+use crate::stages::cfar::{CfarEdges, CfarMethod, CfarSettings};
+use crate::stages::doppler::Rows;
 
 settings! {
     /// A job's settings. A job ignores those of stages that it does not have.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::screen::Origin;
 use super::signal::Signal;
 use super::{FrameResult, Job, Processor, Report};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{ALIGN, OFFSET};
 use crate::io::Channel;
-use crate::mention::{ALIGN, OFFSET};
 
 /// A planned job that holds no file. It reads any range of its frames from newly opened channels.
 pub struct SharedJob {

@@ -6,9 +6,9 @@ use num_traits::Zero;
 use super::reader::for_each_piece;
 use super::screen::{Provenance, refuse_non_finite};
 use crate::array::{Input, Place, zeros};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::ALIGN;
 use crate::io::Channel;
-use crate::mention::ALIGN;
 
 /// What becomes of samples that are NaN or infinite.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::base::error::Result;
+use crate::base::values::{CellFunction, Unit};
+use crate::device::stage::Stage;
 use crate::device::{Device, Memory};
 use crate::dsp::FftEngine;
-use crate::error::Result;
-use crate::stage::Stage;
-use crate::values::{CellFunction, Unit};
 
 /// An array on its way down the chain. A step may replace one that it reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub(super) enum Slot {
     Reference,
     Surveillance,
     /// The surveillance signal after cancellation.
-    Cleaned,
+    Cancelled,
     /// A monostatic radar's samples × pulses.
     Echo,
     Snapshots,
@@ -33,7 +33,7 @@ impl Slot {
 #[derive(Default)]
 pub(super) struct Flow<'a> {
     filled: Vec<Filled<'a>>,
-    /// The stage that wrote [`Slot::Cleaned`], which can be asked for its energies.
+    /// The stage that wrote [`Slot::Cancelled`], which can be asked for its energies.
     pub canceller: Option<&'a mut dyn Stage>,
 }
 
@@ -183,7 +183,7 @@ impl PlannedStep {
         let written = output.reborrow();
         self.stage.run(&inputs, if step.is_turned { written.swap_axes(0, 1) } else { written })?;
         flow.set(step.writes, output.into_input(), step.lead_in);
-        if step.writes == Slot::Cleaned {
+        if step.writes == Slot::Cancelled {
             flow.canceller = Some(self.stage.as_mut());
         }
         Ok(())

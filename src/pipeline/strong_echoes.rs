@@ -6,19 +6,19 @@
 use std::ops::Range;
 
 use super::MapInfo;
-use super::gauge::Gauge;
+use super::estimator::Estimator;
 use super::step::{Flow, PlannedStep, Slot, Step};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
-use crate::axes::Axes;
-use crate::caf::Frame;
-use crate::clutter::{Cancellation, Model};
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::CLEAN;
+use crate::base::values::Unit;
+use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Sweeps, sweeps};
-use crate::error::{Error, Result};
-use crate::keystone::longest_walk;
-use crate::mention::CLEAN;
-use crate::stage::{Stage, chunks};
-use crate::values::Unit;
+use crate::dsp::{Passes, passes};
+use crate::stages::caf::Frame;
+use crate::stages::clutter::{Cancellation, Model};
+use crate::stages::keystone::longest_walk;
 
 /// 35 dB over the noise. The side peaks of a weaker echo stay under the threshold.
 const LEAST_POWER_OVER_NOISE: f64 = 3162.0;
@@ -79,8 +79,8 @@ impl StrongEchoes {
         Ok(Box::new(Subtraction {
             echoes: self.clone(),
             device: device.clone(),
-            sweeps: sweeps(device, self.precision),
-            gauge: Gauge::new(device)?,
+            passes: passes(device, self.precision),
+            estimator: Estimator::new(device)?,
             remover: None,
         }))
     }
@@ -89,8 +89,8 @@ impl StrongEchoes {
 struct Subtraction {
     echoes: StrongEchoes,
     device: Device,
-    sweeps: Box<dyn Sweeps>,
-    gauge: Gauge,
+    passes: Box<dyn Passes>,
+    estimator: Estimator,
     /// Planned when the first strong echo comes.
     remover: Option<Remover>,
 }
@@ -119,7 +119,7 @@ impl Remover {
     fn remove<'a>(
         &'a mut self,
         echoes: &StrongEchoes,
-        sweeps: &mut dyn Sweeps,
+        passes: &mut dyn Passes,
         [row, column]: [usize; 2],
         reference: Input<'a>,
         surveillance: Option<Input<'a>>,
@@ -130,7 +130,7 @@ impl Remover {
         let own_lead_in = reference.view().shape[0] - model.samples;
         let delay = axes.lag(column) + lead_in as i64 - own_lead_in as i64;
         let turns = axes.bin(row) as f64 * axes.bin_width_hz(1.0);
-        sweeps.shift(reference, None, delay, &[turns], copy.reborrow())?;
+        passes.shift(reference, None, delay, &[turns], copy.reborrow())?;
 
         self.residuals.swap(0, 1);
         let [last, next] = &mut self.residuals;
@@ -156,8 +156,8 @@ impl Remover {
 impl Subtraction {
     /// The row and the column of the strongest cell of `map`, if it is strong.
     fn strongest(&mut self, map: Input<'_>) -> Result<Option<[usize; 2]>> {
-        let survey = self.sweeps.survey(map)?;
-        let least = LEAST_POWER_OVER_NOISE * self.gauge.noise_power(map)?;
+        let survey = self.passes.peak_and_energy(map)?;
+        let least = LEAST_POWER_OVER_NOISE * self.estimator.noise_power(map)?;
         let rows = self.echoes.axes.rows;
         let is_strong = survey.energy.is_finite() && survey.peak_power > least;
         Ok(is_strong.then_some([survey.peak_index % rows, survey.peak_index / rows]))
@@ -166,7 +166,7 @@ impl Subtraction {
     fn clean(&mut self, inputs: [Input<'_>; 3], mut cleaned: AnyOutput<'_>) -> Result<()> {
         let [reference, surveillance, map] = inputs;
         let function = Unit::Complex.into();
-        self.sweeps.map(map, function, cleaned.reborrow())?;
+        self.passes.map(map, function, cleaned.reborrow())?;
         let mut surveillance = Some(surveillance);
         let mut removed = Vec::new();
         while removed.len() < self.echoes.most
@@ -176,10 +176,10 @@ impl Subtraction {
                 Some(remover) => remover,
                 empty => empty.insert(Remover::new(&self.echoes, &self.device)?),
             };
-            let sweeps = self.sweeps.as_mut();
+            let passes = self.passes.as_mut();
             let left =
-                remover.remove(&self.echoes, sweeps, cell, reference, surveillance.take())?;
-            sweeps.map(left, function, cleaned.reborrow())?;
+                remover.remove(&self.echoes, passes, cell, reference, surveillance.take())?;
+            passes.map(left, function, cleaned.reborrow())?;
             removed.push(cell);
         }
 
@@ -196,7 +196,7 @@ impl Subtraction {
                 for columns in runs(axes.columns, is_near_column) {
                     let kept = map.slice(0, rows.clone()).slice(1, columns.clone());
                     let mut band = cleaned.slice(0, rows.clone());
-                    self.sweeps.map(kept, function, band.slice(1, columns))?;
+                    self.passes.map(kept, function, band.slice(1, columns))?;
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Threads that read a job's frames ahead, and bring them to its card.
+//! Threads that read a job's frames ahead, and bring them to its GPU.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -9,11 +9,11 @@ use rayon::ThreadPoolBuilder;
 use super::Processor;
 use super::framing::{Framing, Next};
 use super::reader::FrameBuffer;
-use crate::device::Courier;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::device::HostTransfer;
 use crate::io::Channel;
 
-/// This many read a cached file as fast as a card's link takes it.
+/// This many read a cached file as fast as a GPU's link takes it.
 const MOST_READERS: usize = 12;
 /// A shorter frame is read sooner than another thread wakes.
 const SAMPLES_FOR_A_READER: usize = 1 << 16;
@@ -32,7 +32,7 @@ pub(super) struct Supply {
 impl Supply {
     pub fn start(framing: Framing<Channel>, processor: &Processor) -> Result<Self> {
         let device = processor.device();
-        // One frame is read while another is computed, and on a card a third crosses the link.
+        // One frame is read while another is computed, and on a GPU a third crosses the link.
         let most_buffers = if device.is_gpu() { 3 } else { 2 };
         let buffers = framing.most_frames().min(most_buffers) as usize;
         let (recycle, spare_buffers) = sync_channel(buffers);
@@ -50,10 +50,10 @@ impl Supply {
         let mut threads = vec![spawn(move || readers.install(reading))?];
 
         if device.is_gpu() {
-            let courier = Courier::beside_the_work(device)?;
+            let transfer = HostTransfer::beside_the_work(device)?;
             let (deliver, uploaded) = sync_channel(buffers);
             let read = std::mem::replace(&mut deliveries, uploaded);
-            threads.push(spawn(move || upload_all(courier, &read, &deliver))?);
+            threads.push(spawn(move || upload_all(transfer, &read, &deliver))?);
         }
         Ok(Self { threads, deliveries, recycle })
     }
@@ -98,11 +98,15 @@ fn read_all(
     }
 }
 
-fn upload_all(mut courier: Courier, read: &Receiver<Delivery>, deliver: &SyncSender<Delivery>) {
+fn upload_all(
+    mut transfer: HostTransfer,
+    read: &Receiver<Delivery>,
+    deliver: &SyncSender<Delivery>,
+) {
     for delivery in read {
         let uploaded = delivery.and_then(|(next, mut buffer)| {
             if matches!(next, Next::Frame(_)) {
-                buffer.upload(&mut courier)?;
+                buffer.upload(&mut transfer)?;
             }
             Ok((next, buffer))
         });

@@ -1,9 +1,9 @@
 //! Refuses settings that are impossible, or that contradict each other.
 
 use super::{Frames, Settings};
-use crate::error::{Error, Result};
-use crate::mention::*;
-use crate::values::Unit;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::*;
+use crate::base::values::Unit;
 
 /// The farthest that a frame may lie from the start, from the next frame, or from its twin.
 const MAX_DISTANCE: u64 = 1 << 56;

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::judge::sampled_positions;
 use super::sums;
 use crate::array::collected;
-use crate::check::{Check, L2Norm, RelativeError};
-use crate::error::Result;
-use crate::exact::Exact;
+use crate::base::check::{Check, L2Norm, RelativeError};
+use crate::base::error::Result;
+use crate::stages::exact::Exact;
 
 /// The phasors of this many samples are worked out once for a cell, and turned for each run.
 const RUN: usize = 1024;

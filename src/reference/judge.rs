@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::Expected;
 use crate::array::{Input, Precision};
-use crate::check::{Check, RelativeError};
+use crate::base::check::{Check, RelativeError};
+use crate::base::error::Result;
+use crate::base::random::Random;
 use crate::device::Device;
 use crate::dsp::HostCopy;
-use crate::error::Result;
-use crate::random::Random;
 
 /// The cells that are summed, if the budget allows.
 const MOST_SAMPLED_CELLS: usize = 64;

@@ -9,8 +9,8 @@ use rustfft::{FftDirection, FftPlanner};
 use super::judge::to_host;
 use super::{Expected, sums};
 use crate::array::Order;
+use crate::base::error::Result;
 use crate::device::Device;
-use crate::error::Result;
 use crate::matlab::{AmbgfunCall, Dense, FftCall, FftKind, Grids, Scale, XcorrCall};
 
 /// The unscaled transform of `samples`, padded or cut to `n`.

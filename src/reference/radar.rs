@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use rustfft::FftPlanner;
 
 use super::{Expected, sums};
-use crate::axes::Axes;
-use crate::doppler::DopplerTransform;
+use crate::base::axes::Axes;
 use crate::dsp::{Columns, Correlation, CorrelationKind};
-use crate::keystone::Keystone;
-use crate::pulses::Ranging;
+use crate::stages::doppler::DopplerTransform;
+use crate::stages::keystone::Keystone;
+use crate::stages::range::Ranging;
 
 /// A snapshot matrix, by transforms and by its defining sum.
 struct Snapshots<'a> {

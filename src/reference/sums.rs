@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use crate::check::L2Norm;
+use crate::base::check::L2Norm;
 
 /// A sine and a cosine take about as long as this many complex products.
 pub(super) const PHASOR_COST: usize = 16;

@@ -5,15 +5,15 @@ use num_complex::Complex64;
 
 use super::{Expected, matlab, radar};
 use crate::array::{AnyArray, Float, Precision};
-use crate::axes::Shift;
-use crate::caf::{Blocks, Frame};
-use crate::check::Check;
+use crate::base::axes::Shift;
+use crate::base::check::Check;
+use crate::base::random::Random;
+use crate::base::window::Window;
 use crate::device::Device;
-use crate::doppler::{Rows, Spectrum};
 use crate::dsp::CorrelationKind;
 use crate::matlab::{AmbgfunCall, Cut, FftCall, FftKind, Scale, XcorrCall};
-use crate::random::Random;
-use crate::window::Window;
+use crate::stages::caf::{Blocks, Frame};
+use crate::stages::doppler::{Rows, Spectrum};
 
 const DOUBLE: Precision = Precision::Double;
 

@@ -7,8 +7,8 @@ use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Scene, amplitude, is_default};
-use crate::axes::SPEED_OF_LIGHT;
-use crate::error::{Error, Result};
+use crate::base::axes::SPEED_OF_LIGHT;
+use crate::base::error::{Error, Result};
 
 /// An echo, as it is at the first sample. As text it is `LAG,HZ,DB` or `LAG,HZ,DB,ACCELERATION`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

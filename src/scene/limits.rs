@@ -3,7 +3,7 @@
 use super::echo::Motion;
 use super::wind::WIDTHS;
 use super::{Echo, Scene, Wind};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The most samples in a scene: nine hours at 2.048 MS/s, and 1 TiB on disk.
 const MAX_SAMPLES: u64 = 1 << 36;

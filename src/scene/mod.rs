@@ -27,8 +27,8 @@ pub use self::simulation::Simulation;
 pub use self::transmitter::Transmitter;
 pub use self::wind::Wind;
 use crate::array::zeros;
-use crate::axes::SPEED_OF_LIGHT;
-use crate::error::Result;
+use crate::base::axes::SPEED_OF_LIGHT;
+use crate::base::error::Result;
 
 /// What to simulate. The same settings give the same samples.
 ///

@@ -8,7 +8,7 @@ use super::echo::Motion;
 use super::station::{Layout, Station};
 use super::wind::SwayingPath;
 use super::{Scene, Wind, amplitude};
-use crate::random::Random;
+use crate::base::random::Random;
 
 /// A scene in the making.
 pub struct Simulation {

@@ -9,7 +9,7 @@ use rustfft::{Fft, FftPlanner};
 use super::echo::Motion;
 use super::transmitter::Signal;
 use super::{Neighbour, Scene, amplitude, delay};
-use crate::random::Random;
+use crate::base::random::Random;
 
 /// The taps on each side of a fixed path. They are many, so that no short filter cancels it
 /// exactly.

@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 use serde::{Deserialize, Serialize};
 
-use crate::random::Random;
+use crate::base::random::Random;
 
 /// The kind of signal that a scene's transmitter sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

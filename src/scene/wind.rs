@@ -6,7 +6,7 @@ use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 
 use super::amplitude;
-use crate::random::Random;
+use crate::base::random::Random;
 
 const PATHS: usize = 6;
 const TONES: usize = 256;

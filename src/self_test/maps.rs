@@ -7,15 +7,15 @@ use num_complex::Complex64;
 
 use super::Verdict;
 use crate::array::{COLUMN_MAJOR, Float, Precision};
-use crate::caf::{Blocks, ErasedCaf, Frame};
-use crate::device::{Courier, Device, Memory};
-use crate::doppler::{Rows, Spectrum};
-use crate::dsp::{CorrelationKind, FftChoice, sweeps};
-use crate::error::Result;
-use crate::random::Random;
+use crate::base::error::Result;
+use crate::base::random::Random;
+use crate::base::values::Unit;
+use crate::device::{Device, HostTransfer, Memory};
+use crate::dsp::{CorrelationKind, FftChoice, passes};
 use crate::reference::judge::to_host;
 use crate::reference::radar;
-use crate::values::Unit;
+use crate::stages::caf::{Blocks, ErasedCaf, Frame};
+use crate::stages::doppler::{Rows, Spectrum};
 
 struct Trial {
     blocks: Blocks,
@@ -26,11 +26,11 @@ struct Trial {
 const TRIALS: [Trial; 5] = [
     // Long segments.
     Trial { blocks: Blocks { count: 70, len: 1500 }, lags: -5..251, nfft: None },
-    // One segment, which every card gives to a pair of teams.
+    // One segment, which every GPU gives to a pair of teams.
     Trial { blocks: Blocks { count: 40, len: 768 }, lags: 0..256, nfft: None },
     // Short segments, and a transform that is no power of two.
     Trial { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },
-    // More lags than any card's segments hold.
+    // More lags than any GPU's segments hold.
     Trial { blocks: Blocks { count: 3, len: 700 }, lags: -9..9000, nfft: None },
     // The standard frame.
     Trial { blocks: Blocks { count: 1014, len: 2048 }, lags: 0..256, nfft: None },
@@ -81,10 +81,10 @@ fn run_into_poison(
 ) -> Result<Vec<Complex64>> {
     let poison = Array2::from_elem(plan.axes.shape().f(), Complex64::from(f64::NAN));
     let mut poison_memory = Memory::empty(device);
-    let poison = Courier::new(device)?.upload((&poison).into(), &mut poison_memory)?;
+    let poison = HostTransfer::new(device)?.upload((&poison).into(), &mut poison_memory)?;
     let mut map_memory = Memory::empty(device);
     let mut map = map_memory.output(precision.complex(), poison.view().shape, COLUMN_MAJOR)?;
-    sweeps(device, precision).map(poison, Unit::Complex.into(), map.reborrow())?;
+    passes(device, precision).map(poison, Unit::Complex.into(), map.reborrow())?;
     plan.run(reference.into(), surveillance.into(), map.reborrow())?;
     Ok(to_host(map.into_input(), device)?.t().iter().copied().collect())
 }

@@ -8,10 +8,10 @@ use std::hash::{BuildHasher, RandomState};
 use serde::Serialize;
 
 use crate::array::Precision;
-use crate::check::Check;
+use crate::base::check::Check;
+use crate::base::error::{Error, Result};
+use crate::base::random::Random;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::random::Random;
 
 /// How one trial came out.
 #[derive(Clone, Debug, Serialize)]
@@ -38,7 +38,7 @@ impl Verdict {
 pub struct SelfTest {
     /// A trial that fails does not end the others.
     pub verdicts: Vec<Verdict>,
-    /// On a card, the kernels that no trial reached.
+    /// On a GPU, the kernels that no trial reached.
     pub idle_kernels: Vec<&'static str>,
 }
 
@@ -60,7 +60,7 @@ impl SelfTest {
 }
 
 #[test]
-fn a_card_that_does_not_open_fails_with_the_reason() {
+fn a_gpu_that_does_not_open_fails_with_the_reason() {
     let [verdict] = &SelfTest::run(Err(Error::invalid("it is busy"))).verdicts[..] else {
         panic!("there is one verdict")
     };

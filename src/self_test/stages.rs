@@ -6,12 +6,12 @@ use num_complex::Complex32;
 
 use super::Verdict;
 use crate::array::{Input, Precision};
+use crate::base::check::{Check, RelativeError};
+use crate::base::error::Result;
+use crate::base::random::Random;
 use crate::call::Call;
-use crate::check::{Check, RelativeError};
 use crate::device::Device;
-use crate::error::Result;
 use crate::pipeline::{Outputs, Plan, Results, Settings, Task};
-use crate::random::Random;
 
 const NBLOCK: usize = 64;
 const BLOCK_LEN: usize = 512;

@@ -91,7 +91,7 @@ fn surfaces_and_cuts_give_the_defining_sum(device: &Device) {
 }
 
 fn a_rectangular_pulse_follows_its_closed_form(device: &Device) {
-    // Each reaches another engine on a card: the largest surface is the benchmark's.
+    // Each reaches another engine on a GPU: the largest surface is the benchmark's.
     let surface_len = if device.is_gpu() { 4096 } else { 300 };
     for (len, cut) in
         [(surface_len, None), (20_000, Some(Cut::Delay(-7.0))), (20_000, Some(Cut::Doppler(1e-4)))]

@@ -255,7 +255,7 @@ fn a_frame_that_is_not_finite_spoils_only_itself(device: &Device) {
 /// along any. The first holds by construction.
 fn each_length_of_filter_and_batch_leaves_nothing_along_its_copies(device: &Device) {
     // Batches of many parts, of a part and a sample, and of less than a transform. Filters that
-    // fill their overhang, that a card's block cannot solve, and that a card measures in pieces.
+    // fill their overhang, that a GPU's block cannot solve, and that a GPU measures in pieces.
     let cases = [
         (40_000, -2..62, 1),
         (3 * 15_360 + 1, 0..65, 3),

@@ -17,7 +17,7 @@ use crate::oracle::{self, POISON, assert_matches, noise, single};
 on_every_device! {
     awkward_sizes_give_the_defining_sum,
     random_sizes_give_the_defining_sum,
-    frames_that_fill_a_card_give_the_defining_sum,
+    frames_that_fill_a_gpu_give_the_defining_sum,
     every_transform_length_gives_the_dft,
     pages_equal_their_frames_run_alone,
     an_echo_peaks_at_its_lag_and_doppler,
@@ -76,8 +76,8 @@ fn random_sizes_give_the_defining_sum(setup: &Setup) {
     });
 }
 
-/// With this many rows a card takes other kernels than with few, and its blocks loop.
-fn frames_that_fill_a_card_give_the_defining_sum(setup: &Setup) {
+/// With this many rows a GPU takes other kernels than with few, and its blocks loop.
+fn frames_that_fill_a_gpu_give_the_defining_sum(setup: &Setup) {
     let cases =
         [(1014, 2048, 0..256), (2502, 1500, -7..249), (1500, 900, 3..120), (4500, 380, -1..127)];
     cases.into_par_iter().for_each(|(count, len, lags)| {
@@ -149,7 +149,7 @@ fn pages_equal_their_frames_run_alone(setup: &Setup) {
         let surveillance = surveillances.column(frame);
         let snapshots = snapshots.index_axis(Axis(2), frame);
         let map = maps.index_axis(Axis(2), frame);
-        // A card may share a lone frame out in another way, so the last bits may differ there.
+        // A GPU may share a lone frame out in another way, so the last bits may differ there.
         let snapshots_alone = correlate.run(reference, surveillance).unwrap();
         let map_alone = caf.run(reference, surveillance).unwrap();
         assert_matches(&snapshots, &snapshots_alone, frame);

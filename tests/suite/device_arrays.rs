@@ -134,7 +134,7 @@ fn gpu_work_goes_into_an_adopted_stream() {
         "it is another device's array"
     );
 
-    // SAFETY: both arrays are on this card, are used in the one stream, and outlive the run.
+    // SAFETY: both arrays are on this GPU, are used in the one stream, and outlive the run.
     let (input, output) = unsafe {
         (
             Input::from_device_ptr(&guest, stored.as_ptr(), stored.shape(), &stored.strides())

@@ -10,10 +10,10 @@ pub struct Setup {
     pub fft: FftChoice,
 }
 
-/// The first card. Tests share it, and so its compiled kernels. Without a card they fail.
+/// The first GPU. Tests share it, and so its compiled kernels. Without a GPU they fail.
 pub fn gpu() -> Device {
     static GPU: LazyLock<ambfunc::Result<Device>> = LazyLock::new(|| Device::cuda(0));
-    GPU.clone().expect("the GPU tests need a card")
+    GPU.clone().expect("the GPU tests need a GPU")
 }
 
 /// Makes the tests `cpu`, `gpu` and `gpu_cufft` of each function that takes a [`Setup`].

@@ -150,7 +150,7 @@ fn real_and_broadcast_input_is_complex_with_no_imaginary_part(setup: &Setup) {
     assert_matches(&plan.run(&snapshots.mapv(i64::from)).unwrap(), &want, "i64");
 }
 
-/// Pages larger than a pinned piece, and more of them than there are slots on the card.
+/// Pages larger than a pinned piece, and more of them than there are slots on the GPU.
 fn many_large_pages_cross_the_link_whole(setup: &Setup) {
     let rows = 15;
     let columns = 40_001;

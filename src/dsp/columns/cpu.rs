@@ -9,9 +9,9 @@ use super::{ColumnSource, Columns};
 use crate::array::{
     AnyOutput, Float, Input, Shape, Tile, collected, ensure_room, with_float, zeros,
 };
+use crate::base::error::Result;
+use crate::device::stage::Stage;
 use crate::dsp::workers::{Workers, Workload};
-use crate::error::Result;
-use crate::stage::Stage;
 
 /// A tile of row-major data is this wide, so that the cache lines of each row are used whole.
 const TILE_ROW_BYTES: usize = 128;

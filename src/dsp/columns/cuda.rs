@@ -6,9 +6,9 @@ use super::cufft::CufftColumns;
 use super::fused::{self, FusedColumns};
 use super::operands::{LagProducts, Matrix, SourceArgument};
 use super::{ColumnSource, Columns, FftChoice, FftEngine};
-use crate::error::Result;
-use crate::gpu::{Buffer, Gpu};
-use crate::stage::Stage;
+use crate::base::error::Result;
+use crate::device::cuda::{Buffer, Gpu};
+use crate::device::stage::Stage;
 
 pub(super) fn stage(
     gpu: &Arc<Gpu>,
@@ -28,7 +28,7 @@ fn stage_reading<S: SourceArgument>(
 ) -> Result<(Box<dyn Stage>, FftEngine)> {
     let weights = columns.weights.as_deref().unwrap_or_default();
     let weights = Buffer::of_reals(gpu, weights, columns.precision)?;
-    Ok(if fft == FftChoice::Auto && fused::fits(&gpu.card, &columns) {
+    Ok(if fft == FftChoice::Auto && fused::fits(&gpu.properties, &columns) {
         (Box::new(FusedColumns::<S>::new(gpu, columns, weights)?), FftEngine::Fused)
     } else {
         (Box::new(CufftColumns::<S>::new(gpu, columns, weights)), FftEngine::Cufft)

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::Columns;
 use super::operands::{Side, SourceArgument};
 use crate::array::{AnyOutput, Input, Precision};
-use crate::error::Result;
-use crate::gpu::{
+use crate::base::error::Result;
+use crate::device::cuda::{
     Buffer, CufftPlans, Gpu, KernelSpec, ReaderType, Specialised, Writer, WriterType, c_type,
     mirror, run_address,
 };
-use crate::stage::{Stage, chunks};
+use crate::device::stage::{Stage, chunks};
 
 const FILE: &str = "columns_cufft.cu";
 /// A batch is about a third of the L2 cache, so that cuFFT finds it there, but within these bounds.
@@ -110,7 +110,7 @@ impl<S: SourceArgument> Stage for CufftColumns<S> {
 
         let all_columns = columns * output.view().shape[2];
         let column_bytes = nfft * precision.complex().size();
-        let batch_bytes = (gpu.card.l2_bytes / 3).clamp(BATCH_BYTES.0, BATCH_BYTES.1);
+        let batch_bytes = (gpu.properties.l2_bytes / 3).clamp(BATCH_BYTES.0, BATCH_BYTES.1);
         let columns_in_batch = (batch_bytes / column_bytes).clamp(1, all_columns);
         self.padded.reserve(columns_in_batch * column_bytes)?;
         let source = S::new(gpu, &self.columns, inputs);
@@ -155,7 +155,7 @@ impl<S: SourceArgument> Stage for CufftColumns<S> {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels() {
     use super::operands::{LagProducts, Matrix, sample_sides};
-    use crate::gpu::assert_compiles;
+    use crate::device::cuda::assert_compiles;
 
     let sides = sample_sides(Precision::Double);
     let columns = &Columns::plain(1, 1, 1, Precision::Double);

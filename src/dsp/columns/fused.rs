@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::Columns;
 use super::operands::{Side, SourceArgument};
 use crate::array::{AnyOutput, Input};
-use crate::error::Result;
-use crate::gpu::{
-    Buffer, Card, Gpu, KernelSpec, ReaderType, Specialised, TeamFft, Writer, WriterType,
+use crate::base::error::Result;
+use crate::device::cuda::{
+    Buffer, Gpu, GpuProperties, KernelSpec, ReaderType, Specialised, TeamFft, Writer, WriterType,
 };
-use crate::stage::Stage;
+use crate::device::stage::Stage;
 
-/// A tile of row-major data is this wide, if the card has room and there are columns enough.
+/// A tile of row-major data is this wide, if the GPU has room and there are columns enough.
 const TILE_ROW_BYTES: usize = 64;
 /// Shared memory serves this many bytes at once, if they lie in different banks.
 const BANK_BYTES: usize = 128;
@@ -53,18 +53,18 @@ impl TeamTile {
         }
     }
 
-    /// The widest tile across rows that fits, and that does not leave most of the card idle.
-    fn widest(card: &Card, fft: TeamFft, columns: usize) -> Self {
+    /// The widest tile across rows that fits, and that does not leave most of the GPU idle.
+    fn widest(properties: &GpuProperties, fft: TeamFft, columns: usize) -> Self {
         let wanted = (TILE_ROW_BYTES / fft.precision.complex().size()).max(fft.teams_in_block());
         let halvings =
             std::iter::successors(Some(wanted), |&teams| (teams > 1).then_some(teams / 2));
         let keeps_busy = |tile: &Self| {
             tile.threads() <= TeamFft::WARP
-                || 2 * columns.div_ceil(tile.teams) > card.multiprocessors
+                || 2 * columns.div_ceil(tile.teams) > properties.multiprocessors
         };
         let mut tiles = halvings.map(|teams| Self::across_rows(fft, teams));
         tiles
-            .find(|tile| tile.fits(card) && keeps_busy(tile))
+            .find(|tile| tile.fits(properties) && keeps_busy(tile))
             .unwrap_or(Self { teams: 1, ..Self::down_columns(fft) })
     }
 
@@ -76,13 +76,13 @@ impl TeamTile {
         self.teams * self.pitch * self.fft.precision.complex().size()
     }
 
-    fn fits(&self, card: &Card) -> bool {
-        card.fits(self.threads(), self.fft.registers(1), self.shared_bytes())
+    fn fits(&self, properties: &GpuProperties) -> bool {
+        properties.fits(self.threads(), self.fft.registers(1), self.shared_bytes())
     }
 }
 
 fn kernel<S: SourceArgument>(
-    card: &Card,
+    properties: &GpuProperties,
     transform: &Columns,
     variant: Variant,
 ) -> KernelSpec<Arguments<S>> {
@@ -91,7 +91,7 @@ fn kernel<S: SourceArgument>(
     let TeamTile { teams, pitch, .. } = tile;
     let weighted = transform.weights.is_some();
     let fft = tile.fft.c_type(source.is_row_major || output.is_row_major);
-    let min_blocks = card.blocks_sharing_registers(tile.threads(), tile.fft.registers(1));
+    let min_blocks = properties.blocks_sharing_registers(tile.threads(), tile.fft.registers(1));
     let sizes = format!("Transform<{rows}, {columns}, {first_bin}, {bins}, {weighted}, {inverse}>");
     let instance = format!(
         "transform_columns<{fft}, {sizes}, {teams}, {pitch}, {min_blocks}, {}, {}, {}, {}>",
@@ -103,10 +103,10 @@ fn kernel<S: SourceArgument>(
     KernelSpec::new("columns.cu", instance, tile.threads(), tile.shared_bytes())
 }
 
-pub(super) fn fits(card: &Card, &Columns { nfft, precision, .. }: &Columns) -> bool {
+pub(super) fn fits(properties: &GpuProperties, &Columns { nfft, precision, .. }: &Columns) -> bool {
     nfft.is_power_of_two()
         && nfft <= TeamFft::MAX_LEN
-        && TeamTile::down_columns(TeamFft::new(nfft, precision)).fits(card)
+        && TeamTile::down_columns(TeamFft::new(nfft, precision)).fits(properties)
 }
 
 pub(super) struct FusedColumns<S> {
@@ -140,11 +140,12 @@ impl<S: SourceArgument> Stage for FusedColumns<S> {
         let reading = Side::reading(columns, &inputs[0]);
         let writing = Side::writing(columns, &output);
         let tile = match reading.is_row_major || writing.is_row_major {
-            true => TeamTile::widest(&gpu.card, *fft, columns.columns * pages),
+            true => TeamTile::widest(&gpu.properties, *fft, columns.columns * pages),
             false => TeamTile::down_columns(*fft),
         };
         let variant = Variant { source: reading, output: writing, tile };
-        let kernel = kernels.get(gpu, variant, |variant| kernel(&gpu.card, columns, variant))?;
+        let kernel =
+            kernels.get(gpu, variant, |variant| kernel(&gpu.properties, columns, variant))?;
 
         let source = S::new(gpu, columns, inputs);
         let writer = Writer::new(gpu, &output, columns.function, columns.precision);
@@ -163,14 +164,15 @@ mod tests {
     use crate::dsp::columns::operands::{LagProducts, Matrix, sample_sides};
 
     #[test]
-    fn tiles_keep_within_a_small_cards_limits_or_are_left_to_cufft() {
-        let card = Card::small();
+    fn tiles_keep_within_a_small_gpus_limits_or_are_left_to_cufft() {
+        let properties = GpuProperties::small();
         for (precision, longest) in [(Precision::Single, 4096), (Precision::Double, 2048)] {
             for nfft in (0..16).map(|bits| 1 << bits) {
-                let fits = fits(&card, &Columns::plain(1, 1, nfft, precision));
+                let fits = fits(&properties, &Columns::plain(1, 1, nfft, precision));
                 assert_eq!(fits, nfft <= longest, "{nfft} in {precision}");
                 if fits {
-                    let tile = TeamTile::widest(&card, TeamFft::new(nfft, precision), 1 << 20);
+                    let tile =
+                        TeamTile::widest(&properties, TeamFft::new(nfft, precision), 1 << 20);
                     assert!(tile.shared_bytes() <= 64 << 10);
                 }
             }
@@ -182,7 +184,7 @@ mod tests {
         nfft: usize,
         precision: Precision,
     ) -> KernelSpec<Arguments<S>> {
-        let card = Card::small();
+        let properties = GpuProperties::small();
         let (source, output) = sample_sides(precision)[index];
         let columns = Columns {
             weights: (index == 1).then(Vec::new),
@@ -190,18 +192,18 @@ mod tests {
             source: ColumnSource::Matrix { first_column: 0, differences: index % 3 },
             ..Columns::plain(nfft / 2 + 1, 7, nfft, precision)
         };
-        let tile = TeamTile::widest(&card, TeamFft::new(nfft, precision), 256);
-        kernel(&card, &columns, Variant { source, output, tile })
+        let tile = TeamTile::widest(&properties, TeamFft::new(nfft, precision), 256);
+        kernel(&properties, &columns, Variant { source, output, tile })
     }
 
     #[test]
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_the_kernel() {
-        crate::gpu::assert_compiles(&[
+        crate::device::cuda::assert_compiles(&[
             sample::<Matrix>(0, 1024, Precision::Single),
             sample::<Matrix>(1, 128, Precision::Double),
             sample::<Matrix>(2, 1, Precision::Single),
         ]);
-        crate::gpu::assert_compiles(&[sample::<LagProducts>(3, 2048, Precision::Single)]);
+        crate::device::cuda::assert_compiles(&[sample::<LagProducts>(3, 2048, Precision::Single)]);
     }
 }

@@ -17,10 +17,10 @@ use serde::{Deserialize, Serialize};
 
 use super::assert_holds;
 use crate::array::{AnyOutput, Input, Precision};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::values::{CellFunction, Unit};
+use crate::device::stage::Stage;
 use crate::device::{Backend, Device};
-use crate::error::{Error, ErrorKind, Result};
-use crate::stage::Stage;
-use crate::values::{CellFunction, Unit};
 
 /// Which code may transform the columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::{ColumnSource, Columns};
 use crate::array::{AnyOutput, Input};
-use crate::gpu::{Gpu, Mirrored, Reader, ReaderType, WriterType, mirror};
+use crate::device::cuda::{Gpu, Mirrored, Reader, ReaderType, WriterType, mirror};
 
 /// A [`ColumnSource`] as kernels/sources.cuh takes it.
 pub(super) trait SourceArgument: Mirrored + 'static {

@@ -8,11 +8,11 @@ use num_complex::Complex;
 
 use super::{Correlation, CorrelationKind, Segments};
 use crate::array::{AnyOutput, Float, Input, Tile, with_float, zeros};
+use crate::base::error::Result;
+use crate::device::stage::{Stage, chunks};
 use crate::dsp::vector_fft::{Pack, VectorFft};
 use crate::dsp::workers::{Workers, Workload};
 use crate::dsp::{MAX_FFT_LEN, read_padded};
-use crate::error::Result;
-use crate::stage::{Stage, chunks};
 
 pub(super) fn stage(correlation: Correlation) -> Result<Box<dyn Stage>> {
     stage_at(Level::new(), correlation)

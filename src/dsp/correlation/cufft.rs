@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::{Correlation, CorrelationKind};
 use crate::array::{AnyOutput, Input, Precision};
-use crate::error::Result;
-use crate::gpu::{
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::cuda::{
     Buffer, CufftPlans, Gpu, Kernel, KernelSpec, Reader, ReaderType, Specialised, Writer,
     WriterType, c_type, mirror,
 };
-use crate::stage::{Stage, chunks};
-use crate::values::Unit;
+use crate::device::stage::{Stage, chunks};
 
 const FILE: &str = "correlation_cufft.cu";
 /// Rows are transformed together up to this many bytes.
@@ -150,7 +150,7 @@ impl Stage for CufftCorrelation {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels() {
-    use crate::gpu::assert_compiles;
+    use crate::device::cuda::assert_compiles;
 
     let precision = Precision::Single;
     let [paired, split, _] = ReaderType::samples(precision);

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::{Correlation, Segments};
 use crate::array::{AnyOutput, Input};
-use crate::error::Result;
-use crate::gpu::{
-    Buffer, Card, Gpu, KernelSpec, Reader, ReaderType, Specialised, TeamFft, Writer, WriterType,
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::cuda::{
+    Buffer, Gpu, GpuProperties, KernelSpec, Reader, ReaderType, Specialised, TeamFft, Writer,
+    WriterType,
 };
-use crate::stage::Stage;
-use crate::values::Unit;
+use crate::device::stage::Stage;
 
 /// A thread holds the two segments and their sum.
 const ARRAYS_IN_REGISTERS: usize = 3;
@@ -19,9 +20,9 @@ const MIN_FFT_LEN: usize = 128;
 /// Both signals, the transposed output, its pages and the twiddle factors.
 type Arguments = (Reader, Reader, Writer, usize, *mut u8);
 
-/// How a correlation is laid out on a card.
+/// How a correlation is laid out on a GPU.
 #[derive(Clone, Copy, Debug)]
-struct CardLayout {
+struct GpuLayout {
     correlation: Correlation,
     segments: Segments,
     fft: TeamFft,
@@ -44,9 +45,9 @@ enum TeamWork {
     Pair { registers: usize },
 }
 
-impl CardLayout {
-    /// The cheapest cut whose transform fits the card.
-    fn choose(card: &Card, correlation: Correlation) -> Option<Self> {
+impl GpuLayout {
+    /// The cheapest cut whose transform fits the GPU.
+    fn choose(properties: &GpuProperties, correlation: Correlation) -> Option<Self> {
         let candidates = correlation.segmentations(MIN_FFT_LEN..=TeamFft::MAX_LEN);
         candidates
             .map(|segments| Self {
@@ -54,7 +55,7 @@ impl CardLayout {
                 segments,
                 fft: TeamFft::new(segments.fft_len, correlation.precision),
             })
-            .filter(|layout| layout.fits(card, layout.fft.teams_in_block()))
+            .filter(|layout| layout.fits(properties, layout.fft.teams_in_block()))
             .min_by_key(Self::cost)
     }
 
@@ -68,33 +69,33 @@ impl CardLayout {
         teams * self.fft.buffer_len() * self.fft.precision.complex().size()
     }
 
-    fn fits(&self, card: &Card, teams: usize) -> bool {
-        card.fits(
+    fn fits(&self, properties: &GpuProperties, teams: usize) -> bool {
+        properties.fits(
             teams * self.fft.threads(),
             self.fft.registers(ARRAYS_IN_REGISTERS),
             self.shared_bytes(teams),
         )
     }
 
-    /// More teams share a row for as long as the card would otherwise stand partly idle.
-    fn crew(&self, card: &Card, tasks: usize) -> usize {
-        let resident_threads = card.multiprocessors * card.max_registers_per_block
+    /// More teams share a row for as long as the GPU would otherwise stand partly idle.
+    fn crew(&self, properties: &GpuProperties, tasks: usize) -> usize {
+        let resident_threads = properties.multiprocessors * properties.max_registers_per_block
             / self.fft.registers(ARRAYS_IN_REGISTERS);
         let is_useful = |&crew: &usize| {
             crew < 2 * self.segments.count
                 && tasks * crew * self.fft.threads() <= resident_threads
-                && self.fits(card, crew)
+                && self.fits(properties, crew)
         };
         [2, 4, 8, 16].into_iter().take_while(is_useful).last().unwrap_or(1)
     }
 
-    fn team_work(&self, card: &Card, tasks: usize) -> TeamWork {
+    fn team_work(&self, properties: &GpuProperties, tasks: usize) -> TeamWork {
         // With the fewer registers a short job runs in one wave. A long one is faster with fewer
         // rows under way, whose prefetched samples then stay in L2 until they are used.
         let [fewer, more] = [128, 255];
         let is_one_wave = 2 * tasks * self.fft.threads() * fewer
-            <= card.multiprocessors * card.max_registers_per_block;
-        match self.crew(card, tasks) {
+            <= properties.multiprocessors * properties.max_registers_per_block;
+        match self.crew(properties, tasks) {
             1 if self.fft.points == 32 && self.fft.threads() <= TeamFft::WARP => {
                 TeamWork::Pair { registers: if is_one_wave { fewer } else { more } }
             }
@@ -113,7 +114,7 @@ impl CardLayout {
 
     fn kernel(
         &self,
-        card: &Card,
+        properties: &GpuProperties,
         Variant { inputs: [reference, surveillance], output, team_work }: Variant,
     ) -> KernelSpec<Arguments> {
         let Correlation { rows, block_len, first_lag, lags, kind, .. } = self.correlation;
@@ -139,7 +140,7 @@ impl CardLayout {
         let threads = teams * self.fft.threads();
         let instance = format!(
             "{head}, {}, {reference}, {surveillance}, {output}>",
-            card.blocks_sharing_registers(threads, registers)
+            properties.blocks_sharing_registers(threads, registers)
         );
         KernelSpec::new(file, instance, threads, self.shared_bytes(teams))
     }
@@ -147,15 +148,15 @@ impl CardLayout {
 
 pub(super) struct FusedCorrelation {
     gpu: Arc<Gpu>,
-    layout: CardLayout,
+    layout: GpuLayout,
     twiddles: Buffer,
     kernels: Specialised<Variant, Arguments>,
 }
 
 impl FusedCorrelation {
-    /// `None` if the shape does not fit this card.
+    /// `None` if the shape does not fit this GPU.
     pub fn new(gpu: &Arc<Gpu>, correlation: Correlation) -> Result<Option<Self>> {
-        let Some(layout) = CardLayout::choose(&gpu.card, correlation) else { return Ok(None) };
+        let Some(layout) = GpuLayout::choose(&gpu.properties, correlation) else { return Ok(None) };
         Ok(Some(Self {
             gpu: gpu.clone(),
             layout,
@@ -177,9 +178,10 @@ impl Stage for FusedCorrelation {
         let variant = Variant {
             inputs: [0, 1].map(|index| ReaderType::of(&inputs[index], precision)),
             output: WriterType::of(lags.view(), function, precision),
-            team_work: layout.team_work(&gpu.card, tasks),
+            team_work: layout.team_work(&gpu.properties, tasks),
         };
-        let kernel = kernels.get(gpu, variant, |variant| layout.kernel(&gpu.card, variant))?;
+        let kernel =
+            kernels.get(gpu, variant, |variant| layout.kernel(&gpu.properties, variant))?;
 
         // Blocks stay resident and loop, so that a team can prefetch its next row.
         let (_, rows_in_block) = layout.block(variant.team_work);
@@ -204,12 +206,12 @@ mod tests {
     }
 
     #[test]
-    fn a_shape_past_a_cards_shared_memory_is_left_to_cufft() {
+    fn a_shape_past_a_gpus_shared_memory_is_left_to_cufft() {
         let wide = Correlation { lags: 5000, ..standard(Precision::Single) };
-        assert!(CardLayout::choose(&Card::small(), wide).is_none());
+        assert!(GpuLayout::choose(&GpuProperties::small(), wide).is_none());
         assert!(
-            CardLayout::choose(
-                &Card { max_shared_bytes_per_block: 99 << 10, ..Card::small() },
+            GpuLayout::choose(
+                &GpuProperties { max_shared_bytes_per_block: 99 << 10, ..GpuProperties::small() },
                 wide
             )
             .is_some()
@@ -219,7 +221,7 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_the_kernel() {
-        let card = Card::small();
+        let properties = GpuProperties::small();
         let kernels = [
             (Precision::Single, TeamWork::Pair { registers: 128 }, [0, 0], 0),
             (Precision::Double, TeamWork::Crew(2), [1, 2], 1),
@@ -227,11 +229,11 @@ mod tests {
         .map(|(precision, team_work, inputs, output)| {
             let inputs = inputs.map(|index| ReaderType::samples(precision)[index]);
             let output = WriterType::samples(precision)[output];
-            CardLayout::choose(&card, standard(precision))
+            GpuLayout::choose(&properties, standard(precision))
                 .unwrap()
-                .kernel(&card, Variant { inputs, output, team_work })
+                .kernel(&properties, Variant { inputs, output, team_work })
         });
-        crate::gpu::assert_compiles(&kernels);
+        crate::device::cuda::assert_compiles(&kernels);
 
         let precision = Precision::Single;
         let variant = |team_work| Variant {
@@ -251,8 +253,10 @@ mod tests {
             ),
         ]
         .map(|(correlation, team_work)| {
-            CardLayout::choose(&card, correlation).unwrap().kernel(&card, variant(team_work))
+            GpuLayout::choose(&properties, correlation)
+                .unwrap()
+                .kernel(&properties, variant(team_work))
         });
-        crate::gpu::assert_compiles(&kernels);
+        crate::device::cuda::assert_compiles(&kernels);
     }
 }

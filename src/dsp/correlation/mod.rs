@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 
 use super::assert_holds;
 use crate::array::{AnyOutput, Input, Precision};
+use crate::base::error::Result;
+use crate::device::stage::Stage;
 use crate::device::{Backend, Device};
-use crate::error::Result;
-use crate::stage::Stage;
 
 /// Rounding grows with the number of spectra that are summed. This many keep single precision's
 /// tolerance.

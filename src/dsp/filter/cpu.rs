@@ -8,10 +8,10 @@ use num_complex::Complex;
 
 use super::{Filter, Filtered, Subtractor};
 use crate::array::{AnyOutput, Float, Tile, collected, with_float, zeros};
+use crate::base::error::Result;
 use crate::dsp::read_padded;
 use crate::dsp::vector_fft::{Pack, VectorFft};
 use crate::dsp::workers::{Workers, Workload};
-use crate::error::Result;
 
 /// A task transforms a batch's taps once for up to this many segments.
 const SEGMENTS_IN_A_TASK: usize = 32;

@@ -7,15 +7,15 @@ use num_complex::Complex64;
 
 use super::{Filter, Filtered, Subtractor};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Output, Precision, Shape, zeros};
-use crate::device::{Courier, Device, Memory};
-use crate::dsp::batches::on_card::DelayedReader;
-use crate::dsp::{Batches, Sweeps, sweeps};
-use crate::error::Result;
-use crate::gpu::{
-    Buffer, Card, Gpu, KernelSpec, Reader, ReaderType, Specialised, TeamFft, Writer, WriterType,
-    mirror, run_address,
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::cuda::{
+    Buffer, Gpu, GpuProperties, KernelSpec, Reader, ReaderType, Specialised, TeamFft, Writer,
+    WriterType, mirror, run_address,
 };
-use crate::values::Unit;
+use crate::device::{Device, HostTransfer, Memory};
+use crate::dsp::batches::on_gpu::DelayedReader;
+use crate::dsp::{Batches, Passes, passes};
 
 /// How a run is cut into transforms.
 #[derive(Clone, Copy)]
@@ -43,8 +43,8 @@ pub(super) struct GpuFilter {
     energies: Memory,
     energies_shape: Shape,
     totals: Memory,
-    sweeps: Box<dyn Sweeps>,
-    courier: Courier,
+    passes: Box<dyn Passes>,
+    transfer: HostTransfer,
 }
 
 impl Filter {
@@ -52,8 +52,12 @@ impl Filter {
         TeamFft::in_whole_warps(self.overlap().fft_len, self.precision)
     }
 
-    fn kernel(&self, card: &Card, (inputs, output): Variant) -> KernelSpec<Arguments> {
-        /// No card runs fewer blocks on a multiprocessor.
+    fn kernel(
+        &self,
+        properties: &GpuProperties,
+        (inputs, output): Variant,
+    ) -> KernelSpec<Arguments> {
+        /// No GPU runs fewer blocks on a multiprocessor.
         const MOST_BLOCKS: usize = 16;
 
         let [signal, taps, base] = inputs;
@@ -62,7 +66,8 @@ impl Filter {
         let c_type = fft.c_type(false);
         let shared_bytes = fft.buffer_len() * self.precision.complex().size();
         let registers = fft.registers(3);
-        let min_blocks = card.blocks_sharing_registers(fft.threads(), registers).min(MOST_BLOCKS);
+        let min_blocks =
+            properties.blocks_sharing_registers(fft.threads(), registers).min(MOST_BLOCKS);
         let instance = format!(
             "subtract_filtered<{c_type}, {hop}, {min_blocks}, {signal}, {taps}, {base}, {output}>"
         );
@@ -80,8 +85,8 @@ impl GpuFilter {
             energies: Memory::empty(device),
             energies_shape: [0; 3],
             totals: Memory::empty(device),
-            sweeps: sweeps(device, filter.precision),
-            courier: Courier::new(device)?,
+            passes: passes(device, filter.precision),
+            transfer: HostTransfer::new(device)?,
         })
     }
 }
@@ -99,7 +104,8 @@ impl Subtractor for GpuFilter {
             [signal.signal, taps, base].map(|input| ReaderType::of(&input, precision)),
             WriterType::of(output.view(), function, precision),
         );
-        let kernel = kernels.get(gpu, variant, |variant| filter.kernel(&gpu.card, variant))?;
+        let kernel =
+            kernels.get(gpu, variant, |variant| filter.kernel(&gpu.properties, variant))?;
 
         let pages = output.view().shape[2];
         let in_batch = batches.len.div_ceil(filter.hop());
@@ -128,10 +134,10 @@ impl Subtractor for GpuFilter {
             self.energies.output(self.filter.precision.complex(), shape, COLUMN_MAJOR)?;
         let wide = Precision::Double.complex();
         let mut totals = self.totals.output(wide, [pages, 1, 1], COLUMN_MAJOR)?;
-        self.sweeps.sum_columns(energies.into_input(), totals.reborrow())?;
+        self.passes.sum_columns(energies.into_input(), totals.reborrow())?;
         let mut on_host: Vec<[f64; 2]> = zeros(pages)?;
         let cells: &mut [Complex64] = bytemuck::cast_slice_mut(&mut on_host);
-        self.courier.download(totals.into_input(), Output::from(aview_mut1(cells)).any)?;
+        self.transfer.download(totals.into_input(), Output::from(aview_mut1(cells)).any)?;
         Ok(on_host)
     }
 }
@@ -139,7 +145,7 @@ impl Subtractor for GpuFilter {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernel() {
-    let card = Card::small();
+    let properties = GpuProperties::small();
     let cases = [
         (Precision::Single, 64, 1 << 20, [0; 3]),
         (Precision::Single, 3, 40, [1, 0, 0]),
@@ -147,8 +153,11 @@ fn nvrtc_compiles_the_kernel() {
     ];
     let kernels = cases.map(|(precision, taps, len, inputs)| {
         let inputs = inputs.map(|index| ReaderType::samples(precision)[index]);
-        Filter { taps, len, precision }.kernel(&card, (inputs, WriterType::samples(precision)[0]))
+        Filter { taps, len, precision }
+            .kernel(&properties, (inputs, WriterType::samples(precision)[0]))
     });
-    assert!(kernels.iter().all(|kernel| kernel.shared_bytes <= card.max_shared_bytes_per_block));
-    crate::gpu::assert_compiles(&kernels);
+    assert!(
+        kernels.iter().all(|kernel| kernel.shared_bytes <= properties.max_shared_bytes_per_block)
+    );
+    crate::device::cuda::assert_compiles(&kernels);
 }

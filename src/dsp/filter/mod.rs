@@ -7,8 +7,8 @@ mod cuda;
 use super::batches::Overlap;
 use super::{Batches, Delayed, assert_holds};
 use crate::array::{AnyOutput, Input, Precision};
+use crate::base::error::Result;
 use crate::device::{Backend, Device};
-use crate::error::Result;
 
 /// `output[n] = base[n] - Σ signal[n + m] · conj(taps[m])`, with other taps for each batch of each
 /// page.
@@ -43,7 +43,7 @@ pub(crate) trait Subtractor: Send {
 }
 
 impl Filter {
-    /// Twice this fits every card's shared memory in double precision. Longer filters are applied
+    /// Twice this fits every GPU's shared memory in double precision. Longer filters are applied
     /// in pieces.
     pub const MAX_TAPS: usize = 1024;
 

@@ -11,12 +11,12 @@ use num_complex::Complex;
 
 use super::{Factors, LagSums, Parts, Table};
 use crate::array::{AnyOutput, Float, Tile, with_float, zeros};
+use crate::base::error::Result;
+use crate::device::stage::chunks;
 use crate::dsp::batches::Overlap;
 use crate::dsp::vector_fft::{Pack, VectorFft};
 use crate::dsp::workers::{Workers, Workload};
 use crate::dsp::{Delayed, MAX_FFT_LEN};
-use crate::error::Result;
-use crate::stage::chunks;
 
 const SEGMENTS_IN_A_PART: usize = 16;
 

@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use super::{Factors, LagSums, Parts, Table};
 use crate::array::AnyOutput;
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::cuda::{
+    Buffer, Gpu, GpuProperties, KernelSpec, ReaderType, Specialised, TeamFft, Writer, WriterType,
+    mirror,
+};
+use crate::device::stage::chunks;
 use crate::dsp::Batches;
 use crate::dsp::batches::Overlap;
-use crate::dsp::batches::on_card::DelayedReader;
-use crate::error::Result;
-use crate::gpu::{
-    Buffer, Card, Gpu, KernelSpec, ReaderType, Specialised, TeamFft, Writer, WriterType, mirror,
-};
-use crate::stage::chunks;
-use crate::values::Unit;
+use crate::dsp::batches::on_gpu::DelayedReader;
 
 const TEAMS: usize = 3;
-/// A buffer of this size for each team fits the shared memory of cards from sm_70 on.
+/// A buffer of this size for each team fits the shared memory of GPUs from sm_70 on.
 const MOST_TRANSFORM_BYTES: usize = 16 << 10;
-/// Few enough that one frame's parts fill a card, and enough to outweigh the inverse transform.
+/// Few enough that one frame's parts fill a GPU, and enough to outweigh the inverse transform.
 const SEGMENTS_IN_A_PART: usize = 8;
 /// For a segment, the sum of spectra, and the work on them.
 const MOST_REGISTERS: usize = 168;
@@ -40,23 +41,23 @@ type Arguments = (DelayedReader, DelayedReader, DelayedReader, Writer, Piece, *m
 
 pub(super) struct GpuParts {
     gpu: Arc<Gpu>,
-    layout: CardLayout,
+    layout: GpuLayout,
     twiddles: Buffer,
     kernels: Specialised<Variant, Arguments>,
 }
 
-/// The sums, with the longest transform that a card has room for.
+/// The sums, with the longest transform that a GPU has room for.
 #[derive(Clone, Copy)]
-struct CardLayout {
+struct GpuLayout {
     sums: LagSums,
     longest_transform: usize,
 }
 
-impl CardLayout {
-    fn new(card: &Card, sums: LagSums) -> Self {
+impl GpuLayout {
+    fn new(properties: &GpuProperties, sums: LagSums) -> Self {
         let longest_transform = MOST_TRANSFORM_BYTES / sums.precision.complex().size();
         let usual = Self { sums, longest_transform };
-        let fits = usual.shared_bytes() <= card.max_shared_bytes_per_block;
+        let fits = usual.shared_bytes() <= properties.max_shared_bytes_per_block;
         if fits { usual } else { Self { sums, longest_transform: longest_transform / 2 } }
     }
 
@@ -76,12 +77,16 @@ impl CardLayout {
         TEAMS * self.team_fft().buffer_len() * self.sums.precision.complex().size()
     }
 
-    fn kernel(&self, card: &Card, (signals, records): Variant) -> KernelSpec<Arguments> {
+    fn kernel(
+        &self,
+        properties: &GpuProperties,
+        (signals, records): Variant,
+    ) -> KernelSpec<Arguments> {
         let [lagged, own, other] = signals;
         let fft = self.team_fft();
         let threads = TEAMS * fft.threads();
         let min_blocks =
-            card.blocks_sharing_registers(threads, fft.registers(3).min(MOST_REGISTERS));
+            properties.blocks_sharing_registers(threads, fft.registers(3).min(MOST_REGISTERS));
         let instance = format!(
             "sum_lags<{}, {}, {SEGMENTS_IN_A_PART}, {min_blocks}, {lagged}, {own}, {other}, \
              {records}>",
@@ -94,7 +99,7 @@ impl CardLayout {
 
 impl GpuParts {
     pub fn new(gpu: &Arc<Gpu>, sums: LagSums) -> Result<Self> {
-        let layout = CardLayout::new(&gpu.card, sums);
+        let layout = GpuLayout::new(&gpu.properties, sums);
         let twiddles = layout.team_fft().twiddles(gpu)?;
         Ok(Self { gpu: gpu.clone(), layout, twiddles, kernels: Specialised::new() })
     }
@@ -116,7 +121,8 @@ impl Parts for GpuParts {
             signals.map(|delayed| ReaderType::of(&delayed.signal, precision)),
             WriterType::of(records.view(), function, precision),
         );
-        let kernel = kernels.get(gpu, variant, |variant| layout.kernel(&gpu.card, variant))?;
+        let kernel =
+            kernels.get(gpu, variant, |variant| layout.kernel(&gpu.properties, variant))?;
         let [_, own, other] = signals.map(|signal| DelayedReader::new(gpu, signal));
 
         for lags in chunks(pitch, layout.piece_lags()) {
@@ -139,13 +145,16 @@ impl Parts for GpuParts {
 fn nvrtc_compiles_the_kernel() {
     use crate::Precision::{Double, Single};
 
-    let card = Card::small().imitating("gtx1080").unwrap();
+    let properties = GpuProperties::small().emulating("gtx1080").unwrap();
     let cases = [(Single, 64, 1 << 20, [0; 3]), (Double, 4096, 1 << 20, [0, 1, 2])];
     let kernels = cases.map(|(precision, lags, samples, readers)| {
         let readers = readers.map(|index| ReaderType::samples(precision)[index]);
         let sums = LagSums { batches: Batches::counted(samples, 1), lags, precision };
-        CardLayout::new(&card, sums).kernel(&card, (readers, WriterType::samples(precision)[0]))
+        GpuLayout::new(&properties, sums)
+            .kernel(&properties, (readers, WriterType::samples(precision)[0]))
     });
-    assert!(kernels.iter().all(|kernel| kernel.shared_bytes <= card.max_shared_bytes_per_block));
-    crate::gpu::assert_compiles(&kernels);
+    assert!(
+        kernels.iter().all(|kernel| kernel.shared_bytes <= properties.max_shared_bytes_per_block)
+    );
+    crate::device::cuda::assert_compiles(&kernels);
 }

@@ -7,10 +7,10 @@ mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 
-use super::{Batches, Delayed, Sweeps, assert_holds, sweeps};
+use super::{Batches, Delayed, Passes, assert_holds, passes};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::base::error::Result;
 use crate::device::{Backend, Device, Memory};
-use crate::error::Result;
 
 /// A batch's record is these tables, one after another. Each has a value for each lag `m`.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ pub(crate) struct LagSummer {
     sums: LagSums,
     parts: Box<dyn Parts>,
     of_parts: Memory,
-    sweeps: Box<dyn Sweeps>,
+    passes: Box<dyn Passes>,
 }
 
 impl LagSums {
@@ -71,8 +71,8 @@ impl LagSums {
             #[cfg(feature = "cuda")]
             Backend::Gpu(gpu) => Box::new(cuda::GpuParts::new(gpu, self)?),
         };
-        let sweeps = sweeps(device, self.precision);
-        Ok(LagSummer { sums: self, parts, of_parts: Memory::empty(device), sweeps })
+        let passes = passes(device, self.precision);
+        Ok(LagSummer { sums: self, parts, of_parts: Memory::empty(device), passes })
     }
 }
 
@@ -90,6 +90,6 @@ impl LagSummer {
         let shape = [Table::COUNT * lags, parts, batches.count * pages];
         let mut of_parts = self.of_parts.output(precision.complex(), shape, COLUMN_MAJOR)?;
         self.parts.sum(factors, of_parts.reborrow())?;
-        self.sweeps.sum_columns(of_parts.into_input().swap_axes(0, 1), records)
+        self.passes.sum_columns(of_parts.into_input().swap_axes(0, 1), records)
     }
 }

@@ -5,9 +5,9 @@ use num_complex::Complex;
 
 use super::{RowSums, Sizes};
 use crate::array::{AnyOutput, Float, Input, Precision, Tile, collected, with_float, zeros};
+use crate::base::error::Result;
+use crate::device::stage::Stage;
 use crate::dsp::workers::{Workers, Workload};
-use crate::error::Result;
-use crate::stage::Stage;
 
 /// A tile's rows fill whole cache lines of a column-major output.
 const TILE_ROWS: usize = 16;

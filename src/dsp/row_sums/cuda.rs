@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::{RowSums, Sizes};
 use crate::array::{AnyOutput, Input, Precision};
-use crate::error::Result;
-use crate::gpu::{
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::cuda::{
     Buffer, Gpu, KernelSpec, Reader, ReaderType, Specialised, Writer, WriterType, mirror,
 };
-use crate::stage::Stage;
-use crate::values::Unit;
+use crate::device::stage::Stage;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -95,5 +95,5 @@ fn nvrtc_compiles_the_kernel() {
         let readers = ReaderType::samples(precision);
         (readers[0], readers[layout], WriterType::samples(precision)[layout])
     });
-    crate::gpu::assert_compiles(&variants.map(kernel));
+    crate::device::cuda::assert_compiles(&variants.map(kernel));
 }

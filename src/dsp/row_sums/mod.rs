@@ -8,9 +8,9 @@ use num_complex::Complex64;
 
 use super::assert_holds;
 use crate::array::{AnyOutput, Input, Precision, push};
+use crate::base::error::Result;
+use crate::device::stage::Stage;
 use crate::device::{Backend, Device};
-use crate::error::Result;
-use crate::stage::Stage;
 
 /// Each row of the output is a sum of terms, taken in order: a weight times a row of the input.
 ///

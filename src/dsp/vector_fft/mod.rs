@@ -20,7 +20,7 @@ use num_complex::Complex;
 pub(crate) use pack::Pack;
 
 use crate::array::{Float, collected, prefetch, reserve};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// In the widest vector: AVX-512, in single precision.
 const MAX_LANES: usize = 16;

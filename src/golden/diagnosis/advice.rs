@@ -5,10 +5,10 @@ use num_complex::Complex64;
 use super::step::{ArrayStep, Dims, Edge, HalfLayout, Span};
 use super::window_faults::NamedWindow;
 use super::{Explanation, Fault};
+use crate::base::window::Window;
 use crate::golden::Cause;
 use crate::golden::amplitude::Measure;
 use crate::golden::report::MatlabNumber;
-use crate::window::Window;
 
 impl Explanation {
     /// One paragraph for each thing to change, headed by its cause.

@@ -14,7 +14,7 @@ use super::step::{ArrayStep, Dims};
 use super::transform::Transform;
 use super::{CauseSearch, Fault, MAX_CELLS};
 use crate::array::zeros;
-use crate::window::Window;
+use crate::base::window::Window;
 
 /// Fewer rows have no shape to speak of.
 const MIN_ROWS: usize = 6;
@@ -94,7 +94,7 @@ pub(super) fn search(search: &mut CauseSearch) {
     let CauseSearch { got, want, tolerance, .. } = *search;
     let dims = want.dims;
     let nfft = dims[0];
-    // Free weights imitate many other faults, so they are the last resort.
+    // Free weights emulate many other faults, so they are the last resort.
     let is_open = search.found.is_empty() && got.dims == dims && want.len() <= MAX_CELLS;
     if !is_open || nfft < MIN_ROWS || got.is_real() || want.is_real() {
         return;

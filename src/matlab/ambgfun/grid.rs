@@ -8,9 +8,9 @@ use ndarray::Array1;
 
 use super::Cut;
 use crate::array::{Precision, checked_bytes};
-use crate::caf::MAX_LAGS;
-use crate::error::{Error, Result};
-use crate::mention::CUT_VALUE;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::CUT_VALUE;
+use crate::stages::caf::MAX_LAGS;
 
 /// The surface, or one cut.
 #[derive(Clone, Copy, Debug)]

@@ -15,8 +15,8 @@ use super::arguments::{Argument, SecondSignal};
 use super::dense::{DenseLayout, Evaluate, evaluate};
 use super::number::Number;
 use crate::array::{AnyOutput, ElementType, Input, Order, Precision, Real};
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
 
 /// MATLAB's `'Cut'` with its `'CutValue'`: one column or one row in place of the whole surface.
 #[derive(Clone, Copy, Debug, PartialEq)]

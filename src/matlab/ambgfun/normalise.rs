@@ -6,9 +6,9 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 
 use crate::array::{AnyOutput, Float, Input, Precision, with_float};
+use crate::base::error::Result;
+use crate::device::stage::{Stage, chunks};
 use crate::device::{Backend, Device};
-use crate::error::Result;
-use crate::stage::{Stage, chunks};
 
 /// The samples that are converted at a time. Summing run by run also keeps rounding from growing
 /// with the length.
@@ -107,9 +107,11 @@ mod cuda {
     use std::sync::Arc;
 
     use crate::array::{AnyOutput, Input, Precision};
-    use crate::error::Result;
-    use crate::gpu::{Gpu, KernelSpec, Reader, ReaderType, Specialised, c_type, run_address};
-    use crate::stage::Stage;
+    use crate::base::error::Result;
+    use crate::device::cuda::{
+        Gpu, KernelSpec, Reader, ReaderType, Specialised, c_type, run_address,
+    };
+    use crate::device::stage::Stage;
 
     /// One block reads a whole signal, so it is as large as blocks get.
     const THREADS: usize = 1024;
@@ -153,7 +155,7 @@ mod cuda {
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_the_kernel() {
         let [paired, split, _] = ReaderType::samples(Precision::Double);
-        crate::gpu::assert_compiles(&[
+        crate::device::cuda::assert_compiles(&[
             kernel(Precision::Single, paired),
             kernel(Precision::Double, split),
         ]);

@@ -7,12 +7,12 @@ use ndarray::{Array1, Array2, Ix2};
 
 use super::{Cut, Grid, normalise};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Order, Output, Real};
+use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
+use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory, Runner};
 use crate::dsp::{ColumnSource, Columns, Correlation, FftChoice};
-use crate::error::{Error, Result};
 use crate::matlab::dense::zeros_in_order;
-use crate::stage::{Stage, chunks};
-use crate::values::Unit;
 
 /// Frames are normalised together up to about this many delays.
 const DELAYS_IN_CHUNK: usize = 1 << 20;

@@ -16,11 +16,11 @@ use self::response::Response;
 use super::Settings;
 use super::signal::{NonFinite, Signal};
 use crate::array::{Float, Input, Output, Precision};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{OFFSET, START};
 use crate::device::Device;
+use crate::device::stage::Stage;
 use crate::dsp::Correlation;
-use crate::error::{Error, Result};
-use crate::mention::{OFFSET, START};
-use crate::stage::Stage;
 
 /// The most samples that are compared, and the lags that one transform covers.
 const STRETCH: usize = 1 << 17;
@@ -189,7 +189,7 @@ impl<S: Signal> Aligner<S> {
             let offset = |lag: usize| {
                 (first as i64 + lag as i64 - stretch.start as i64) * if fixed == 0 { 1 } else { -1 }
             };
-            for near in crate::stage::chunks(count, NEIGHBOURHOOD) {
+            for near in crate::device::stage::chunks(count, NEIGHBOURHOOD) {
                 let powers = near.clone().map(|lag| (offset(lag), self.power(lag)));
                 profile.total_power += powers.clone().map(|(_, power)| power).sum::<f64>();
                 profile.weight += near.len() as f64

@@ -4,9 +4,9 @@ use ndarray::{Array2, Array3, Axis};
 use num_complex::Complex64;
 
 use crate::array::Precision;
-use crate::check::Check;
+use crate::base::check::Check;
+use crate::base::error::Result;
 use crate::device::Device;
-use crate::error::Result;
 use crate::pipeline::step::{Flow, Slot};
 use crate::reference::{Expected, judge};
 

@@ -11,10 +11,10 @@ pub(super) use judged_page::JudgedPage;
 use super::step::{Slot, Step};
 use super::{MapInfo, Outputs, Settings, Warning, WarningKind};
 use crate::array::{ElementType, Precision};
-use crate::check::Check;
+use crate::base::check::Check;
+use crate::base::error::Result;
+use crate::base::values::{CellFunction, Unit};
 use crate::device::Device;
-use crate::error::Result;
-use crate::values::{CellFunction, Unit};
 
 type Judge = Box<dyn Fn(&JudgedPage<'_>) -> Result<Check> + Send>;
 
@@ -98,7 +98,7 @@ impl Design {
 
     /// The two signals as the steps so far leave them.
     fn signals(&self) -> [Slot; 2] {
-        [Slot::Reference, if self.cancels() { Slot::Cleaned } else { Slot::Surveillance }]
+        [Slot::Reference, if self.cancels() { Slot::Cancelled } else { Slot::Surveillance }]
     }
 
     /// The last step that writes `slot`.
@@ -107,7 +107,7 @@ impl Design {
     }
 
     pub fn cancels(&self) -> bool {
-        self.step_for(Slot::Cleaned).is_some()
+        self.step_for(Slot::Cancelled).is_some()
     }
 
     pub fn takes_signals(&self) -> bool {
@@ -150,7 +150,7 @@ impl Design {
     /// The shape of one frame's result. A signal has one axis.
     pub fn result_shape(&self) -> &[usize] {
         match self.steps.last() {
-            Some(Step { writes: Slot::Cleaned, shape, .. }) => &shape[..1],
+            Some(Step { writes: Slot::Cancelled, shape, .. }) => &shape[..1],
             Some(Step { shape, .. }) => shape,
             None => &self.input_shapes[0],
         }

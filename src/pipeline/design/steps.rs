@@ -2,19 +2,19 @@
 
 use super::Design;
 use crate::array::{COLUMN_MAJOR, ROW_MAJOR_PAGES, checked_bytes};
-use crate::axes::Axes;
-use crate::caf::Frame;
-use crate::clutter::{Cancellation, Model};
-use crate::doppler::{DopplerTransform, weights_of};
-use crate::error::{Error, Result};
-use crate::exact::Exact;
-use crate::keystone::Keystone;
-use crate::mention::{CANCEL, CANCEL_FIRST_LAG, CANCEL_WINDOW, FIRST_LAG, Mention};
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{CANCEL, CANCEL_FIRST_LAG, CANCEL_WINDOW, FIRST_LAG, SettingName};
+use crate::base::window::Window;
 use crate::pipeline::step::{Slot, Step};
 use crate::pipeline::strong_echoes::StrongEchoes;
 use crate::pipeline::{MapInfo, Settings, WarningKind};
-use crate::pulses::Ranging;
-use crate::window::Window;
+use crate::stages::caf::Frame;
+use crate::stages::clutter::{Cancellation, Model};
+use crate::stages::doppler::{DopplerTransform, weights_of};
+use crate::stages::exact::Exact;
+use crate::stages::keystone::Keystone;
+use crate::stages::range::Ranging;
 
 impl Design {
     /// Returns the samples of a frame after it.
@@ -38,7 +38,7 @@ impl Design {
     pub(super) fn add_cancellation(&mut self, samples: usize) -> Result<()> {
         let Some(model) = self.clutter_model(samples)? else { return Ok(()) };
         let precision = self.precision;
-        let step = Step::new(&self.signals(), Slot::Cleaned, [samples, 1], move |device, _| {
+        let step = Step::new(&self.signals(), Slot::Cancelled, [samples, 1], move |device, _| {
             Ok((Box::new(Cancellation::new(model, precision, device)?), None))
         });
         let (points, scratch_bytes) = (model.transformed_points(), model.bytes_of_equations());
@@ -130,7 +130,7 @@ impl Design {
         // A sliding fit takes some of a strong echo for clutter, which leaves ghosts near 0 Hz.
         // Fitting what is left once more removes them.
         let slides = self.settings.cancel_window.is_some_and(|seconds| seconds > 0.0);
-        let refit = self.step_for(Slot::Cleaned).filter(|_| slides);
+        let refit = self.step_for(Slot::Cancelled).filter(|_| slides);
         let making = self.steps.last_chunk::<2>().expect("two steps make a map");
         let mapping = refit.into_iter().chain(making).cloned().collect();
         let echoes = StrongEchoes::new(self.settings.clean, info, frame, mapping, self.precision)?;
@@ -160,7 +160,7 @@ impl Design {
 
 /// The weights that a `setting` gives for this many points, by a window's name or as a vector.
 pub(super) fn weights(
-    setting: Mention,
+    setting: SettingName,
     window: Option<Window>,
     own: &Option<Vec<f64>>,
     points: usize,

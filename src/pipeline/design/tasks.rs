@@ -5,20 +5,20 @@ use num_complex::Complex64;
 use super::Design;
 use super::steps::weights;
 use crate::array::{ElementType, Input, Scalar};
-use crate::axes::{Axes, Shift};
-use crate::caf::Frame;
-use crate::doppler::{DopplerTransform, Rows, Spectrum};
+use crate::base::axes::{Axes, Shift};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::*;
 use crate::dsp::CorrelationKind;
-use crate::error::{Error, Result};
-use crate::exact::Exact;
-use crate::keystone::Keystone;
-use crate::mention::*;
 use crate::pipeline::geometry::Geometry;
 use crate::pipeline::map_info::{Monostatic, Sweep};
 use crate::pipeline::step::Slot;
 use crate::pipeline::{MapInfo, Outputs, Settings, WarningKind};
-use crate::pulses::Ranging;
 use crate::reference::{self, radar};
+use crate::stages::caf::Frame;
+use crate::stages::doppler::{DopplerTransform, Rows, Spectrum};
+use crate::stages::exact::Exact;
+use crate::stages::keystone::Keystone;
+use crate::stages::range::Ranging;
 
 impl Design {
     /// From two signals to their snapshot matrix.

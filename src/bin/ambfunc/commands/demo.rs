@@ -22,7 +22,7 @@ use crate::output::products::{Names, ProductLayout, Products};
 
 /// Simulate a radar scene, find its echoes, and check the numbers
 ///
-/// The direct signal buries two echoes until it is cancelled. Where there is a card, the cuFFT
+/// The direct signal buries two echoes until it is cancelled. Where there is a GPU, the cuFFT
 /// path is checked too. Then `radar` gets a scene with the faults of a real radio.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ambfunc demo -o demo")]
@@ -113,13 +113,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         folder.map(|folder| folder.join("radar")),
         &mut files,
     )?;
-    let card = if plain.device == DeviceChoice::Auto {
+    let gpu = if plain.device == DeviceChoice::Auto {
         Device::auto().to_string().parse()?
     } else {
         plain.device
     };
-    if card != DeviceChoice::Cpu {
-        let on_cufft = cancelled.device(card).fft(FftChoice::Cufft);
+    if gpu != DeviceChoice::Cpu {
+        let on_cufft = cancelled.device(gpu).fft(FftChoice::Cufft);
         runs.push(demo.run("The same with --fft cufft", &on_cufft, None, &mut files)?);
     }
     if let Some(folder) = folder {

@@ -11,7 +11,7 @@ use crate::Outcome;
 use crate::flags::JsonFlag;
 use crate::output::print;
 
-/// List the CPU and each CUDA card, with their limits and the libraries' versions
+/// List the CPU and each CUDA GPU, with their limits and the libraries' versions
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ambfunc devices --self-test")]
 pub struct Arguments {
@@ -28,7 +28,7 @@ struct DevicesSummary {
     #[serde(flatten)]
     inventory: Inventory,
     self_test: Vec<Tested>,
-    /// For each tested card, the kernels that were not launched.
+    /// For each tested GPU, the kernels that were not launched.
     idle_kernels: BTreeMap<String, Vec<&'static str>>,
 }
 
@@ -41,8 +41,8 @@ struct Tested {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let inventory = Inventory::take();
-    let usable = inventory.cards.iter().filter(|card| card.error.is_none());
-    let usable: Vec<_> = usable.map(|card| card.ordinal).collect();
+    let usable = inventory.gpus.iter().filter(|gpu| gpu.error.is_none());
+    let usable: Vec<_> = usable.map(|gpu| gpu.ordinal).collect();
     let mut summary =
         DevicesSummary { inventory, self_test: Vec::new(), idle_kernels: BTreeMap::new() };
     if arguments.self_test {
@@ -70,14 +70,14 @@ impl fmt::Display for DevicesSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { inventory, self_test, idle_kernels } = self;
         write!(f, "cpu     {} threads, {}", inventory.cpu_threads, inventory.cpu_vectors)?;
-        for card in &inventory.cards {
-            let gibibytes = card.memory_bytes as f64 / f64::from(1 << 30);
+        for gpu in &inventory.gpus {
+            let gibibytes = gpu.memory_bytes as f64 / f64::from(1 << 30);
             write!(
                 f,
                 "\ncuda:{}  {}, sm_{}, {gibibytes:.1} GiB, {} multiprocessors",
-                card.ordinal, card.name, card.architecture, card.multiprocessors
+                gpu.ordinal, gpu.name, gpu.architecture, gpu.multiprocessors
             )?;
-            if let Some(error) = &card.error {
+            if let Some(error) = &gpu.error {
                 write!(f, "\n        cannot be used: {error}")?;
                 continue;
             }
@@ -85,15 +85,15 @@ impl fmt::Display for DevicesSummary {
                 f,
                 "\n        a block has up to {} threads and {} KiB of shared memory, \
                  a grid up to {} blocks",
-                card.max_threads_per_block,
-                card.max_shared_bytes_per_block >> 10,
-                card.max_grid_blocks
+                gpu.max_threads_per_block,
+                gpu.max_shared_bytes_per_block >> 10,
+                gpu.max_grid_blocks
             )?;
         }
         for (name, version) in &inventory.libraries {
             write!(f, "\n        {name} {version}")?;
         }
-        if let (Some(error), []) = (&inventory.cuda_error, &inventory.cards[..]) {
+        if let (Some(error), []) = (&inventory.cuda_error, &inventory.gpus[..]) {
             write!(f, "\ncuda    none: {error}")?;
         }
         for Tested { device, verdict: Verdict { path, check, failure } } in self_test {

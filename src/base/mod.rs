@@ -1,0 +1,9 @@
+//! What every layer uses: errors, axes, windows and kinds of values.
+
+pub(crate) mod axes;
+pub(crate) mod check;
+pub(crate) mod error;
+pub(crate) mod random;
+pub(crate) mod setting_name;
+pub(crate) mod values;
+pub(crate) mod window;

@@ -1,0 +1,125 @@
+//! How a message names a setting, so that each front end can spell it as its users type it.
+
+use std::fmt;
+
+/// These bracket a mention within a message. No file name or argument can hold a NUL.
+const OPEN: &str = "\0[";
+const CLOSE: &str = "]\0";
+
+/// A field of `Settings` or `ReadOptions`, or an argument, for use within `format!`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SettingName(pub &'static str);
+
+macro_rules! mentions {
+    ($($constant:ident $name:literal),* $(,)?) => {
+        $(pub(crate) const $constant: SettingName = SettingName($name);)*
+    };
+}
+
+mentions! {
+    ABOVE "above",
+    ALIGN "align",
+    BANDWIDTH "bandwidth",
+    BLOCK_LEN "block_len",
+    CANCEL "cancel",
+    CANCEL_BATCHES "cancel_batches",
+    CANCEL_DOPPLER "cancel_doppler",
+    CANCEL_FIRST_LAG "cancel_first_lag",
+    CANCEL_LEAD_IN "cancel_lead_in",
+    CANCEL_RANGE "cancel_range",
+    CANCEL_WINDOW "cancel_window",
+    CARRIER "carrier",
+    CHANNELS "channels",
+    CLEAN "clean",
+    CORRELATION "correlation",
+    CPI "cpi",
+    CUT_VALUE "cut_value",
+    DOPPLER_DIM "doppler_dim",
+    DOPPLER_HZ "doppler_hz",
+    FACTOR "factor",
+    FIRST_LAG "first_lag",
+    FORMAT "format",
+    FRAMES "frames",
+    GUARD "guard",
+    HOP "hop",
+    KEYSTONE "keystone",
+    MAX_DOPPLER "max_doppler",
+    MAX_RANGE "max_range",
+    MIN_DOPPLER "min_doppler",
+    MIN_RANGE "min_range",
+    MTI "mti",
+    METHOD "method",
+    NBLOCK "nblock",
+    NCELL "ncell",
+    NFFT "nfft",
+    NUM_CHANNELS "num_channels",
+    OFFSET "offset",
+    ORDER "order",
+    PFA "pfa",
+    PRECISION "precision",
+    PRF "prf",
+    PULSE_LEN "pulse_len",
+    RANGE_NFFT "range_nfft",
+    RANGE_WINDOW "range_window",
+    REPLICA "replica",
+    ROWS "rows",
+    RANK "rank",
+    SAMPLE_RATE "sample_rate",
+    SHAPE "shape",
+    SHIFT "shift",
+    START "start",
+    SWEEP_SLOPE "sweep_slope",
+    TRAIN "train",
+    TUNE "tune",
+    VALUES "values",
+    WINDOW "window",
+}
+
+impl SettingName {
+    /// The setting with a value, such as double precision.
+    pub fn set_to(self, value: impl fmt::Display) -> String {
+        marked(self.0, Some(&value.to_string()))
+    }
+}
+
+impl fmt::Display for SettingName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&marked(self.0, None))
+    }
+}
+
+/// `message` with each mention replaced by what `spell` makes of its name and its value.
+pub(crate) fn spell<'m>(
+    message: &'m str,
+    mut spell: impl FnMut(&'m str, Option<&'m str>) -> String,
+) -> String {
+    let mut text = String::new();
+    let mut rest = message;
+    while let Some((before, opened)) = rest.split_once(OPEN)
+        && let Some((mention, after)) = opened.split_once(CLOSE)
+    {
+        text += before;
+        text += &match mention.split_once('=') {
+            Some((name, value)) => spell(name, Some(value)),
+            None => spell(mention, None),
+        };
+        rest = after;
+    }
+    text + rest
+}
+
+/// The spelling that leaves a mention as it is.
+pub(crate) fn marked(name: &str, value: Option<&str>) -> String {
+    match value {
+        Some(value) => format!("{OPEN}{name}={value}{CLOSE}"),
+        None => format!("{OPEN}{name}{CLOSE}"),
+    }
+}
+
+/// The spelling for a reader of Rust.
+pub(crate) fn as_field(name: &str, value: Option<&str>) -> String {
+    match value {
+        Some(value) => format!("`{name} = {value}`"),
+        None => format!("`{name}`"),
+    }
+}

@@ -1,0 +1,11 @@
+//! Kernels: their arguments, compiling with NVRTC, the disk cache and launching.
+
+pub(super) mod abi;
+pub(super) mod compiler;
+pub(super) mod disk_cache;
+pub(super) mod kernel;
+pub(super) mod modules;
+pub(super) mod operands;
+pub(super) mod rehearsal;
+pub(super) mod roll_call;
+pub(super) mod team_fft;

@@ -1,0 +1,105 @@
+//! Chooses a variable of a .mat or .npz, or a dataset of an HDF5 file.
+
+use std::path::Path;
+
+use super::variables::{Catalog, Content, Variable};
+use crate::array::AnyArray;
+use crate::base::error::{Error, Result};
+use crate::io::arrays::{mat, npz};
+use crate::io::name::{Kind, Source};
+use crate::io::output::companions::{is_plain_companion, owner_by_name};
+use crate::io::signature::kind_of_file;
+
+/// How many names a message lists.
+const MAX_LISTED: usize = 20;
+
+/// Lists the file. Given a `wanted` name, it may leave out the fields of other structs.
+pub(crate) fn list(path: &Path, wanted: Option<&str>) -> Result<Catalog> {
+    match kind_of_file(path) {
+        Kind::Npz => npz::list(path),
+        #[cfg(feature = "hdf5")]
+        Kind::Hdf5 => super::hdf5::list(path, wanted),
+        #[cfg(not(feature = "hdf5"))]
+        Kind::Hdf5 => {
+            Err(Error::format("this build cannot read HDF5: build with the feature hdf5"))
+        }
+        _ => mat::list(path, wanted),
+    }
+}
+
+/// The variable that `source` names, or else the only numeric one.
+pub(crate) fn choose(source: &Source) -> Result<Variable> {
+    // HDF5's own tools start a dataset's name with a slash.
+    let wanted = source.variable.as_deref().map(|name| match source.kind() {
+        Kind::Hdf5 => name.trim_start_matches('/'),
+        _ => name,
+    });
+    let mut catalog = list(&source.path, wanted)?;
+    let found = match wanted {
+        Some(name) => position(&catalog, name),
+        None => only_candidate(&catalog).filter(|_| catalog.damage.is_none()),
+    };
+    match (found, catalog.damage) {
+        (Some(index), _) => Ok(catalog.variables.swap_remove(index)),
+        (None, Some(damage)) => Err(damage),
+        (None, None) => Err(no_choice(&list(&source.path, None)?, source)),
+    }
+}
+
+/// The array of this name, if the file has one that can be read.
+pub(crate) fn read_variable(path: &Path, name: &str) -> Option<AnyArray> {
+    let mut catalog = list(path, Some(name)).ok()?;
+    let index = position(&catalog, name)?;
+    catalog.variables.swap_remove(index).load().ok()
+}
+
+/// A name that was saved twice keeps its last value, as in MATLAB.
+fn position(catalog: &Catalog, name: &str) -> Option<usize> {
+    catalog.variables.iter().rposition(|variable| variable.name == name)
+}
+
+/// Fields count only where no variable is numeric, and axes only where nothing else is.
+fn only_candidate(catalog: &Catalog) -> Option<usize> {
+    let names = catalog.names();
+    if names.len() == 1 {
+        return Some(0);
+    }
+    let is_companion = |name: &str| {
+        is_plain_companion(name) || owner_by_name(name).is_some_and(|owner| names.contains(&owner))
+    };
+    let rank = |index: usize| (is_companion(names[index]), names[index].contains('.'));
+    let mut candidates: Vec<_> = (0..names.len()).collect();
+    candidates.retain(|&index| catalog.variables[index].is_numeric());
+    let best = candidates.iter().map(|&index| rank(index)).min()?;
+    candidates.retain(|&index| rank(index) == best);
+    (candidates.len() == 1).then(|| candidates[0])
+}
+
+fn no_choice(catalog: &Catalog, source: &Source) -> Error {
+    let (numeric, others): (Vec<_>, Vec<_>) =
+        catalog.variables.iter().partition(|variable| variable.is_numeric());
+    let list = |variables: &[&Variable]| {
+        let describe = |variable: &&Variable| match &variable.content {
+            Content::Other(class) => format!("{} ({class})", variable.name),
+            Content::Struct => format!("{} (struct)", variable.name),
+            _ => variable.name.clone(),
+        };
+        let mut names: Vec<_> = variables.iter().take(MAX_LISTED).map(describe).collect();
+        names.extend(
+            (variables.len() > MAX_LISTED).then(|| "and more that `ambfunc info` lists".into()),
+        );
+        names.join(", ")
+    };
+    Error::invalid(match (&source.variable, numeric.first()) {
+        (_, None) if others.is_empty() => "it holds no variables: save it again".into(),
+        (_, None) => format!("it holds no dense array of numbers, only {}", list(&others)),
+        (Some(_), _) => {
+            format!("there is no such variable: the numeric ones are {}", list(&numeric))
+        }
+        (None, Some(first)) => format!(
+            "it holds several numeric variables ({}): name one, as in {source}:{}",
+            list(&numeric),
+            first.name
+        ),
+    })
+}

@@ -1,0 +1,9 @@
+//! Formats that hold whole arrays.
+
+pub(super) mod choice;
+#[cfg(feature = "hdf5")]
+pub(super) mod hdf5;
+pub(super) mod mat;
+pub(super) mod npy;
+pub(super) mod npz;
+pub(super) mod variables;

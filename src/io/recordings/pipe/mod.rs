@@ -1,0 +1,159 @@
+//! Records from a pipe, which can be read only once. They are kept until they are released.
+//!
+//! Each pipe has a thread that opens and reads it. So a writer of two pipes is never kept waiting
+//! at one of them while we wait at the other.
+
+mod feed;
+mod pump;
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::sync::Arc;
+
+use feed::Feed;
+pub(super) use feed::check_held;
+
+use super::channel::Records;
+use super::segments::{Description, Facts};
+use super::store::{Forward, Store};
+use super::{Channel, Recording, describe, raw};
+use crate::array::ElementType;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{CHANNELS, FORMAT};
+use crate::io::ReadOptions;
+use crate::io::name::{Kind, Source};
+use crate::io::signature::{self, HEAD_LEN, SHORT_HEAD_LEN};
+
+/// A pipe that is being read. Dropping it ends that.
+pub(super) struct Pipe(Arc<Feed>);
+
+impl Drop for Pipe {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+impl Pipe {
+    /// Starts to read whatever the first bytes turn out to be.
+    pub fn start(source: &Source, options: &ReadOptions) -> Result<Self> {
+        if source.is_standard_input() && io::stdin().is_terminal() {
+            // Nobody types a header.
+            raw::describe(&source.path, options)?;
+        }
+        let path = source.path.clone();
+        let options = options.clone();
+        Self::of_source(source, move |store| {
+            let kind = header_kind(store)?.unwrap_or(Kind::of(&path));
+            describe(kind, store, &path, &options)
+        })
+    }
+
+    /// Opens raw samples without waiting for them. If a header comes after all, reading fails.
+    pub fn open_raw(source: &Source, (facts, walk): Description) -> Result<Recording> {
+        let promised = facts.clone();
+        let pipe = Self::of_source(source, move |store| match header_kind(store)? {
+            None => Ok((promised, walk)),
+            Some(kind) => Err(Error::format(format!(
+                "it is {}, not raw samples: open it without {FORMAT}, under a name with no ending",
+                kind.name()
+            ))),
+        })?;
+        pipe.into_recording_of(facts)
+    }
+
+    fn of_source(
+        source: &Source,
+        describe: impl FnOnce(&dyn Store) -> Result<Description> + Send + 'static,
+    ) -> Result<Self> {
+        if source.variable.is_some() {
+            return Err(source.has_no_variables());
+        }
+        if source.channel.is_some() {
+            return Err(Error::invalid(format!(
+                "a pipe can be read only once: name it alone, and pick with {CHANNELS}"
+            )));
+        }
+        let path = (!source.is_standard_input()).then(|| source.path.clone());
+        let open = move || -> io::Result<Box<dyn Read>> {
+            match path {
+                Some(path) => Ok(Box::new(File::open(path)?)),
+                None => Ok(Box::new(io::stdin())),
+            }
+        };
+        Self::of_reader(&source.to_string(), open, describe)
+    }
+
+    pub fn of_reader(
+        name: &str,
+        open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static,
+        describe: impl FnOnce(&dyn Store) -> Result<Description> + Send + 'static,
+    ) -> Result<Self> {
+        let pipe = Self(Feed::new(name));
+        let feed = pipe.0.clone();
+        // It is not joined: it may be waiting on the pipe, and ends when that returns.
+        std::thread::Builder::new().spawn(move || {
+            feed.fill_by(|| {
+                let store = Forward::new(open()?);
+                let description = describe(&store)?;
+                pump::run(store, description, &feed)
+            });
+        })?;
+        Ok(pipe)
+    }
+
+    /// Waits for the header, or for the first samples if there is none.
+    pub fn into_recording(self) -> Result<Recording> {
+        let facts = self.0.facts()?;
+        self.into_recording_of(facts)
+    }
+
+    fn into_recording_of(self, facts: Facts) -> Result<Recording> {
+        let name = self.0.name().to_owned();
+        let Facts { encoding, channels, .. } = facts;
+        let stream = Stream { pipe: self, element: encoding.element, channels };
+        Recording::described(&name, Channel::each_of(stream), &facts)
+    }
+}
+
+/// It waits for no more bytes than it needs to tell.
+fn header_kind(store: &dyn Store) -> Result<Option<Kind>> {
+    let mut head = store.bytes_at(0, SHORT_HEAD_LEN)?;
+    if signature::needs_more(&head) {
+        head = store.bytes_at(0, HEAD_LEN)?;
+    }
+    Ok(signature::recognise(&head))
+}
+
+struct Stream {
+    pipe: Pipe,
+    element: ElementType,
+    channels: usize,
+}
+
+impl Records for Stream {
+    fn element(&self) -> ElementType {
+        self.element
+    }
+
+    fn channels(&self) -> usize {
+        self.channels
+    }
+
+    fn count(&self) -> Option<u64> {
+        None
+    }
+
+    fn read(&self, start: u64, buffer: &mut [u8]) -> Result<usize> {
+        self.pipe.0.read(start, self.record_size(), buffer)
+    }
+
+    fn release_before(&self, record: u64) {
+        self.pipe.0.release_before(record);
+    }
+
+    fn late_warning(&self) -> Option<String> {
+        let feed = &self.pipe.0;
+        let warnings = feed.warnings();
+        (!warnings.is_empty()).then(|| format!("{}: {}", feed.name(), warnings.join("; ")))
+    }
+}

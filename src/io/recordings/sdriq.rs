@@ -1,0 +1,42 @@
+//! SDRangel's .sdriq: a header of 32 bytes, and then one complex channel.
+
+use super::channel::Tuning;
+use super::segments::{Description, Facts, Listed, Segment};
+use super::store::Store;
+use super::time::time_stamp;
+use crate::array::{ElementType, Scalar};
+use crate::base::error::{Error, Result};
+use crate::io::encoding::Encoding;
+use crate::io::encoding::Endian::Little;
+use crate::io::name::Kind;
+use crate::io::signature::{SDRIQ_HEADER_LEN, is_sdriq};
+
+pub(super) fn describe(store: &dyn Store) -> Result<Description> {
+    let header = store.header(SDRIQ_HEADER_LEN)?;
+    let refusal = |cause: &str| {
+        Error::format(format!(
+            "its SDRangel header {cause}: mend it with SDRangel's rescuesdriq, or save what \
+             follows the header as raw samples (`tail -c +33` into a .cs16, if they have 16 bits)"
+        ))
+    };
+    if !is_sdriq(&header) {
+        return Err(refusal("fails its checksum, as those before version 4.2.1 do"));
+    }
+    let bits = Little.number::<u32>(&header, 20);
+    let scalar = match bits {
+        16 => Scalar::I16,
+        24 => Scalar::I32,
+        _ => return Err(refusal(&format!("states {bits} bits, not 16 or 24"))),
+    };
+    let tuning = Tuning {
+        sample_rate: Some(Little.number::<u32>(&header, 0).into()),
+        carrier: Some(Little.number::<u64>(&header, 4) as f64),
+        start_time: time_stamp(Little.number(&header, 12)),
+    };
+    let encoding = Encoding::plain(ElementType::complex(scalar), Little);
+    let mut facts = Facts::radio(Kind::Sdriq, encoding, 1, tuning);
+    // 24 bits lie at the low end of their 32.
+    facts.scaling.scale = 1.0 / f64::from(1 << (bits - 1));
+    let samples = Segment::Interleaved { offset: SDRIQ_HEADER_LEN as u64, len: None };
+    Ok((facts, Listed::walk([samples])))
+}

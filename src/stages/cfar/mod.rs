@@ -1,0 +1,351 @@
+//! Detection: two-dimensional CFAR on a map's power, and the merging of its hits.
+
+mod band;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod detector;
+mod factor;
+mod merge;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use detector::Detector;
+pub use merge::Detection;
+use merge::Hit;
+use serde::{Deserialize, Serialize};
+
+use crate::array::{AnyOutput, Input, Output, Precision, Real};
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::stage::{Stage, chunks};
+use crate::device::{Backend, Device, Runner};
+
+/// Pages are searched together up to this many cells, which bounds the list of their hits.
+const CHUNK_CELLS: usize = 1 << 22;
+
+/// How the noise around a cell is estimated from its training cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum CfarMethod {
+    /// Cell-averaging: their mean
+    #[default]
+    #[serde(rename = "ca")]
+    #[cfg_attr(feature = "cli", value(name = "ca"))]
+    CellAveraging,
+    /// Greatest-of: the larger of the means left and right of the cell's column
+    #[serde(rename = "go")]
+    #[cfg_attr(feature = "cli", value(name = "go"))]
+    GreatestOf,
+    /// Smallest-of: the smaller of those two means
+    #[serde(rename = "so")]
+    #[cfg_attr(feature = "cli", value(name = "so"))]
+    SmallestOf,
+    /// Order-statistic: the one three quarters of the way from the weakest to the strongest
+    #[serde(rename = "os")]
+    #[cfg_attr(feature = "cli", value(name = "os"))]
+    OrderStatistic,
+}
+
+/// What becomes of the cells whose window reaches past the map's edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum CfarEdges {
+    /// Test them with the training cells that exist
+    #[default]
+    Test,
+    /// Test only the cells whose window is whole
+    Skip,
+}
+
+/// Settings of the detection stage, which finds the cells of a map that stand out from those around
+/// them.
+///
+/// By default cells at the edge are tested too, with the training cells that exist and the
+/// threshold factor for that count.
+///
+/// ```
+/// use ambfunc::ndarray::Array2;
+/// use ambfunc::{Cfar, Device};
+///
+/// let mut power = Array2::<f32>::ones((64, 48));
+/// power[(20, 7)] = 100.0;
+/// let found = Cfar::new(64, 48).pfa(1e-4).plan::<f32>(&Device::cpu())?.run(&power)?;
+/// assert_eq!(found.len(), 1);
+/// assert_eq!((found[0].row, found[0].col, found[0].snr_db), (20, 7, 20.0));
+/// # Ok::<(), ambfunc::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Cfar {
+    shape: [usize; 2],
+    settings: CfarSettings,
+}
+
+/// What the setters of [`Cfar`] set.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CfarSettings {
+    pub method: CfarMethod,
+    pub pfa: f64,
+    /// It takes the place of `pfa`.
+    pub factor: Option<f64>,
+    pub rank: Option<usize>,
+    pub edges: CfarEdges,
+    pub guard: [usize; 2],
+    pub train: [usize; 2],
+    pub unit: Unit,
+    pub excluded_rows: Range<usize>,
+    pub excluded_columns: Range<usize>,
+    /// Whether hits in the first and the last row touch, as when the rows are a whole spectrum.
+    pub rows_wrap: bool,
+}
+
+impl Default for CfarSettings {
+    fn default() -> Self {
+        Self {
+            method: CfarMethod::default(),
+            pfa: 1e-6,
+            factor: None,
+            rank: None,
+            edges: CfarEdges::default(),
+            guard: [2, 2],
+            train: [8, 8],
+            unit: Unit::Power,
+            excluded_rows: 0..0,
+            excluded_columns: 0..0,
+            rows_wrap: false,
+        }
+    }
+}
+
+impl Cfar {
+    /// For maps of this shape.
+    pub fn new(rows: usize, columns: usize) -> Self {
+        Self { shape: [rows, columns], settings: CfarSettings::default() }
+    }
+
+    /// How the noise is estimated. The default is cell-averaging.
+    pub fn method(mut self, method: CfarMethod) -> Self {
+        self.settings.method = method;
+        self
+    }
+
+    /// The probability that a cell of independent, exponential noise is a hit. The default is 1e-6.
+    pub fn pfa(mut self, pfa: f64) -> Self {
+        self.settings.pfa = pfa;
+        self
+    }
+
+    /// A hit's power is above this many times the noise estimate. It takes the place of
+    /// [`pfa`](Self::pfa), and is the same at the edges.
+    pub fn factor(mut self, factor: f64) -> Self {
+        self.settings.factor = Some(factor);
+        self
+    }
+
+    /// Which training cell is the order statistic, from 1 for the weakest. The default is three
+    /// quarters of their number. At the edges it shrinks in proportion, rounded up.
+    pub fn rank(mut self, rank: usize) -> Self {
+        self.settings.rank = Some(rank);
+        self
+    }
+
+    /// Whether cells whose window is not whole are tested. By default they are.
+    pub fn edges(mut self, edges: CfarEdges) -> Self {
+        self.settings.edges = edges;
+        self
+    }
+
+    /// The rows and columns on each side of a cell that are left out of its estimate. The default
+    /// is `[2, 2]`.
+    pub fn guard(mut self, cells: [usize; 2]) -> Self {
+        self.settings.guard = cells;
+        self
+    }
+
+    /// The rows and columns on each side, beyond the guard, that make the estimate. The default is
+    /// `[8, 8]`.
+    pub fn train(mut self, cells: [usize; 2]) -> Self {
+        self.settings.train = cells;
+        self
+    }
+
+    /// What a real map's cells hold. The default is power. A complex map is always taken as its
+    /// power. Thresholds are given in this unit for either.
+    pub fn unit(mut self, unit: Unit) -> Self {
+        self.settings.unit = unit;
+        self
+    }
+
+    /// Rows that have no hits, such as those around zero Doppler. They still serve as training
+    /// cells.
+    pub fn exclude_rows(mut self, rows: Range<usize>) -> Self {
+        self.settings.excluded_rows = rows;
+        self
+    }
+
+    /// Columns that have no hits, such as the first lags. They still serve as training cells.
+    pub fn exclude_columns(mut self, columns: Range<usize>) -> Self {
+        self.settings.excluded_columns = columns;
+        self
+    }
+
+    /// Checks the settings, and prepares to read cells as `T` on `device`. Powers and sums are
+    /// always double.
+    pub fn plan<T: Real>(&self, device: &Device) -> Result<CfarPlan<T>> {
+        let erased = ErasedCfar::new(self.shape, &self.settings, T::PRECISION, device)?;
+        Ok(CfarPlan { erased, types: PhantomData })
+    }
+}
+
+/// A planned [`Cfar`] stage. It keeps its buffers, so reuse it.
+pub struct CfarPlan<T> {
+    erased: ErasedCfar,
+    types: PhantomData<T>,
+}
+
+impl<T: Real> CfarPlan<T> {
+    /// The detections in a map, or in each page of one: by frame, and then from the highest SNR
+    /// down.
+    ///
+    /// Only the hits leave a GPU.
+    pub fn run<'a>(&mut self, maps: impl Into<Input<'a>>) -> Result<Vec<Detection>> {
+        let mut found = Vec::new();
+        self.erased.detect(maps.into(), &mut found)?;
+        Ok(found)
+    }
+
+    /// Fills `mask`, which has the shape of `maps`, with the decision for each cell, before any
+    /// merging.
+    pub fn run_into<'a, 'b>(
+        &mut self,
+        maps: impl Into<Input<'a>>,
+        mask: impl Into<Output<'b, bool>>,
+    ) -> Result<()> {
+        self.erased.mask(maps.into(), mask.into().any)
+    }
+
+    /// Fills `thresholds`, which has the shape of `maps`, with the value that each cell must be
+    /// above to be a hit, in the plan's [`unit`](Cfar::unit). It is infinite where a cell is not
+    /// tested.
+    pub fn thresholds_into<'a, 'b>(
+        &mut self,
+        maps: impl Into<Input<'a>>,
+        thresholds: impl Into<Output<'b, T>>,
+    ) -> Result<()> {
+        self.erased.thresholds(maps.into(), thresholds.into().any)
+    }
+}
+
+impl<T> fmt::Debug for CfarPlan<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CfarPlan").field("shape", &self.erased.shape).finish_non_exhaustive()
+    }
+}
+
+/// A device's test of every cell. As a [`Stage`] it fills bools with the mask, and reals with the
+/// thresholds.
+trait Search: Stage {
+    /// Sets `hits` to those of `maps`, in any order. The maps are on the host or on this device.
+    fn list_hits(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()>;
+}
+
+/// A plan whose types are run-time values, so that its code is compiled once.
+pub(crate) struct ErasedCfar {
+    shape: [usize; 2],
+    /// The last row, if it touches the first.
+    wrapping_row: Option<usize>,
+    cell_by_cell: Runner,
+    listing: Box<dyn Search>,
+    hits: Vec<Hit>,
+}
+
+impl ErasedCfar {
+    pub fn new(
+        shape: [usize; 2],
+        settings: &CfarSettings,
+        precision: Precision,
+        device: &Device,
+    ) -> Result<Self> {
+        let detector = Arc::new(Detector::new(shape, settings)?);
+        let search = || -> Result<Box<dyn Search>> {
+            match device.backend() {
+                Backend::Cpu => Ok(cpu::search(detector.clone(), precision)),
+                #[cfg(feature = "cuda")]
+                Backend::Gpu(gpu) => cuda::search(device, gpu, &detector, precision),
+            }
+        };
+        Ok(Self {
+            shape,
+            wrapping_row: settings.rows_wrap.then(|| shape[0] - 1),
+            cell_by_cell: device.runner(search()?),
+            listing: search()?,
+            hits: Vec::new(),
+        })
+    }
+
+    /// Appends the detections of `maps`, whose first page is frame 0.
+    pub fn detect(&mut self, maps: Input<'_>, found: &mut Vec<Detection>) -> Result<()> {
+        let frames = maps.view().count_pages("map", self.shape)?;
+        self.cell_by_cell.check_place(maps.view().place)?;
+        for pages in chunks(frames, (CHUNK_CELLS / (self.shape[0] * self.shape[1])).max(1)) {
+            self.listing.list_hits(maps.slice(2, pages.clone()), &mut self.hits)?;
+            merge::merge(&mut self.hits, self.wrapping_row, pages.start, found)?;
+        }
+        Ok(())
+    }
+
+    /// `mask` holds bools.
+    pub fn mask(&mut self, maps: Input<'_>, mask: AnyOutput<'_>) -> Result<()> {
+        maps.view().count_pages("map", self.shape)?;
+        mask.view().count_pages("mask", self.shape)?;
+        self.cell_by_cell.run(&[maps], mask)
+    }
+
+    /// `thresholds` holds reals of the plan's precision.
+    pub fn thresholds(&mut self, maps: Input<'_>, thresholds: AnyOutput<'_>) -> Result<()> {
+        maps.view().count_pages("map", self.shape)?;
+        thresholds.view().count_pages("array of thresholds", self.shape)?;
+        self.cell_by_cell.run(&[maps], thresholds)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+
+    /// The row, the column and the size of each detection of a flat map with these strong cells.
+    fn detected(rows_wrap: bool, cells: &[(usize, usize, f32)]) -> Vec<[usize; 3]> {
+        let mut power = Array2::<f32>::ones((32, 48));
+        for &(row, column, value) in cells {
+            power[(row, column)] = value;
+        }
+        let settings = CfarSettings { rows_wrap, ..CfarSettings::default() };
+        let mut cfar =
+            ErasedCfar::new([32, 48], &settings, Precision::Single, &Device::cpu()).unwrap();
+        let mut found = Vec::new();
+        cfar.detect((&power).into(), &mut found).unwrap();
+        found.iter().map(|found| [found.row, found.col, found.cells]).collect()
+    }
+
+    #[test]
+    fn the_first_and_last_rows_touch_only_when_they_wrap() {
+        for column in [19, 20, 21] {
+            let cells = [(0, 20, 100.0), (31, column, 900.0)];
+            assert_eq!(detected(true, &cells), [[31, column, 2]]);
+            assert_eq!(detected(false, &cells), [[31, column, 1], [0, 20, 1]]);
+        }
+        for (row, column) in [(31, 22), (30, 20)] {
+            let cells = [(0, 20, 100.0), (row, column, 900.0)];
+            assert_eq!(detected(true, &cells), [[row, column, 1], [0, 20, 1]]);
+        }
+    }
+}

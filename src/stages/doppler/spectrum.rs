@@ -1,0 +1,127 @@
+//! The settings of the column transform, which `Doppler` and `Caf` share, and the sizes that follow
+//! from them.
+
+use serde::{Deserialize, Serialize};
+
+use super::transform::{DopplerTransform, weights_of};
+use crate::base::axes::{Axes, Shift};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::SHIFT;
+use crate::base::window::Window;
+use crate::dsp::{FftChoice, MAX_FFT_LEN};
+
+/// Which blocks of a frame give a row of the snapshot matrix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Rows {
+    /// `Nblock - 1`: the last block only supplies the overhang of the lags.
+    #[default]
+    AllButLast,
+    /// All `Nblock`.
+    All,
+}
+
+impl Rows {
+    /// The blocks that give no row.
+    pub(crate) fn spare_blocks(self) -> usize {
+        usize::from(self == Self::AllButLast)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Spectrum {
+    pub rows: Rows,
+    pub nfft: Option<usize>,
+    pub shift: Shift,
+    pub window: Option<Window>,
+    pub max_bin: Option<usize>,
+    pub fft: FftChoice,
+}
+
+/// The public setters of a struct with a field `spectrum`.
+macro_rules! spectrum_setters {
+    () => {
+        /// Which blocks give a row. The default is all but the last.
+        pub fn rows(mut self, rows: $crate::Rows) -> Self {
+            self.spectrum.rows = rows;
+            self
+        }
+
+        /// The length of the column transform: any that is not below the number of rows.
+        ///
+        /// The default is `2^nextpow2(nblock)`. It comes from `nblock`, so 1024 rows are padded to
+        /// 2048.
+        pub fn nfft(mut self, nfft: usize) -> Self {
+            self.spectrum.nfft = Some(nfft);
+            self
+        }
+
+        /// Which axes are rotated as by `fftshift`. The default is the Doppler axis.
+        pub fn shift(mut self, shift: $crate::Shift) -> Self {
+            self.spectrum.shift = shift;
+            self
+        }
+
+        /// Weights the rows by a symmetric window before they are padded.
+        pub fn window(mut self, window: $crate::Window) -> Self {
+            self.spectrum.window = Some(window);
+            self
+        }
+
+        /// Keeps only the rows within this many bins of zero Doppler. It needs a shifted Doppler
+        /// axis.
+        pub fn max_bin(mut self, max_bin: usize) -> Self {
+            self.spectrum.max_bin = Some(max_bin);
+            self
+        }
+
+        /// Which code may transform the columns. The default is the fastest.
+        pub fn fft(mut self, fft: $crate::FftChoice) -> Self {
+            self.spectrum.fft = fft;
+            self
+        }
+    };
+}
+pub(crate) use spectrum_setters;
+
+impl Spectrum {
+    /// Checks the sizes. The axes are those of blocks of one sample, with lags from 0.
+    pub fn axes(&self, nblock: usize, ncell: usize) -> Result<Axes> {
+        let rows = nblock.saturating_sub(self.rows.spare_blocks());
+        if rows == 0 || ncell == 0 {
+            return Err(Error::invalid(format!(
+                "Nblock is {nblock} and Ncell is {ncell}, but a map needs at least {} and 1 cell",
+                if self.rows == Rows::All { "1 block" } else { "2 blocks" }
+            )));
+        }
+        let nfft = self.nfft.or(nblock.checked_next_power_of_two()).unwrap_or(usize::MAX);
+        if nfft < rows {
+            return Err(Error::invalid(format!(
+                "nfft is {nfft}, which would cut off some of the {rows} rows: use at least {rows}"
+            )));
+        }
+        if nfft > MAX_FFT_LEN {
+            return Err(Error::too_large(format!(
+                "nfft would be {nfft}, past the limit of {MAX_FFT_LEN}"
+            )));
+        }
+        if self.max_bin.is_some() && self.shift == Shift::None {
+            return Err(Error::invalid(format!(
+                "rows can be cropped around zero Doppler only when the Doppler axis is shifted: \
+                 use {}",
+                SHIFT.set_to("doppler")
+            )));
+        }
+        let kept =
+            self.max_bin.map_or(nfft, |bin| bin.saturating_mul(2).saturating_add(1).min(nfft));
+        Ok(Axes { nfft, ..Axes::plain(kept, ncell, self.shift) })
+    }
+
+    /// The transform of `nblock` blocks' rows into a map with these `axes`.
+    pub fn transform(&self, nblock: usize, axes: Axes) -> Result<DopplerTransform> {
+        let rows = nblock - self.rows.spare_blocks();
+        let weights = weights_of(self.window, rows)?;
+        Ok(DopplerTransform { axes, rows, differences: 0, weights, fft: self.fft })
+    }
+}

@@ -1,0 +1,51 @@
+//! The transform over a snapshot matrix's rows, with every size and weight worked out.
+
+use crate::array::{Precision, checked_bytes, collected};
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::values::CellFunction;
+use crate::base::window::Window;
+use crate::device::Device;
+use crate::device::stage::Stage;
+use crate::dsp::{ColumnSource, Columns, FftChoice, FftEngine};
+
+/// `fft(weights .* diff(snapshots, differences), nfft)`, with each cell where `axes` says it is.
+#[derive(Clone, Debug)]
+pub(crate) struct DopplerTransform {
+    pub axes: Axes,
+    /// The rows that are transformed. The matrix has `differences` more.
+    pub rows: usize,
+    pub differences: usize,
+    pub weights: Option<Vec<f64>>,
+    pub fft: FftChoice,
+}
+
+/// The weights of a `window` with this many points.
+pub(crate) fn weights_of(window: Option<Window>, points: usize) -> Result<Option<Vec<f64>>> {
+    window.map(|window| collected(window.symmetric(points)?.iter().copied())).transpose()
+}
+
+impl DopplerTransform {
+    pub fn stage(
+        &self,
+        function: CellFunction,
+        precision: Precision,
+        device: &Device,
+    ) -> Result<(Box<dyn Stage>, FftEngine)> {
+        let Self { axes, rows, differences, .. } = *self;
+        checked_bytes(&[axes.nfft, axes.columns], precision.complex().size())?;
+        if function.above.is_some_and(f64::is_nan) {
+            return Err(Error::invalid("the threshold of a mask is NaN"));
+        }
+        let weights = self.weights.as_ref().map(|weights| collected(weights.iter().copied()));
+        let columns = Columns {
+            source: ColumnSource::Matrix { first_column: axes.first_column(), differences },
+            weights: weights.transpose()?,
+            first_bin: axes.first_row(),
+            bins: axes.rows,
+            function,
+            ..Columns::plain(rows, axes.columns, axes.nfft, precision)
+        };
+        columns.stage(device, self.fft)
+    }
+}

@@ -1,0 +1,146 @@
+//! What is done to each channel first: a receiver's faults go, and one station is picked out.
+
+mod faults;
+mod low_pass;
+
+use faults::Statistics;
+pub(crate) use low_pass::LowPass;
+
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::stage::{Stage, chunks};
+use crate::device::{Device, Memory};
+use crate::dsp::{Batches, Constant, Correction, Filter, Filtered, Passes, Subtractor, passes};
+
+/// In this order: the mean, the IQ image, mixing, the filter and decimation.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FrontEnd {
+    pub removes_dc: bool,
+    pub balances_iq: bool,
+    /// The frequency that becomes zero, in cycles a sample.
+    pub tuning: f64,
+    pub low_pass: Option<LowPass>,
+}
+
+impl FrontEnd {
+    pub fn does_nothing(&self) -> bool {
+        !self.corrects() && self.tuning == 0.0 && self.low_pass.is_none()
+    }
+
+    fn corrects(&self) -> bool {
+        self.removes_dc || self.balances_iq
+    }
+
+    pub fn decimation(&self) -> usize {
+        self.low_pass.map_or(1, LowPass::decimation)
+    }
+
+    /// How far an output sample depends on the input to either side.
+    pub fn reach(&self) -> usize {
+        self.low_pass.map_or(0, LowPass::reach)
+    }
+
+    /// About how many points the CPU transforms for this many input `samples`.
+    pub fn transformed_points(&self, samples: usize) -> usize {
+        samples * (1 + 4 * (2 * self.reach()).div_ceil(Filter::MAX_TAPS))
+    }
+
+    /// A stage for frames of this many input `samples`. Its input and its output both end with the
+    /// frame, and each may have a lead-in of any length before it.
+    pub fn stage(
+        self,
+        samples: usize,
+        precision: Precision,
+        device: &Device,
+    ) -> Result<Box<dyn Stage>> {
+        let filtering = |low_pass| Filtering::new(low_pass, samples, precision, device);
+        Ok(Box::new(Conditioner {
+            front_end: self,
+            samples,
+            passes: passes(device, precision),
+            filtering: self.low_pass.map(filtering).transpose()?,
+        }))
+    }
+}
+
+struct Conditioner {
+    front_end: FrontEnd,
+    samples: usize,
+    passes: Box<dyn Passes>,
+    filtering: Option<Filtering>,
+}
+
+struct Filtering {
+    precision: Precision,
+    complement: Constant,
+    filter: Box<dyn Subtractor>,
+    mixed: Memory,
+    filtered: Memory,
+}
+
+impl Filtering {
+    fn new(low_pass: LowPass, len: usize, precision: Precision, device: &Device) -> Result<Self> {
+        let complement = low_pass.complement()?;
+        let filter = Filter { taps: complement.len().min(Filter::MAX_TAPS), len, precision };
+        Ok(Self {
+            precision,
+            complement: Constant::vector(&complement, precision, device)?,
+            filter: filter.plan(device)?,
+            mixed: Memory::empty(device),
+            filtered: Memory::empty(device),
+        })
+    }
+}
+
+impl Conditioner {
+    /// The lead-in has no say, so that a frame is corrected alike wherever it lies.
+    fn correction(&mut self, signal: Input<'_>) -> Result<Option<Correction>> {
+        let Self { front_end, samples, .. } = *self;
+        if !front_end.corrects() {
+            return Ok(None);
+        }
+        let runs = self.passes.moments(signal.last_rows(samples), faults::run_len(samples))?;
+        let statistics = Statistics { runs, samples };
+        Ok(Some(Correction {
+            offset: if front_end.removes_dc { statistics.mean() } else { 0.0.into() },
+            image: if front_end.balances_iq { statistics.image() } else { 0.0.into() },
+        }))
+    }
+
+    fn condition(&mut self, signal: Input<'_>, output: AnyOutput<'_>) -> Result<()> {
+        let correction = self.correction(signal)?;
+        let Self { front_end, ref mut passes, ref mut filtering, .. } = *self;
+        let reach = front_end.reach();
+        let len = output.view().shape[0] * front_end.decimation();
+        let delay = (reach + len) as i64 - signal.view().shape[0] as i64;
+        let turns = [-front_end.tuning];
+        let Some(Filtering { precision, complement, filter, mixed, filtered }) = filtering else {
+            return passes.shift(signal, correction, delay, &turns, output);
+        };
+
+        let mut mixed = mixed.output(precision.complex(), [len + 2 * reach, 1, 1], COLUMN_MAJOR)?;
+        passes.shift(signal, correction, delay, &turns, mixed.reborrow())?;
+        let mixed = mixed.into_input();
+        let mut filtered = filtered.output(precision.complex(), [len, 1, 1], COLUMN_MAJOR)?;
+        // After the first piece, the others are subtracted from the result itself.
+        let mut base = Some(mixed.slice(0, reach..reach + len));
+        for piece in chunks(2 * reach + 1, Filter::MAX_TAPS) {
+            let signal = mixed.slice(0, piece.start..piece.end - 1 + len).into();
+            let taps = complement.cells().slice(0, piece);
+            let (batches, base) = (Batches::counted(len, 1), base.take());
+            filter.subtract(Filtered { signal, batches, taps, base }, filtered.reborrow())?;
+        }
+        let kept = filtered.into_input().every(front_end.decimation(), 0);
+        passes.map(kept, Unit::Complex.into(), output)
+    }
+}
+
+impl Stage for Conditioner {
+    fn run(&mut self, signals: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
+        for page in chunks(output.view().shape[2], 1) {
+            self.condition(signals[0].slice(2, page.clone()), output.slice(2, page))?;
+        }
+        Ok(())
+    }
+}

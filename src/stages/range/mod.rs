@@ -1,0 +1,140 @@
+//! The range stage of a monostatic radar: from samples × pulses to range × pulses.
+
+use num_complex::Complex64;
+
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, checked_bytes};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{RANGE_NFFT, REPLICA};
+use crate::base::values::Unit;
+use crate::device::stage::Stage;
+use crate::device::{Device, Memory};
+use crate::dsp::{
+    Columns, Constant, Correlation, CorrelationKind, FftChoice, MAX_FFT_LEN, Passes, passes,
+};
+use crate::stages::caf::{MAX_FRAME_LEN, MAX_LAGS};
+
+/// How each pulse becomes a range profile.
+#[derive(Clone, Debug)]
+pub(crate) enum Ranging {
+    /// Pulse compression. The replica has its weights already.
+    Matched { correlation: Correlation, replica: Vec<Complex64> },
+    /// The transform of an FMCW radar's beat signal.
+    Beat(Columns),
+}
+
+impl Ranging {
+    /// Lags 0 to `samples - 1` of each pulse against one `replica`.
+    pub fn matched(
+        [samples, pulses]: [usize; 2],
+        replica: Vec<Complex64>,
+        kind: CorrelationKind,
+        precision: Precision,
+    ) -> Result<Self> {
+        if !(1..=samples).contains(&replica.len()) {
+            return Err(Error::invalid(format!(
+                "{REPLICA} has {} samples, but must have from 1 to the {samples} of a pulse. An \
+                 echo is samples × pulses",
+                replica.len()
+            )));
+        }
+        if samples > MAX_LAGS || (samples as u64).saturating_mul(pulses as u64) > MAX_FRAME_LEN {
+            return Err(Error::too_large(format!(
+                "{pulses} pulses of {samples} samples are past the limits of {MAX_LAGS} in a pulse \
+                 and {MAX_FRAME_LEN} in all"
+            )));
+        }
+        checked_bytes(&[samples, pulses], precision.complex().size())?;
+        let whole = Correlation::linear(pulses, samples, 0, samples, precision);
+        let correlation = Correlation { kind, replica_len: Some(replica.len()), ..whole };
+        Ok(Self::Matched { correlation, replica })
+    }
+
+    /// `fft(echo .* weights, nfft, 1)`, from bin `first_bin` on.
+    pub fn beat(
+        [samples, pulses]: [usize; 2],
+        weights: Option<Vec<f64>>,
+        nfft: usize,
+        first_bin: usize,
+        precision: Precision,
+    ) -> Result<Self> {
+        if nfft < samples {
+            return Err(Error::invalid(format!(
+                "{RANGE_NFFT} is {nfft}, which would cut off some of a pulse's {samples} samples"
+            )));
+        }
+        if nfft > MAX_FFT_LEN {
+            let message = format!("{RANGE_NFFT} would be {nfft}, past the limit of {MAX_FFT_LEN}");
+            return Err(Error::too_large(message));
+        }
+        checked_bytes(&[nfft, pulses], precision.complex().size())?;
+        Ok(Self::Beat(Columns {
+            weights,
+            first_bin,
+            ..Columns::plain(samples, pulses, nfft, precision)
+        }))
+    }
+
+    /// The range cells and the pulses of its result.
+    pub fn shape(&self) -> [usize; 2] {
+        match self {
+            Self::Matched { correlation, .. } => [correlation.lags, correlation.rows],
+            Self::Beat(columns) => [columns.bins, columns.columns],
+        }
+    }
+
+    /// About how many points the CPU transforms for one page.
+    pub fn transformed_points(&self) -> usize {
+        match self {
+            Self::Matched { correlation, .. } => correlation.transformed_points(),
+            Self::Beat(columns) => columns.nfft * columns.columns,
+        }
+    }
+
+    pub fn stage(&self, device: &Device, fft: FftChoice) -> Result<Box<dyn Stage>> {
+        match self {
+            Self::Matched { correlation, replica } => {
+                Ok(Box::new(Compression::new(*correlation, replica, device)?))
+            }
+            Self::Beat(columns) => Ok(columns.clone().stage(device, fft)?.0),
+        }
+    }
+}
+
+struct Compression {
+    correlation: Correlation,
+    correlate: Box<dyn Stage>,
+    passes: Box<dyn Passes>,
+    replica: Constant,
+    /// A copy of an echo whose pulses do not follow one another in memory.
+    joined: Memory,
+}
+
+impl Compression {
+    fn new(correlation: Correlation, replica: &[Complex64], device: &Device) -> Result<Self> {
+        let Correlation { precision, .. } = correlation;
+        Ok(Self {
+            correlation,
+            correlate: correlation.stage(device)?,
+            passes: passes(device, precision),
+            replica: Constant::vector(replica, precision, device)?,
+            joined: Memory::empty(device),
+        })
+    }
+}
+
+impl Stage for Compression {
+    fn run(&mut self, inputs: &[Input<'_>], profiles: AnyOutput<'_>) -> Result<()> {
+        let element = self.correlation.precision.complex();
+        let shape = inputs[0].view().shape;
+        let signal = match inputs[0].join_columns() {
+            Some(signal) => signal,
+            None => {
+                let mut copy = self.joined.output(element, shape, COLUMN_MAJOR)?;
+                self.passes.map(inputs[0], Unit::Complex.into(), copy.reborrow())?;
+                copy.into_input().join_columns().expect("the copy has no gaps")
+            }
+        };
+        let replica = self.replica.cells();
+        self.correlate.run(&[replica.repeat_page(shape[2]), signal], profiles.swap_axes(0, 1))
+    }
+}

@@ -1,16 +1,15 @@
 //! The range stage of a monostatic radar: from samples × pulses to range × pulses.
 
+mod matched;
+
 use num_complex::Complex64;
 
-use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, checked_bytes};
+use crate::array::{Precision, checked_bytes};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{RANGE_NFFT, REPLICA};
-use crate::base::values::Unit;
+use crate::device::Device;
 use crate::device::stage::Stage;
-use crate::device::{Device, Memory};
-use crate::dsp::{
-    Columns, Constant, Correlation, CorrelationKind, FftChoice, MAX_FFT_LEN, Passes, passes,
-};
+use crate::dsp::{Columns, Correlation, CorrelationKind, FftChoice, MAX_FFT_LEN};
 use crate::stages::caf::{MAX_FRAME_LEN, MAX_LAGS};
 
 /// How each pulse becomes a range profile.
@@ -93,48 +92,9 @@ impl Ranging {
     pub fn stage(&self, device: &Device, fft: FftChoice) -> Result<Box<dyn Stage>> {
         match self {
             Self::Matched { correlation, replica } => {
-                Ok(Box::new(Compression::new(*correlation, replica, device)?))
+                Ok(Box::new(matched::MatchedFilter::new(*correlation, replica, device)?))
             }
             Self::Beat(columns) => Ok(columns.clone().stage(device, fft)?.0),
         }
-    }
-}
-
-struct Compression {
-    correlation: Correlation,
-    correlate: Box<dyn Stage>,
-    passes: Box<dyn Passes>,
-    replica: Constant,
-    /// A copy of an echo whose pulses do not follow one another in memory.
-    joined: Memory,
-}
-
-impl Compression {
-    fn new(correlation: Correlation, replica: &[Complex64], device: &Device) -> Result<Self> {
-        let Correlation { precision, .. } = correlation;
-        Ok(Self {
-            correlation,
-            correlate: correlation.stage(device)?,
-            passes: passes(device, precision),
-            replica: Constant::vector(replica, precision, device)?,
-            joined: Memory::empty(device),
-        })
-    }
-}
-
-impl Stage for Compression {
-    fn run(&mut self, inputs: &[Input<'_>], profiles: AnyOutput<'_>) -> Result<()> {
-        let element = self.correlation.precision.complex();
-        let shape = inputs[0].view().shape;
-        let signal = match inputs[0].join_columns() {
-            Some(signal) => signal,
-            None => {
-                let mut copy = self.joined.output(element, shape, COLUMN_MAJOR)?;
-                self.passes.map(inputs[0], Unit::Complex.into(), copy.reborrow())?;
-                copy.into_input().join_columns().expect("the copy has no gaps")
-            }
-        };
-        let replica = self.replica.cells();
-        self.correlate.run(&[replica.repeat_page(shape[2]), signal], profiles.swap_axes(0, 1))
     }
 }

@@ -79,6 +79,15 @@ def test_exact_is_its_defining_sum(device):
     assert plan.axes["doppler_hz"].tolist() == [0, 1]
 
 
+def test_a_circular_exact_map_is_the_usual_acquisition(device):
+    code, received = (noise(1000, seed=seed).astype(complex) for seed in (1, 2))
+    shifts = np.array([2.5, -0.3, 0, 411])
+    wiped = received * np.exp(-2j * np.pi * np.outer(shifts, np.arange(1000)) / 1e3)
+    want = np.fft.ifft(np.fft.fft(wiped) * np.fft.fft(code).conj())
+    keywords = {"sample_rate": 1e3, "ncell": 1000, "correlation": "circular", "device": device}
+    assert_matches(ambfunc.exact(code, received, doppler_hz=shifts, **keywords), want)
+
+
 def test_detect_takes_a_factor_and_gives_its_thresholds(device):
     power = np.ones((40, 64))
     power[7, 20], power[1, 40] = 12, 12

@@ -72,6 +72,10 @@ impl<'a> AnyOutput<'a> {
         Self { view: self.view.swap_axes(a, b), ..self }
     }
 
+    pub(crate) fn reversed(self, axis: usize) -> Self {
+        Self { view: self.view.reversed(axis), ..self }
+    }
+
     pub(crate) fn into_signals(self, name: &str) -> Result<Self> {
         Ok(Self { view: self.view.as_signals(name)?, ..self })
     }

@@ -190,6 +190,16 @@ impl View {
         self
     }
 
+    /// The same cells, from the last to the first along `axis`.
+    pub fn reversed(mut self, axis: usize) -> Self {
+        let last = self.shape[axis].saturating_sub(1) as isize;
+        for plane in [&mut self.re, &mut self.im] {
+            plane.first = plane.first.wrapping_offset(last * plane.strides[axis]);
+            plane.strides[axis] = -plane.strides[axis];
+        }
+        self
+    }
+
     /// The first page, `count` times. Such a view is only for reading.
     pub fn repeat_page(self, count: usize) -> Self {
         let mut repeated = self.slice(2, 0..1);

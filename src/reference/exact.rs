@@ -63,23 +63,26 @@ pub(crate) fn check(
     Ok(Check::new(worst.expect("there are two errors"), exact.precision))
 }
 
+/// The sum runs over the signal whose index the phase follows.
 fn defining_sum(
     [reference, surveillance]: [&[Complex64]; 2],
     turns: f64,
     lag: i64,
     is_circular: bool,
 ) -> Result<Complex64> {
-    let period = surveillance.len() as i64;
-    let lag = if is_circular { lag.rem_euclid(period) } else { lag };
-    let later = |n: usize| {
-        let index = n as i64 + lag;
-        let wraps = is_circular && index >= period;
-        sums::sample(surveillance, if wraps { index - period } else { index })
+    let len = reference.len();
+    let delay = lag.rem_euclid(len as i64) as usize;
+    let product = |n: usize| {
+        if is_circular {
+            surveillance[n] * reference[if n < delay { n + len - delay } else { n - delay }].conj()
+        } else {
+            sums::sample(surveillance, n as i64 + lag) * reference[n].conj()
+        }
     };
-    let within_run = collected((0..RUN.min(reference.len())).map(|n| sums::phasor(-turns, n)))?;
-    Ok(sums::sum(reference.len().div_ceil(RUN), |run| {
+    let within_run = collected((0..RUN.min(len)).map(|n| sums::phasor(-turns, n)))?;
+    Ok(sums::sum(len.div_ceil(RUN), |run| {
         let start = run * RUN;
-        let term = |n: usize| later(start + n) * reference[start + n].conj() * within_run[n];
-        sums::phasor(-turns, start) * sums::sum(RUN.min(reference.len() - start), term)
+        let term = |n: usize| product(start + n) * within_run[n];
+        sums::phasor(-turns, start) * sums::sum(RUN.min(len - start), term)
     }))
 }

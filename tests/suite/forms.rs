@@ -192,11 +192,15 @@ fn exact_is_its_defining_sum(device: &Device) {
     for (lens, shifts, kind) in [([5000, 5100], dense, Linear), ([1021, 1021], spread, Circular)] {
         let [reference, surveillance] = [0, 1].map(|index| noise((lens[index], 2), index as u64));
         let want = Array3::from_shape_fn((shifts.len(), 9, 2), |(row, column, page)| {
-            let turned = |(n, r): (usize, &Complex64)| {
-                r * Complex64::cis(TAU * (shifts[row] * n as f64 % 1e3) / 1e3)
+            let turned = |signal: &Array2<Complex64>, hz: f64| -> Array1<_> {
+                let phasor = |n: usize| Complex64::cis(TAU * (hz * n as f64 % 1e3) / 1e3);
+                signal.column(page).indexed_iter().map(|(n, z)| z * phasor(n)).collect()
             };
-            let mixed: Array1<_> = reference.column(page).indexed_iter().map(turned).collect();
-            correlate(&surveillance.column(page), &mixed, (0, lens[1]), column as i64 - 4, kind)
+            let [r, x] = match kind {
+                Circular => [turned(&reference, 0.0), turned(&surveillance, -shifts[row])],
+                _ => [turned(&reference, shifts[row]), turned(&surveillance, 0.0)],
+            };
+            correlate(&x, &r, (0, lens[1]), column as i64 - 4, kind)
         });
         let settings =
             Settings::default().sample_rate(1e3).doppler_hz(shifts.clone()).correlation(kind);

@@ -31,18 +31,21 @@ const WEIGHT_POINTS: usize = 32;
 
 /// `map[i, k] = Σ surveillance[n + first_lag + k] · conj(reference[n]) · exp(-j2π·turns[i]·n)`,
 /// over the whole reference, for sizes that are within the limits.
+///
+/// In a circular map the surveillance sample's index wraps around, and the phase follows that
+/// index in place of `n`: `ifft(fft(surveillance .* exp(-2j*pi*f*t)) .* conj(fft(reference)))`.
 #[derive(Clone, Debug)]
 pub(crate) struct Exact {
     /// Of the reference and of the surveillance signal.
     pub lens: [usize; 2],
     pub first_lag: i64,
     pub lags: usize,
-    /// The shifts, in cycles for each sample.
+    /// The shifts, in cycles for each sample, within ±0.5.
     pub turns: Vec<f64>,
     /// Whether the surveillance signal repeats. Otherwise it is zero outside its samples.
     pub is_circular: bool,
     pub precision: Precision,
-    /// The shifts, ascending and each once.
+    /// The shifts of the signal that is cut into blocks, ascending and each once.
     distinct: Vec<f64>,
     block_len: usize,
     points: usize,
@@ -52,7 +55,7 @@ impl Exact {
     pub fn new(
         lens: [usize; 2],
         lags: &Range<i64>,
-        turns: Vec<f64>,
+        mut turns: Vec<f64>,
         is_circular: bool,
         precision: Precision,
     ) -> Result<Self> {
@@ -63,7 +66,9 @@ impl Exact {
         checked_bytes(&[turns.len(), lag_count], cell_bytes)?;
         checked_bytes(&[lens[0] + lag_count], cell_bytes)?;
 
-        let mut distinct = collected(turns.iter().copied())?;
+        // Shifts that differ by the sample rate give the same samples.
+        turns.iter_mut().for_each(|turns| *turns -= turns.round_ties_even());
+        let mut distinct = collected(turns.iter().map(|&turns| mixing(turns, is_circular)))?;
         distinct.sort_unstable_by(f64::total_cmp);
         distinct.dedup();
         let mut exact = Self {
@@ -126,6 +131,12 @@ impl Exact {
     }
 }
 
+/// A circular map is the conjugate of the map with the signals swapped, and with the opposite
+/// shifts and lags. That puts the phase on the surveillance signal's own index.
+fn mixing(turns: f64, is_circular: bool) -> f64 {
+    if is_circular { -turns } else { turns }
+}
+
 /// Lengths that cut the reference into nearly a power of two of blocks, which fills a transform.
 fn block_lens(samples: usize, lags: usize) -> Vec<usize> {
     // With shorter blocks the snapshots would outgrow the reference.
@@ -186,9 +197,9 @@ fn check_shifts(turns: &[f64]) -> Result<()> {
             u32::MAX
         )));
     }
-    match turns.iter().find(|turns| !(-0.5..=0.5).contains(*turns)) {
+    match turns.iter().find(|turns| !turns.is_finite()) {
         Some(turns) => Err(Error::invalid(format!(
-            "a Doppler shift is {turns:?} times the sample rate, but must be within ±0.5 times"
+            "a Doppler shift is {turns:?} times the sample rate, but must be finite"
         ))),
         None => Ok(()),
     }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use super::Exact;
 use super::bands::{self, Band};
 use super::grid::Grid;
+use super::{Exact, mixing};
 use crate::array::{
     AnyOutput, COLUMN_MAJOR, ElementType, Input, ROW_MAJOR_PAGES, Shape, push, reserve,
 };
@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Columns, FftChoice, Passes, RowSums, passes};
+use crate::dsp::{Columns, Constant, FftChoice, Passes, RowSums, passes};
 
 /// A round may take this many times the memory of a chunk of pages, so that a usual band is one.
 const CHUNKS_IN_A_PASS: usize = 4;
@@ -27,7 +27,9 @@ pub(super) struct ExactStage {
     transform: Box<dyn Stage>,
     /// From the sums to the rows that were asked for.
     arrange: Box<dyn Stage>,
-    /// The surveillance signal from the first lag on, if it is circular.
+    /// One for each lag of a circular map, as factors of the pass that conjugates its sums.
+    ones: Option<Constant>,
+    /// The reference of a circular map, repeated as far as the lags reach.
     unrolled: Memory,
     mixed: Memory,
     snapshots: Memory,
@@ -104,7 +106,8 @@ fn rounds(exact: &Exact, grid: &Grid, at_once: usize, device: &Device) -> Result
 
 fn arrangement(exact: &Exact) -> Result<RowSums> {
     let mut rows = RowSums::new(exact.lags, 0);
-    for &shift in &exact.turns {
+    for &turns in &exact.turns {
+        let shift = mixing(turns, exact.is_circular);
         rows.add_term(exact.distinct.partition_point(|&other| other < shift), Complex64::ONE)?;
         rows.end_row()?;
     }
@@ -143,6 +146,9 @@ impl ExactStage {
             correlate: correlation.stage(device)?,
             transform: columns.stage(device, FftChoice::Auto)?.0,
             arrange: arrangement(exact)?.stage(device, precision)?,
+            ones: is_circular
+                .then(|| Constant::matrix([lags, 1], precision, device, &|_, _| Complex64::ONE))
+                .transpose()?,
             unrolled: Memory::empty(device),
             mixed: Memory::empty(device),
             snapshots: Memory::empty(device),
@@ -155,18 +161,19 @@ impl ExactStage {
         &mut self,
         reference: Input<'_>,
         surveillance: Input<'_>,
-        map: AnyOutput<'_>,
+        mut map: AnyOutput<'_>,
     ) -> Result<()> {
         let Sizes { element, lens, first_lag, lags, blocks, bins, .. } = self.sizes;
         let reached = lens[0] + lags - 1;
-        let surveillance = if self.sizes.is_circular {
+        let (blocked, delayed) = if self.sizes.is_circular {
             let mut copy = self.unrolled.output(element, [reached, 1, 1], COLUMN_MAJOR)?;
-            unroll(self.passes.as_mut(), surveillance, first_lag, copy.reborrow())?;
-            copy.into_input()
+            let last_lag = first_lag + lags as i64 - 1;
+            unroll(self.passes.as_mut(), reference, -last_lag, copy.reborrow())?;
+            (surveillance, copy.into_input())
         } else {
             // Later samples would meet only the last block's padding, and add their rounding.
             let end = (first_lag + reached as i64).clamp(0, lens[1] as i64);
-            surveillance.slice(0, 0..end as usize)
+            (reference, surveillance.slice(0, 0..end as usize))
         };
 
         let sums_shape = [self.sizes.distinct_shifts, lags, 1];
@@ -174,9 +181,9 @@ impl ExactStage {
         for round in &mut self.rounds {
             let pages = round.nodes.len();
             let mut mixed = self.mixed.output(element, [lens[0], 1, pages], COLUMN_MAJOR)?;
-            self.passes.shift(reference, None, 0, &round.nodes, mixed.reborrow())?;
+            self.passes.shift(blocked, None, 0, &round.nodes, mixed.reborrow())?;
 
-            let signals = [mixed.into_input(), surveillance.repeat_page(pages)];
+            let signals = [mixed.into_input(), delayed.repeat_page(pages)];
             let mut snapshots =
                 self.snapshots.output(element, [blocks, lags, pages], ROW_MAJOR_PAGES)?;
             self.correlate.run(&signals, snapshots.reborrow())?;
@@ -187,6 +194,12 @@ impl ExactStage {
 
             let spectra = as_one_run(&mut self.spectra, element, shape)?;
             round.interpolate.run(&[spectra], sums.slice(0, round.shifts.clone()))?;
+        }
+        if let Some(ones) = &mut self.ones {
+            let ones = ones.cells();
+            let factors = ones.repeat_page(self.sizes.distinct_shifts).swap_axes(1, 2);
+            self.passes.multiply(sums.swap_axes(0, 1), true, factors, ones)?;
+            map = map.reversed(1);
         }
         self.arrange.run(&[as_one_run(&mut self.sums, element, sums_shape)?], map)
     }

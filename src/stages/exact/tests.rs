@@ -33,13 +33,19 @@ fn defining_sum(exact: &Exact, signals: &[Array3<Complex64>; 2], page: usize) ->
     let mut map = Array2::zeros(exact.shape());
     for (&turns, mut row) in exact.turns.iter().zip(map.rows_mut()) {
         let row = row.as_slice_mut().unwrap();
+        let phasor =
+            |n: usize| Complex64::cis(-TAU * turns.mul_add(n as f64, -(turns * n as f64).round()));
+        let [mut reference, mut surveillance] = [reference.clone(), surveillance.clone()];
+        if exact.is_circular {
+            surveillance.iter_mut().enumerate().for_each(|(n, sample)| *sample *= phasor(n));
+        } else {
+            reference.iter_mut().enumerate().for_each(|(n, sample)| *sample *= phasor(n).conj());
+        }
         for (n, sample) in reference.iter().enumerate() {
-            let within_a_turn = turns.mul_add(n as f64, -(turns * n as f64).round());
-            let factor = sample.conj() * Complex64::cis(-TAU * within_a_turn);
             for (index, cell) in (n as i64 + exact.first_lag..).zip(&mut *row) {
                 let index = if exact.is_circular { index.rem_euclid(len) } else { index };
                 if (0..len).contains(&index) {
-                    *cell += surveillance[index as usize] * factor;
+                    *cell += surveillance[index as usize] * sample.conj();
                 }
             }
         }
@@ -131,6 +137,23 @@ fn a_long_signal_keeps_its_phase_far_from_zero(device: &Device) {
     assert_gives_the_sum(&signals, 0..3, &evenly(0.4701, 0.4703, 40), false, device);
 }
 
+/// Half of the code wraps around, and the shift is half a bin off the transform's grid. A phase
+/// that followed the code's index would make the two halves cancel.
+fn a_periodic_code_peaks_in_full_at_its_own_shift(device: &Device) {
+    let (len, lag) = (1023, 511);
+    let code = noise(len, 1, 20).mapv(|z| Complex64::from(z.re.signum()));
+    // The second carrier is above the sample rate.
+    for carrier in [0.0, 1.75] {
+        let turns: Vec<_> = (0..7).map(|step| carrier + 0.5 * step as f64 / len as f64).collect();
+        let received = Array3::from_shape_fn((len, 1, 1), |(n, ..)| {
+            code[((n + len - lag) % len, 0, 0)] * Complex64::cis(TAU * turns[3] * n as f64)
+        });
+        let exact = Exact::new([len; 2], &(0..len as i64), turns, true, Precision::Double).unwrap();
+        let map = run(&exact, &[code.clone(), received], device);
+        assert!((map[(3, lag, 0)] - len as f64).norm() < 1e-9, "{}", map[(3, lag, 0)]);
+    }
+}
+
 /// Both approximations are at their worst in the first sample.
 fn a_lone_first_sample_is_within_the_tolerance(device: &Device) {
     let mut signals = [noise(8192, 1, 10), noise(8192, 1, 11)];
@@ -196,6 +219,7 @@ on_both_devices! {
     any_shifts_give_the_defining_sum,
     any_lengths_and_lags_give_the_defining_sum,
     a_long_signal_keeps_its_phase_far_from_zero,
+    a_periodic_code_peaks_in_full_at_its_own_shift,
     a_lone_first_sample_is_within_the_tolerance,
     bands_may_be_spread_over_several_passes,
     integers_and_split_parts_of_any_layout_are_taken,
@@ -251,7 +275,7 @@ fn sizes_and_shifts_that_do_not_fit_are_refused_with_their_cause() {
         ([8, 9], 0..4, vec![0.0], InvalidInput, "8 samples and the surveillance signal 9"),
         ([8, 8], 4..4, vec![0.0], InvalidInput, "are empty"),
         ([8, 8], 0..4, vec![], InvalidInput, "no Doppler shifts"),
-        ([8, 8], 0..4, vec![0.0, -0.6], InvalidInput, "is -0.6 times"),
+        ([8, 8], 0..4, vec![0.0, f64::INFINITY], InvalidInput, "is inf times"),
         ([8, 8], 0..4, vec![f64::NAN], InvalidInput, "is NaN times"),
         ([usize::MAX; 2], 0..4, vec![0.0], TooLarge, "limit"),
         ([8, 8], i64::MIN..i64::MAX, vec![0.0], TooLarge, "limit"),
@@ -259,5 +283,43 @@ fn sizes_and_shifts_that_do_not_fit_are_refused_with_their_cause() {
     ] {
         let error = Exact::new(lens, &lags, turns, true, Precision::Single).unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(cause), "{error:?}");
+    }
+}
+
+/// One period of a GPS satellite's C/A code, from its two taps of the G2 register (IS-GPS-200).
+fn gps_code(taps: [usize; 2], samples: usize) -> Array3<Complex64> {
+    let [mut g1, mut g2] = [[true; 10]; 2];
+    let chips: Vec<_> = std::iter::repeat_with(|| {
+        let chip = g1[9] ^ g2[taps[0] - 1] ^ g2[taps[1] - 1];
+        g1[9] ^= g1[2];
+        g2[9] ^= g2[1] ^ g2[2] ^ g2[5] ^ g2[7] ^ g2[8];
+        g1.rotate_right(1);
+        g2.rotate_right(1);
+        if chip { -1.0 } else { 1.0 }
+    })
+    .take(1023)
+    .collect();
+    Array3::from_shape_fn((samples, 1, 1), |(n, ..)| chips[n * 1023 / samples].into())
+}
+
+/// The lags and shifts are those of an acquisition in NumPy. The grid is 200 Hz apart.
+#[test]
+#[ignore = "needs AMBFUNC_DATA"]
+fn outside_data_real_satellites_are_found_at_their_own_doppler() {
+    let folder = std::path::PathBuf::from(std::env::var_os("AMBFUNC_DATA").unwrap());
+    let bytes = std::fs::read(folder.join("recordings/gps_if/l1_12MHz_20ms.bin")).unwrap();
+    let (rate, carrier, period, periods) = (12e6, 3e6, 12_000, 20);
+    let received = Array3::from_shape_fn((period, 1, periods), |(n, _, page)| {
+        f64::from(bytes[page * period + n].cast_signed()).into()
+    });
+    for (taps, lag, hz) in [([1, 9], 5611, 225.0), ([6, 7], 6004, -170.0), ([8, 9], 9317, 1815.0)] {
+        let codes = gps_code(taps, period).broadcast(received.dim()).unwrap().to_owned();
+        let turns = evenly((carrier + hz - 400.0) / rate, (carrier + hz + 400.0) / rate, 5);
+        let lags = 0..period as i64;
+        let exact = Exact::new([period; 2], &lags, turns, true, Precision::Single).unwrap();
+        let maps = run(&exact, &[codes, received.clone()], &Device::cpu());
+        let powers = maps.mapv(|z| z.norm_sqr()).sum_axis(Axis(2));
+        let (peak, _) = powers.indexed_iter().max_by(|a, b| a.1.total_cmp(b.1)).unwrap();
+        assert_eq!(peak, (2, lag));
     }
 }

@@ -40,7 +40,7 @@ pub mod io;
 pub mod matlab;
 pub mod pipeline;
 mod reference;
-mod scene;
+pub mod scene;
 mod self_test;
 mod stages;
 
@@ -50,7 +50,7 @@ pub use array::{
 pub use base::axes::{Axes, Shift};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::values::{ComplexValues, Db, Magnitude, Mask, Power, Unit, Values};
-pub use base::window::Window;
+pub use base::window::{PeriodicWindow, Window};
 pub use device::{Device, DeviceArray, PinnedArray};
 pub use dsp::{CorrelationKind, FftChoice, FftEngine};
 pub use stages::caf::{Blocks, Caf, CafPlan, Snapshots, SnapshotsPlan};

@@ -80,7 +80,7 @@ pub fn window(
     released(py, || {
         let precision = settings::parse(fields, &[])?.precision.unwrap_or(Precision::Double);
         let window: Window = name.parse()?;
-        let weights = if is_periodic { window.periodic(n) } else { window.symmetric(n) }?;
+        let weights = if is_periodic { window.periodic(n) } else { window.weights(n) }?;
         internal::weights_as_column(&weights, precision).map(HostArray)
     })
 }

@@ -17,6 +17,9 @@ fn it_writes_a_column() {
     assert_eq!(run.json()["window"], "bartlett");
     let written = io::read(shell.path("w.npy")).unwrap();
     assert_eq!(written.view::<f32>().unwrap(), array![[0.0], [0.5], [1.0], [0.5]].into_dyn());
+
+    shell.run("window bartlett,periodic 4 -o named.npy --precision single").succeeds();
+    assert_eq!(io::read(shell.path("named.npy")).unwrap().view::<f32>(), written.view::<f32>());
 }
 
 #[test]

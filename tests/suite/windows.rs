@@ -3,8 +3,9 @@
 use std::f64::consts::TAU;
 use std::fs;
 
-use ambfunc::ndarray::{Array1, array};
-use ambfunc::{ErrorKind, Window, matlab};
+use ambfunc::ndarray::{Array1, Array2, array};
+use ambfunc::num_complex::Complex64;
+use ambfunc::{Device, Doppler, ErrorKind, Window, matlab};
 use approx::assert_abs_diff_eq;
 
 use crate::support::{fixture, outside_data};
@@ -26,11 +27,10 @@ fn every_window_equals_scipys() {
     assert_eq!(table.lines().count(), 81);
     for line in table.lines().skip(1) {
         let mut words = line.split(' ');
-        let window: Window = words.next().unwrap().parse().unwrap();
-        let weights =
-            if words.next() == Some("periodic") { Window::periodic } else { Window::symmetric };
+        let [name, form] = [words.next().unwrap(), words.next().unwrap()];
+        let window: Window = format!("{name},{form}").parse().unwrap();
         let want = numbers(words);
-        let got = weights(&window, want.len()).unwrap();
+        let got = window.weights(want.len()).unwrap();
         assert!(got.abs_diff_eq(&want, 1e-14), "{line}\ngot {got}");
     }
 }
@@ -78,6 +78,15 @@ fn known_values_hold() {
 }
 
 #[test]
+fn a_periodic_hann_window_spreads_a_constant_over_three_bins() {
+    let doppler = Doppler::for_nblock(9, 1).nfft(8).window(Window::Hann.to_periodic());
+    let snapshots = Array2::from_elem((8, 1), Complex64::ONE);
+    let map = doppler.plan::<f64>(&Device::cpu()).unwrap().run(&snapshots).unwrap();
+    let want = array![0.0, 0.0, 0.0, -2.0, 4.0, -2.0, 0.0, 0.0].mapv(Complex64::from);
+    assert_abs_diff_eq!(map.column(0), want, epsilon = 1e-14);
+}
+
+#[test]
 fn a_long_chebyshev_window_keeps_its_sidelobe_level() {
     // For an odd length, the spectrum at half the sample rate is the crest of a sidelobe.
     let weights = matlab::chebwin(100_001, 80.0).unwrap();
@@ -115,13 +124,15 @@ fn text_takes_matlabs_defaults_and_survives_a_round_trip() {
         with_parameters,
         ["kaiser,0.5", "chebwin,100", "taylorwin,4,-30", "tukeywin,0.5", "gausswin,2.5"]
     );
-    for window in every_window() {
+    for window in every_window().chain(every_window().map(Window::to_periodic)) {
         let json = serde_json::to_string(&window).unwrap();
         assert_eq!(json, format!("\"{window}\""));
         assert_eq!(serde_json::from_str::<Window>(&json).unwrap(), window);
     }
     assert_eq!(" Kaiser , 5 ".parse(), Ok(Window::Kaiser { beta: 5.0 }));
     assert_eq!("@taylorwin,6".parse(), Ok(Window::Taylorwin { nbar: 6, sll: -30.0 }));
+    assert_eq!("hann, 'periodic'".parse(), Ok(Window::Hann.to_periodic()));
+    assert_eq!(Window::Kaiser { beta: 5.0 }.to_periodic().to_string(), "kaiser,5,periodic");
 }
 
 #[test]
@@ -131,6 +142,8 @@ fn bad_text_is_refused_with_the_way_out() {
         ("", "choose one of"),
         ("kaiser(5)", "kaiser,5"),
         ("hann,3", "like hann"),
+        ("hann,periodc", "hann,periodic"),
+        ("kaiser,periodic,5", "kaiser,0.5,periodic"),
         ("kaiser,x", "like kaiser,0.5"),
         ("kaiser,nan", "0 to 700"),
         ("chebwin,-80", "positive"),

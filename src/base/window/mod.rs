@@ -19,7 +19,8 @@ const MAX_LEN: usize = 1 << 26;
 /// A window function with its parameters, under MATLAB's name.
 ///
 /// As text it is that name and then the parameters: `hann`, `kaiser,5`, `taylorwin,5,-35`.
-/// Parameters that are left out take MATLAB's defaults.
+/// Parameters that are left out take MATLAB's defaults. A window is symmetric, unless its last word
+/// is `periodic`: `hann,periodic`, `kaiser,5,periodic`.
 ///
 /// ```
 /// use ambfunc::Window;
@@ -27,6 +28,7 @@ const MAX_LEN: usize = 1 << 26;
 /// assert_eq!("kaiser,5".parse::<Window>()?, Window::Kaiser { beta: 5.0 });
 /// assert_eq!(Window::Bartlett.symmetric(5)?.to_vec(), [0.0, 0.5, 1.0, 0.5, 0.0]);
 /// assert_eq!(Window::Bartlett.periodic(4)?.to_vec(), [0.0, 0.5, 1.0, 0.5]);
+/// assert_eq!("hann,periodic".parse::<Window>()?, Window::Hann.to_periodic());
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,9 +80,50 @@ pub enum Window {
         /// The standard deviations from the centre to an end, by default 2.5.
         alpha: f64,
     },
+    /// The periodic form of another window, as [`to_periodic`](Self::to_periodic) makes it.
+    Periodic(PeriodicWindow),
+}
+
+/// The window inside [`Window::Periodic`]. It is a name and parameters, because a boxed `Window`
+/// would not be `Copy`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PeriodicWindow {
+    name: &'static str,
+    parameters: [f64; 2],
 }
 
 impl Window {
+    /// The same window in its periodic form, as MATLAB's `hann(n, 'periodic')` and SciPy's
+    /// `get_window` give it.
+    #[must_use]
+    pub fn to_periodic(self) -> Self {
+        let (name, given) = self.to_symmetric().name_and_parameters();
+        let mut parameters = [0.0; 2];
+        parameters[..given.len()].copy_from_slice(&given);
+        Self::Periodic(PeriodicWindow { name, parameters })
+    }
+
+    /// The same window in its symmetric form.
+    #[must_use]
+    pub fn to_symmetric(self) -> Self {
+        let Self::Periodic(PeriodicWindow { name, parameters }) = self else { return self };
+        let default = Self::named(name).expect("the name was taken from a window");
+        default.with_parameters(&parameters)
+    }
+
+    /// Whether [`weights`](Self::weights) are those of the periodic form.
+    pub fn is_periodic(self) -> bool {
+        matches!(self, Self::Periodic(_))
+    }
+
+    /// The `n` weights of this window in its own form, symmetric or periodic.
+    ///
+    /// # Errors
+    /// As for [`symmetric`](Self::symmetric).
+    pub fn weights(&self, n: usize) -> Result<Array1<f64>> {
+        if self.is_periodic() { self.periodic(n) } else { self.symmetric(n) }
+    }
+
     /// The `n` weights of the symmetric window, which is MATLAB's default.
     ///
     /// One point is a 1, and no points are an empty array.
@@ -88,7 +131,7 @@ impl Window {
     /// # Errors
     /// If a parameter is outside its range, or `n` is above 2^26.
     pub fn symmetric(&self, n: usize) -> Result<Array1<f64>> {
-        self.first_weights(n, n)
+        self.to_symmetric().first_weights(n, n)
     }
 
     /// The `n` weights of the periodic window: the symmetric one of `n + 1` points without its
@@ -99,7 +142,10 @@ impl Window {
     /// # Errors
     /// As for [`symmetric`](Self::symmetric).
     pub fn periodic(&self, n: usize) -> Result<Array1<f64>> {
-        let window = if *self == Self::Hanning { Self::Hann } else { *self };
+        let window = match self.to_symmetric() {
+            Self::Hanning => Self::Hann,
+            window => window,
+        };
         window.first_weights(n, n.saturating_add(1))
     }
 
@@ -156,6 +202,7 @@ impl Window {
             Self::Gausswin { alpha } => {
                 sample(&|x| (-0.5 * (alpha * (2.0 * x - 1.0)).powi(2)).exp())
             }
+            Self::Periodic(_) => return self.to_symmetric().fill_first_half(half, len),
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A window as text: `hann`, `kaiser,5`.
+//! A window as text: `hann`, `kaiser,5`, `hann,periodic`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -25,41 +25,58 @@ const DEFAULTS: [Window; 14] = [
 ];
 
 impl Window {
+    /// The window of this name, with MATLAB's default parameters.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        DEFAULTS.into_iter().find(|window| window.name().eq_ignore_ascii_case(name))
+    }
+
     fn name(self) -> &'static str {
+        self.name_and_parameters().0
+    }
+
+    /// MATLAB's name, and the parameters that follow the length in its call.
+    pub(crate) fn name_and_parameters(self) -> (&'static str, Vec<f64>) {
         match self {
-            Self::Rectwin => "rectwin",
-            Self::Hann => "hann",
-            Self::Hanning => "hanning",
-            Self::Hamming => "hamming",
-            Self::Blackman => "blackman",
-            Self::Blackmanharris => "blackmanharris",
-            Self::Nuttallwin => "nuttallwin",
-            Self::Flattopwin => "flattopwin",
-            Self::Bartlett => "bartlett",
-            Self::Kaiser { .. } => "kaiser",
-            Self::Chebwin { .. } => "chebwin",
-            Self::Taylorwin { .. } => "taylorwin",
-            Self::Tukeywin { .. } => "tukeywin",
-            Self::Gausswin { .. } => "gausswin",
+            Self::Rectwin => ("rectwin", vec![]),
+            Self::Hann => ("hann", vec![]),
+            Self::Hanning => ("hanning", vec![]),
+            Self::Hamming => ("hamming", vec![]),
+            Self::Blackman => ("blackman", vec![]),
+            Self::Blackmanharris => ("blackmanharris", vec![]),
+            Self::Nuttallwin => ("nuttallwin", vec![]),
+            Self::Flattopwin => ("flattopwin", vec![]),
+            Self::Bartlett => ("bartlett", vec![]),
+            Self::Kaiser { beta } => ("kaiser", vec![beta]),
+            Self::Chebwin { attenuation } => ("chebwin", vec![attenuation]),
+            Self::Taylorwin { nbar, sll } => ("taylorwin", vec![nbar.into(), sll]),
+            Self::Tukeywin { ratio } => ("tukeywin", vec![ratio]),
+            Self::Gausswin { alpha } => ("gausswin", vec![alpha]),
+            Self::Periodic(_) => self.to_symmetric().name_and_parameters(),
         }
     }
 
-    /// Replaces the leading parameters, or returns `None` if they do not fit this window.
-    fn with_parameters(self, parameters: &[&str]) -> Option<Self> {
-        Some(match (self, parameters) {
-            (_, []) => self,
-            (Self::Kaiser { .. }, [beta]) => Self::Kaiser { beta: beta.parse().ok()? },
-            (Self::Chebwin { .. }, [db]) => Self::Chebwin { attenuation: db.parse().ok()? },
-            (Self::Taylorwin { sll, .. }, [nbar]) => {
-                Self::Taylorwin { nbar: nbar.parse().ok()?, sll }
+    /// Replaces the leading parameters, and ignores any that this window does not take.
+    pub(super) fn with_parameters(self, parameters: &[f64]) -> Self {
+        match (self, parameters) {
+            (Self::Kaiser { .. }, &[beta, ..]) => Self::Kaiser { beta },
+            (Self::Chebwin { .. }, &[attenuation, ..]) => Self::Chebwin { attenuation },
+            (Self::Taylorwin { sll, .. }, &[nbar]) | (Self::Taylorwin { .. }, &[nbar, sll, ..]) => {
+                Self::Taylorwin { nbar: nbar as u32, sll }
             }
-            (Self::Taylorwin { .. }, [nbar, sll]) => {
-                Self::Taylorwin { nbar: nbar.parse().ok()?, sll: sll.parse().ok()? }
-            }
-            (Self::Tukeywin { .. }, [ratio]) => Self::Tukeywin { ratio: ratio.parse().ok()? },
-            (Self::Gausswin { .. }, [alpha]) => Self::Gausswin { alpha: alpha.parse().ok()? },
-            _ => return None,
-        })
+            (Self::Tukeywin { .. }, &[ratio, ..]) => Self::Tukeywin { ratio },
+            (Self::Gausswin { .. }, &[alpha, ..]) => Self::Gausswin { alpha },
+            _ => self,
+        }
+    }
+
+    /// Reads the leading parameters, or returns `None` if they do not fit this window.
+    fn with_parameters_from(self, words: &[&str]) -> Option<Self> {
+        let given: Vec<f64> = words.iter().map(|word| word.parse().ok()).collect::<Option<_>>()?;
+        let window = self.with_parameters(&given);
+        let (_, taken) = window.name_and_parameters();
+        // A surplus parameter is missing here, and a fractional count has changed.
+        let taken = taken.get(..given.len())?;
+        taken.iter().zip(&given).all(|(a, b)| a.total_cmp(b).is_eq()).then_some(window)
     }
 }
 
@@ -74,34 +91,34 @@ impl FromStr for Window {
                  is kaiser,5"
             )));
         }
-        let words: Vec<_> = text.split(',').map(str::trim).collect();
-        let name = words[0].trim_start_matches('@');
-        let Some(default) = DEFAULTS.iter().find(|window| window.name().eq_ignore_ascii_case(name))
-        else {
+        let mut words: Vec<_> = text.split(',').map(str::trim).collect();
+        let name = words.remove(0).trim_start_matches('@');
+        let Some(default) = Self::named(name) else {
             let names = DEFAULTS.map(Self::name).join(", ");
             return Err(Error::invalid(format!(
                 "there is no window {name:?}: choose one of {names}"
             )));
         };
-        let window = default.with_parameters(&words[1..]).ok_or_else(|| {
-            Error::invalid(format!("{text:?} has the wrong parameters: write it like {default}"))
+        let mut take_last = |form: &str| {
+            words.pop_if(|word| word.trim_matches(['\'', '"']).eq_ignore_ascii_case(form)).is_some()
+        };
+        let is_periodic = !take_last("symmetric") && take_last("periodic");
+        let window = default.with_parameters_from(&words).ok_or_else(|| {
+            Error::invalid(format!(
+                "{text:?} has the wrong parameters: write it like {default} or {default},periodic"
+            ))
         })?;
         window.check()?;
-        Ok(window)
+        Ok(if is_periodic { window.to_periodic() } else { window })
     }
 }
 
 impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())?;
-        match self {
-            Self::Kaiser { beta: parameter }
-            | Self::Chebwin { attenuation: parameter }
-            | Self::Tukeywin { ratio: parameter }
-            | Self::Gausswin { alpha: parameter } => write!(f, ",{parameter}"),
-            Self::Taylorwin { nbar, sll } => write!(f, ",{nbar},{sll}"),
-            _ => Ok(()),
-        }
+        let (name, parameters) = self.name_and_parameters();
+        f.write_str(name)?;
+        parameters.iter().try_for_each(|parameter| write!(f, ",{parameter}"))?;
+        f.write_str(if self.is_periodic() { ",periodic" } else { "" })
     }
 }
 

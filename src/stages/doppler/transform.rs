@@ -22,7 +22,7 @@ pub(crate) struct DopplerTransform {
 
 /// The weights of a `window` with this many points.
 pub(crate) fn weights_of(window: Option<Window>, points: usize) -> Result<Option<Vec<f64>>> {
-    window.map(|window| collected(window.symmetric(points)?.iter().copied())).transpose()
+    window.map(|window| collected(window.weights(points)?.iter().copied())).transpose()
 }
 
 impl DopplerTransform {

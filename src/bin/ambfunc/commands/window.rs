@@ -14,7 +14,8 @@ use crate::output::print;
 #[command(after_help = "Example:\n  ambfunc window kaiser,5 1013 -o weights.npy")]
 pub struct Arguments {
     /// rectwin, hann, hanning, hamming, blackman, blackmanharris, nuttallwin, flattopwin, bartlett,
-    /// kaiser,BETA, chebwin,DB, taylorwin,NBAR,SLL, tukeywin,RATIO or gausswin,ALPHA
+    /// kaiser,BETA, chebwin,DB, taylorwin,NBAR,SLL, tukeywin,RATIO or gausswin,ALPHA. Add
+    /// ,periodic for the periodic form
     #[arg(value_name = "W")]
     window: Window,
     /// The number of points
@@ -37,6 +38,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { window, n, output, periodic, precision, json } = arguments;
     internal::try_array_name(&output)?;
+    let periodic = periodic || window.is_periodic();
+    let window = window.to_symmetric();
     let weights = if periodic { window.periodic(n) } else { window.symmetric(n) }?;
     io::write(&output, &internal::weights_as_column(&weights, precision)?)?;
     if json {

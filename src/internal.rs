@@ -12,7 +12,7 @@ pub use self::borrowed::{Borrowed, as_inputs, check_same_device, follow_arrays};
 pub use crate::call::Call;
 pub use crate::device::{Foreign, Inventory, offer_library_folders};
 pub use crate::golden::measure::difference_db;
-pub use crate::golden::report::split_warning;
+pub use crate::golden::report::with_setting_names;
 pub use crate::io::name::absolute_name;
 
 pub use crate::base::window::weights_as_column;
@@ -47,9 +47,4 @@ pub fn zeros(element: ElementType, shape: &[usize]) -> Result<AnyArray> {
 /// An array's elements, in storage order and native byte order.
 pub fn bytes_mut(array: &mut AnyArray) -> &mut [u8] {
     array.bytes_mut()
-}
-
-/// The simulator of a passive radar's two receivers.
-pub mod scene {
-    pub use crate::scene::{Echo, Neighbour, Scene, Simulation, Transmitter, Wind};
 }

@@ -1,9 +1,9 @@
 //! Times the chain of a passive radar: cancellation, a windowed CAF and the list of detections.
 
-use ambfunc::internal::scene::Scene;
 use ambfunc::ndarray::{Array1, Array2, ShapeBuilder};
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{Outputs, Plan, Settings, Task};
+use ambfunc::scene::Scene;
 use ambfunc::{Device, Input, Result, Window};
 
 use crate::measure::microseconds;

@@ -172,7 +172,7 @@ fn compare(got: &Borrowed<'_>, want: &Borrowed<'_>, given: Named<'_>) -> Result<
     let arguments = Arguments::sort(given, [], &["tol", "values"])?;
     let values = arguments.choice("values")?.unwrap_or_default();
     let comparison = internal::compare_borrowed(got, want, values, arguments.number("tol")?)?;
-    let (comparison, doubt) = internal::split_warning(comparison, spell(Vocabulary::Caf));
+    let comparison = internal::with_setting_names(comparison, spell(Vocabulary::Caf));
     let causes: Vec<_> = comparison.causes().iter().map(ToString::to_string).collect();
 
     let mut report = Report::default();
@@ -181,6 +181,5 @@ fn compare(got: &Borrowed<'_>, want: &Borrowed<'_>, given: Named<'_>) -> Result<
     report.number("tolerance", comparison.tolerance());
     report.text("causes", &causes.join(" "));
     report.text("text", &comparison.to_string());
-    doubt.inspect(|text| report.warn("doubtful-match", text));
     Ok(report)
 }

@@ -9,7 +9,7 @@ from ambfunc import _keywords, _native
 from ambfunc._arrays import Array, Loan, lend_dense
 from ambfunc._keywords import count, encode, fields, given
 from ambfunc._plans import Plan, plan_doppler, plan_exact, plan_range_doppler, planned
-from ambfunc._reports import as_table, warn
+from ambfunc._reports import as_table
 
 
 def caf(reference: Array, surveillance: Array, **keywords: Unpack[_keywords.Streamed]) -> Array:
@@ -107,8 +107,6 @@ def compare(
     """Whether two arrays match within a relative L2 error, and if not, why.
 
     `assert compare(got, want)` tests it. `values` says what real cells hold, and their amplitudes
-    are then judged. Without it, a match that only the strongest cells make gives a warning.
+    are then judged. Real maps whose weak cells differ beyond rounding do not match.
     """
-    comparison, warning = _native.compare([lend_dense(got), lend_dense(want)], tol, values)
-    warn([warning] if warning else [])
-    return comparison
+    return _native.compare([lend_dense(got), lend_dense(want)], tol, values)

@@ -1,6 +1,6 @@
 //! Compares two arrays, and explains a mismatch.
 
-use ambfunc::internal::{Vocabulary, compare_borrowed, split_warning};
+use ambfunc::internal::{Vocabulary, compare_borrowed, with_setting_names};
 use ambfunc::{Unit, golden};
 use pyo3::prelude::*;
 
@@ -41,21 +41,19 @@ impl Comparison {
     }
 }
 
-/// The comparison, and its warning if it has one.
 #[pyfunction]
 pub fn compare(
     py: Python<'_>,
     arrays: [Lent<'_>; 2],
     tolerance: Option<f64>,
     values: Option<String>,
-) -> PyResult<(Comparison, Option<String>)> {
+) -> PyResult<Comparison> {
     let tensors = &dlpack::borrow_all(&arrays)?;
     released(py, || {
         let values: Option<Unit> = serde_json::from_value(values.into())
             .map_err(|error| invalid(format!("values: {error}")))?;
         let comparison =
             compare_borrowed(&tensors[0], &tensors[1], values.unwrap_or_default(), tolerance)?;
-        let (comparison, warning) = split_warning(comparison, spell(Vocabulary::Caf));
-        Ok((Comparison(comparison), warning))
+        Ok(Comparison(with_setting_names(comparison, spell(Vocabulary::Caf))))
     })
 }

@@ -78,8 +78,9 @@ def test_compare_judges_powers_by_their_amplitudes():
     want = np.ones((16, 4))
     want[8] = 1e8
     got = np.where(want > 1, want, 0).astype(np.float32)
-    with pytest.warns(UserWarning, match='60 of 64 cells .* values="power"'):
-        assert ambfunc.compare(got, want)
+    plain = ambfunc.compare(got, want)
+    assert not plain and "60 of 64 cells" in str(plain)
+    assert ambfunc.compare(got, want, values="magnitude")
     judged = ambfunc.compare(got, want, values="power")
     assert not judged and judged.error == pytest.approx(15e-8**0.5)
     with pytest.raises(ValueError, match=r"values: .*watts"):

@@ -1,12 +1,11 @@
-//! Cells as the amplitudes that they stand for. Rounding errors are even in those, while a power
-//! hides its weak cells and a level in dB magnifies them.
+//! Converts cells to amplitudes, in which rounding errors are of about one size throughout a map.
+//! Powers would hide the errors of weak cells, and levels in dB would magnify them.
 
 use num_complex::Complex64;
 
 use super::operand::Cells;
 use crate::array::Precision;
 use crate::base::check::L2Norm;
-use crate::base::setting_name::VALUES;
 use crate::base::values::Unit;
 
 /// How a cell stands for an amplitude.
@@ -78,54 +77,4 @@ pub(super) fn rounding(measures: [Measure; 2], got: &Cells, want: &Cells) -> f64
         errors.add((amplitude * share).into());
     }
     if amplitudes.peak == 0.0 { 0.0 } else { errors.value() / amplitudes.value() }
-}
-
-/// A warning if two real arrays match only because their strongest cells outweigh the rest.
-///
-/// The empty cells of a right magnitude map hold only rounding errors, and differ wholly too. So
-/// it takes a sign that rounding cannot give.
-pub(super) fn doubt(got: &Cells, want: &Cells, want_peak: f64, tolerance: f64) -> Option<String> {
-    if got.is_complex() || want.is_complex() {
-        return None;
-    }
-    let mut differing = 0;
-    let mut vanished = 0;
-    let mut largest_gap: f64 = 0.0;
-    let mut largest_vanished: f64 = 0.0;
-    for position in 0..want.len() {
-        let got = got.at(position).re;
-        let wanted = want.at(position).re;
-        if wanted < 0.0 {
-            return None;
-        }
-        let gap = (got - wanted).abs();
-        if gap > wanted * tolerance.max(0.01) {
-            differing += 1;
-            largest_gap = largest_gap.max(gap);
-            // Rounding fills empty cells. It does not empty those that a finer array resolves, and
-            // it leaves few at just zero.
-            let is_resolved = wanted > want_peak * Precision::Double.tolerance();
-            let is_emptied = got == 0.0 || want.precision == Precision::Double;
-            let is_gone = is_resolved && got.abs() < wanted / 30.0;
-            vanished += usize::from(is_gone && is_emptied && got.abs() < wanted / 1000.0);
-            largest_vanished = largest_vanished.max(if is_gone { wanted } else { 0.0 });
-        }
-    }
-    let are_many = differing >= (want.len() / 100).max(8);
-    let is_doubtful = if are_many {
-        vanished > want.len() / 4 || largest_gap > tolerance * want_peak
-    } else {
-        // The weak cells agree, so one that stood out of them was no rounding error.
-        let is_far_weaker = |&position: &usize| 10.0 * want.at(position).re < largest_vanished;
-        let floor = (0..want.len()).filter(is_far_weaker);
-        floor.filter(|&position| want.at(position).re > 0.0).count() > want.len() / 2
-    };
-    is_doubtful.then(|| {
-        format!(
-            "{differing} of {} cells differ far beyond their own rounding, and the strongest \
-             cells hide that. If the cells are powers, give {} to judge their amplitudes",
-            want.len(),
-            VALUES.set_to("power")
-        )
-    })
 }

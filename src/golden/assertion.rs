@@ -42,7 +42,7 @@ pub fn assert_matches_within<'a>(
 #[track_caller]
 fn assert(got: &Operand, golden: &Path, tolerance: Option<f64>) {
     let blessing = env::var_os("AMBFUNC_BLESS").unwrap_or_default();
-    // What cannot be told to be ours is kept.
+    // A file of unknown origin counts as another program's, and is kept.
     let is_foreign = || would_replace_foreign(golden.as_os_str()).unwrap_or(true);
     let is_writable = !is_only_readable(golden.as_os_str());
     if is_writable && (blessing == "force" || (blessing == "1" && !is_foreign())) {
@@ -53,12 +53,7 @@ fn assert(got: &Operand, golden: &Path, tolerance: Option<f64>) {
     }
     let compare = |want| Comparison::new(got, &Operand::from(&want), Unit::Complex, tolerance);
     let failure = match io::read(golden).map(compare) {
-        Ok(comparison) if comparison.matches() => {
-            if comparison.doubt.is_some() {
-                eprintln!("{}: {comparison}", golden.display());
-            }
-            return;
-        }
+        Ok(comparison) if comparison.matches() => return,
         Ok(comparison) => {
             format!("the array (GOT) differs from {} (WANT)\n{comparison}", golden.display())
         }

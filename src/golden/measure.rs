@@ -13,14 +13,14 @@ use crate::base::check::{L2Norm, RelativeError, gap};
 
 /// What one array holds.
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct CellSummary {
     /// The norm of the finite parts.
     pub norm: L2Norm,
     pub nan_cells: usize,
     pub infinite_cells: usize,
 }
 
-impl Census {
+impl CellSummary {
     pub fn of(cells: &Cells) -> Self {
         let mut contents = Self::default();
         for value in (0..cells.len()).map(|position| cells.at(position)) {

@@ -19,13 +19,15 @@ mod diagnosis;
 pub(crate) mod measure;
 mod operand;
 pub(crate) mod report;
+mod weak_cells;
 
 use serde::Serialize;
 
 use self::amplitude::Measure;
 pub use self::assertion::{assert_matches, assert_matches_within};
 pub use self::cause::Cause;
-use self::measure::{Census, Region, WorstCell};
+use self::diagnosis::Explanation;
+use self::measure::{CellSummary, Region, WorstCell};
 use self::operand::Cells;
 pub use self::operand::Operand;
 use crate::base::setting_name::VALUES;
@@ -36,7 +38,8 @@ use crate::base::values::Unit;
 /// They match if their shapes are the same in MATLAB and `‖got - want‖ / ‖want‖` is within the
 /// tolerance. Element types and storage orders may differ. A flat `got` with the right count takes
 /// the shape of `want`, column-major. NaN never matches; equal infinities do, and so do two arrays
-/// of zeros.
+/// of zeros. Two real maps whose weak cells differ by more than rounding do not match either,
+/// however far their strongest cells outweigh those.
 ///
 /// After a mismatch it searches for the [causes](Comparison::causes), which takes up to a few
 /// seconds. For maps of powers or in dB, use [`compare_as`].
@@ -63,10 +66,10 @@ pub fn compare_within<'a>(
 /// ```
 /// use ambfunc::{Unit, golden, ndarray::array};
 ///
-/// let want = array![1e9_f32, 300.0];
-/// let got = array![1e9_f32, 0.0];
-/// assert!(golden::compare(&got, &want).matches());
-/// assert!(!golden::compare_as(&got, &want, Unit::Power, None).matches());
+/// let want = array![20.0, -310.0];
+/// let got = array![20.0, -295.0];
+/// assert!(!golden::compare(&got, &want).matches());
+/// assert!(golden::compare_as(&got, &want, Unit::Db, None).matches());
 /// ```
 pub fn compare_as<'a>(
     got: impl Into<Operand<'a>>,
@@ -105,9 +108,6 @@ pub struct Comparison {
     /// What GOT and WANT hold, if their amplitudes were judged.
     #[serde(skip)]
     measures: Option<[Measure; 2]>,
-    /// Why a match may be none, with its settings as mentions.
-    #[serde(skip)]
-    doubt: Option<String>,
 }
 
 impl Comparison {
@@ -153,17 +153,34 @@ impl Comparison {
             want.shape.clone_from(&got.shape);
         }
 
-        let measures = Measure::stated(values, [&got, &want]);
-        let rounding = measures.map_or(0.0, |measures| amplitude::rounding(measures, &got, &want));
+        let arrays = [got, want];
+        let measures = Measure::stated(values, arrays.each_ref());
+        let mut comparison = Self::judge(&arrays, measures, plain_tolerance);
+        if comparison.matches
+            && comparison.error > 0.0
+            && measures.is_none()
+            && let Some(cells) = weak_cells::hidden_differences(&arrays, plain_tolerance)
+        {
+            comparison = Self::judge(&arrays, Some([Measure::Power; 2]), plain_tolerance);
+            comparison.matches = false;
+            comparison.remarks.push(report::weak_cells_remark(cells, arrays[1].len()));
+        }
+        if !comparison.matches {
+            comparison.explain(&arrays, got_is_flat, plain_tolerance);
+        }
+        comparison
+    }
+
+    /// The verdict on GOT and WANT, with no explanation yet.
+    fn judge(arrays: &[Cells; 2], measures: Option<[Measure; 2]>, plain_tolerance: f64) -> Self {
+        let [got, want] = arrays;
+        let rounding = measures.map_or(0.0, |measures| amplitude::rounding(measures, got, want));
         let tolerance = plain_tolerance + rounding;
-        let got = got.measured(measures.map(|measures| measures[0]));
-        let want = want.measured(measures.map(|measures| measures[1]));
-        let in_got = Census::of(&got);
-        let in_want = Census::of(&want);
-        let same_shape = got.shape == want.shape;
+        let [got, want] = &Cells::both_measured(arrays, measures);
+        let in_got = CellSummary::of(got);
         let (error, worst) =
-            if same_shape { measure::difference(&got, &want) } else { (f64::NAN, None) };
-        let mut comparison = Self {
+            if got.shape == want.shape { measure::difference(got, want) } else { (f64::NAN, None) };
+        Self {
             matches: error.is_finite() && error <= tolerance,
             error,
             tolerance,
@@ -175,46 +192,43 @@ impl Comparison {
             worst,
             not_finite: in_got.nan_cells + in_got.infinite_cells,
             measures,
-            doubt: None,
             region: None,
             advice: Vec::new(),
             remarks: Vec::new(),
-        };
-        if comparison.matches {
-            if measures.is_none() && error > 0.0 {
-                comparison.doubt = amplitude::doubt(&got, &want, in_want.norm.peak, tolerance);
-            }
-            return comparison;
         }
-        if same_shape {
-            comparison.region = Region::of(&got, &want, in_want.norm, tolerance);
-        }
-        comparison.remarks = if same_count {
-            report::obstacles(&in_got, &in_want)
-        } else {
-            report::count_remark(got.len(), want.len(), got_is_flat).into_iter().collect()
-        };
-        if got.len() > 0 && want.len() > 0 {
-            let stored = [got.measured(None), want.measured(None)];
-            let stated = measures.map(|measures| (measures, error));
-            let diagnosis = diagnosis::diagnose(&stored, got_is_flat, stated, plain_tolerance);
-            comparison.adopt(diagnosis, same_count);
-        }
-        comparison
     }
 
-    fn adopt(&mut self, diagnosis: diagnosis::Diagnosis, same_count: bool) {
-        let Some((best, others)) = diagnosis.explanations.split_first() else {
+    /// Adds where the arrays differ, and the causes or else remarks.
+    fn explain(&mut self, arrays: &[Cells; 2], got_is_flat: bool, plain_tolerance: f64) {
+        let [got, want] = &Cells::both_measured(arrays, self.measures);
+        let [in_got, in_want] = [got, want].map(CellSummary::of);
+        if got.shape == want.shape {
+            self.region = Region::of(got, want, in_want.norm, self.tolerance);
+        }
+        let same_count = got.len() == want.len();
+        let mut remarks = if same_count {
+            report::contents_remarks(&in_got, &in_want)
+        } else {
+            Vec::from_iter(report::count_remark(got.len(), want.len(), got_is_flat))
+        };
+        if got.len() > 0 && want.len() > 0 {
+            let stated = self.measures.map(|measures| (measures, self.error));
+            let diagnosis = diagnosis::diagnose(arrays, got_is_flat, stated, plain_tolerance);
+            if let Some((best, others)) = diagnosis.explanations.split_first() {
+                return self.adopt(best, others);
+            }
             if diagnosis.match_as_db {
                 let values = VALUES.set_to("db");
-                self.remarks =
+                remarks =
                     vec![format!("If the cells are in dB, their amplitudes match: give {values}.")];
-            } else if same_count && self.remarks.is_empty() {
-                self.remarks.push(self.unexplained(diagnosis.cut_short));
+            } else if same_count && remarks.is_empty() {
+                remarks.push(self.unexplained(diagnosis.cut_short));
             }
-            return;
-        };
-        self.remarks.clear();
+        }
+        self.remarks.extend(remarks);
+    }
+
+    fn adopt(&mut self, best: &Explanation, others: &[Explanation]) {
         self.causes.clone_from(&best.causes);
         self.alternatives = others.iter().map(|other| other.causes.clone()).collect();
         self.factor = best.factor().map(|factor| [factor.re, factor.im]);

@@ -66,6 +66,11 @@ impl<'a> Cells<'a> {
         Self { measure, ..self.clone() }
     }
 
+    /// GOT and WANT as amplitudes, or as they are.
+    pub fn both_measured(arrays: &[Self; 2], measures: Option<[Measure; 2]>) -> [Self; 2] {
+        [0, 1].map(|side| arrays[side].measured(measures.map(|measures| measures[side])))
+    }
+
     pub fn is_complex(&self) -> bool {
         self.array.element().complex
     }

@@ -2,24 +2,25 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::measure::Census;
+use textwrap::{Options, WordSplitter};
+
+use super::measure::CellSummary;
 use super::{Cause, Comparison};
 use crate::array::{Dimensions, Precision};
-use crate::base::setting_name;
+use crate::base::setting_name::{self, VALUES};
 
 const LINE_WIDTH: usize = 100;
 
-/// The comparison without its warning, and the warning, for a front end that shows them apart.
-/// Both name settings as `spell` does.
-pub fn split_warning(
+/// The same comparison, whose report names settings as `spell` does.
+pub fn with_setting_names(
     mut comparison: Comparison,
     mut spell: impl FnMut(&str, Option<&str>) -> String,
-) -> (Comparison, Option<String>) {
-    for remark in &mut comparison.remarks {
-        *remark = setting_name::spell(remark, &mut spell);
+) -> Comparison {
+    let advice = comparison.advice.iter_mut().map(|(_, advice)| advice);
+    for text in advice.chain(&mut comparison.remarks) {
+        *text = setting_name::spell(text, &mut spell);
     }
-    let warning = comparison.doubt.take().map(|doubt| setting_name::spell(&doubt, spell));
-    (comparison, warning)
+    comparison
 }
 
 impl Display for Comparison {
@@ -38,21 +39,12 @@ impl Display for Comparison {
         } else {
             write!(f, "MISMATCH: GOT is {got_shape} and WANT is {want_shape}")?;
         }
-        if let Some(doubt) = &self.doubt {
-            paragraph(
-                f,
-                "",
-                &format!("warning: {}", setting_name::spell(doubt, setting_name::as_field)),
-            )?;
-        }
         if self.matches {
             return Ok(());
         }
         self.write_places(f)?;
         self.write_causes(f)?;
-        self.remarks.iter().try_for_each(|remark| {
-            paragraph(f, "", &setting_name::spell(remark, setting_name::as_field))
-        })
+        self.remarks.iter().try_for_each(|remark| paragraph(f, "", remark))
     }
 }
 
@@ -117,9 +109,20 @@ impl Comparison {
     }
 }
 
-/// What the arrays hold that leaves no causes to search for.
-pub(super) fn obstacles(got: &Census, want: &Census) -> Vec<String> {
-    let not_finite = |name, contents: &Census| {
+/// Why two real maps were judged as powers, though nobody said that they are.
+pub(super) fn weak_cells_remark(differing: usize, len: usize) -> String {
+    format!(
+        "{differing} of {len} cells differ far beyond their own rounding, though the strongest \
+         cells outweigh them. The error above is that of the amplitudes, if the cells are powers. \
+         To judge by the L2 error alone, give {} or {}.",
+        VALUES.set_to("power"),
+        VALUES.set_to("magnitude")
+    )
+}
+
+/// Remarks on NaN, Inf and arrays of zeros, for which no causes are searched.
+pub(super) fn contents_remarks(got: &CellSummary, want: &CellSummary) -> Vec<String> {
+    let not_finite = |name, contents: &CellSummary| {
         let counts = [("NaN", contents.nan_cells), ("Inf", contents.infinite_cells)];
         let held = counts
             .iter()
@@ -167,18 +170,13 @@ fn list(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> Stri
 
 /// Writes an empty line and then `text`, with `indent` before each line after its first.
 fn paragraph(f: &mut Formatter<'_>, indent: &str, text: &str) -> fmt::Result {
-    let mut words = text.split(' ');
-    let mut line = words.next().unwrap_or_default().to_owned();
-    f.write_str("\n\n")?;
-    for word in words {
-        if line.chars().count() + 1 + word.chars().count() > LINE_WIDTH {
-            writeln!(f, "{line}")?;
-            line = format!("{indent}{word}");
-        } else {
-            line = format!("{line} {word}");
-        }
-    }
-    f.write_str(&line)
+    let text = setting_name::spell(text, setting_name::as_field);
+    // A break at a hyphen would split a flag or the name of a cause.
+    let options = Options::new(LINE_WIDTH)
+        .subsequent_indent(indent)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .break_words(false);
+    write!(f, "\n\n{}", textwrap::fill(&text, options))
 }
 
 /// Displays real and imaginary parts to seven digits, as MATLAB reads them: `1.5-2e-9i`.

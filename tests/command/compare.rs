@@ -129,15 +129,16 @@ fn a_picture_that_cannot_be_made_leaves_no_file() {
 }
 
 #[test]
-fn a_power_map_that_lost_its_weak_cells_warns_and_fails_as_powers() {
+fn a_power_map_that_lost_its_weak_cells_is_a_mismatch() {
     let shell = Shell::new();
     let powers =
         |weak| Array3::from_shape_fn((16, 4, 1), |(row, ..)| [weak, 1e8][usize::from(row == 8)]);
     save(&shell, "want.npy", &powers(1.0));
     save(&shell, "got.npy", &powers(0.0).mapv(|power: f64| power as f32));
     let run = shell.run("compare got.npy want.npy");
-    assert!(run.status == Some(0) && !run.stdout.contains("warning"), "{run:?}");
-    assert!(run.stderr.contains("60 of 64") && run.stderr.contains("--values power"), "{run:?}");
+    assert!(run.status == Some(1) && run.stderr.is_empty(), "{run:?}");
+    assert!(run.stdout.contains("60 of 64") && run.stdout.contains("--values"), "{run:?}");
+    shell.run("compare got.npy want.npy --values magnitude").succeeds();
 
     let run = shell.run("compare got.npy want.npy --values power --json");
     assert!(run.status == Some(1) && run.stderr.is_empty(), "{run:?}");

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ambfunc::internal::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
+use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use serde_json::{Value, json};
 
 use crate::shell::Shell;

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use ambfunc::internal::scene::{Echo, Neighbour, Scene, Transmitter};
 use ambfunc::io::Recording;
 use ambfunc::ndarray::{Array1, Axis, concatenate, s, stack};
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{Frames, Job, Outputs, Settings, WarningKind};
+use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter};
 
 /// One path of this transmitter at 2.4 MS/s, changed by `change`.
 fn signals(transmitter: Transmitter, change: impl FnOnce(&mut Scene)) -> [Array1<Complex32>; 2] {

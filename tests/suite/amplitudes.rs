@@ -1,4 +1,4 @@
-//! Real maps are judged by their amplitudes, and a match that is none comes with a warning.
+//! Real maps are judged by their amplitudes, and strong cells hide no lost echo.
 
 use std::f64::consts::TAU;
 
@@ -35,7 +35,7 @@ fn scenes() -> [Array2<Complex64>; 3] {
 }
 
 #[test]
-fn right_maps_match_in_every_unit_and_get_no_warning() {
+fn right_maps_match_in_every_unit() {
     for scene in scenes() {
         let coarse = spectra(single(&scene));
         let fine = spectra(scene);
@@ -64,14 +64,15 @@ fn right_maps_match_in_every_unit_and_get_no_warning() {
                 golden::compare(&got, &rounded),
                 golden::compare(&rounded, &got),
             ] {
-                assert!(!comparison.to_string().contains("warning"), "{unit:?}: {comparison}");
+                // Levels in dB are the only cells that need their unit stated.
+                assert!(comparison.matches() || unit == Unit::Db, "{unit:?}: {comparison}");
             }
         }
     }
 }
 
 #[test]
-fn a_power_map_that_lost_its_target_does_not_pass_without_a_word() {
+fn a_power_map_that_lost_its_target_does_not_match() {
     let mut want = noise(SHAPE, 2).mapv(|z| 6.0 * z.norm_sqr());
     let is_clutter = |row| (60..68).contains(&row);
     want.indexed_iter_mut().filter(|((row, _), _)| is_clutter(*row)).for_each(|(_, p)| *p *= 1e7);
@@ -79,8 +80,8 @@ fn a_power_map_that_lost_its_target_does_not_pass_without_a_word() {
     let got =
         Array2::from_shape_fn(SHAPE, |at| if is_clutter(at.0) { want[at] as f32 } else { 0.0 });
     for plain in [golden::compare(&got, &want), golden::compare(&got, &want.mapv(|p| p as f32))] {
-        assert!(plain.matches());
-        assert!(plain.to_string().contains("warning: 3840 of 4096 cells"), "{plain}");
+        assert!(!plain.matches() && plain.error() > plain.tolerance());
+        assert!(plain.to_string().contains("3840 of 4096 cells"), "{plain}");
     }
 
     let judged = golden::compare_as(&got, &want, Unit::Power, None);
@@ -94,7 +95,7 @@ fn a_power_map_that_lost_its_target_does_not_pass_without_a_word() {
 }
 
 #[test]
-fn a_lost_target_is_doubted_in_single_precision_under_any_clutter() {
+fn a_lost_target_is_a_mismatch_in_single_precision_under_any_clutter() {
     for (clutter_db, target_db) in [(70.0, 25.0), (70.0, 22.0), (80.0, 25.0)] {
         let mut want = noise(SHAPE, 4).mapv(|z| z.norm_sqr() as f32);
         let level = want.mean().unwrap();
@@ -105,7 +106,7 @@ fn a_lost_target_is_doubted_in_single_precision_under_any_clutter() {
         let clutter_alone = want.mapv(|cell| if cell > 1e5 * level { cell } else { 0.0 });
         for got in [without_target, clutter_alone] {
             let comparison = golden::compare(&got, &want);
-            assert!(!comparison.matches() || comparison.to_string().contains("differ far beyond"));
+            assert!(!comparison.matches(), "{comparison}");
         }
     }
 }
@@ -136,12 +137,38 @@ fn cells_that_the_unit_cannot_hold_excuse_nothing() {
 }
 
 #[test]
-fn one_lost_cell_under_a_strong_peak_is_not_passed_in_silence() {
-    let mut want = crate::oracle::noise((64, 32), 1).mapv(|z| z.norm_sqr() as f32);
-    want[[32, 0]] = 1e12;
-    want[[40, 9]] = 1e3;
-    let mut got = want.clone();
-    got[[40, 9]] = 0.2;
-    let text = ambfunc::golden::compare(&got, &want).to_string();
-    assert!(text.contains("1 of 2048 cells differ"), "{text}");
+fn one_wrong_cell_under_a_strong_peak_is_a_mismatch() {
+    // An echo that is lost, one that is invented, and one that is 1 dB weak.
+    for (got_cell, wanted_cell) in [(0.2, 1e5), (1e5, 0.2), (0.8e5, 1e5)] {
+        let mut want = noise((64, 32), 1).mapv(|z| z.norm_sqr() as f32);
+        want[[32, 0]] = 1e12;
+        let mut got = want.clone();
+        [got[[40, 9]], want[[40, 9]]] = [got_cell, wanted_cell];
+        let comparison = golden::compare(&got, &want);
+        assert!(!comparison.matches() && comparison.causes().is_empty(), "{comparison}");
+        assert_eq!(comparison.worst_cell(), Some(&[40, 9][..]));
+        let lost = f64::from(got_cell.sqrt() - wanted_cell.sqrt()).abs();
+        approx::assert_relative_eq!(comparison.error(), lost / 1e6, max_relative = 1e-5);
+    }
+}
+
+#[test]
+fn a_right_port_in_single_precision_matches_under_any_clutter() {
+    for clutter_db in (40..=160).step_by(10) {
+        for bin in [0.0, 32.0, 5.3] {
+            let mut scene = noise(SHAPE, 3);
+            let size = 10f64.powf(f64::from(clutter_db) / 20.0);
+            for (row, cell) in scene.column_mut(2).indexed_iter_mut() {
+                *cell += Complex64::from_polar(size, TAU * bin * row as f64 / SHAPE.0 as f64);
+            }
+            let coarse = spectra(single(&scene));
+            let fine = spectra(scene);
+            for comparison in [
+                golden::compare(&coarse.mapv(|z| z.norm_sqr()), &fine.mapv(|z| z.norm_sqr())),
+                golden::compare(&coarse.mapv(|z| z.norm()), &fine.mapv(|z| z.norm())),
+            ] {
+                assert!(comparison.matches(), "{clutter_db} dB in bin {bin}: {comparison}");
+            }
+        }
+    }
 }

@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use ambfunc::internal::scene::{Scene, Transmitter};
 use ambfunc::ndarray::{Array1, Array2, ArrayRef1, ShapeBuilder, s};
 use ambfunc::num_complex::{Complex, Complex64};
 use ambfunc::pipeline::{Outputs, Plan, Results, Settings, Task};
+use ambfunc::scene::{Scene, Transmitter};
 use ambfunc::{Clutter, Device, ErrorKind, Input};
 use rayon::prelude::*;
 

@@ -3,13 +3,13 @@
 use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
-use ambfunc::internal::scene::{Scene, Transmitter};
 use ambfunc::io::Recording;
 use ambfunc::ndarray::{Array1, Array2, ArrayRef1, Axis, s, stack};
 use ambfunc::num_complex::{Complex, Complex32, Complex64};
 use ambfunc::pipeline::{
     FrameResult, Frames, Job, Live, Outputs, Processor, Report, Settings, WarningKind,
 };
+use ambfunc::scene::{Scene, Transmitter};
 use ambfunc::{AnyArray, Blocks, Element, Input, Result, Unit};
 
 use crate::devices::Setup;

@@ -1,8 +1,8 @@
 //! Small versions of the scenes of `benches/radar.py`, held to its goals.
 
-use ambfunc::internal::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use ambfunc::ndarray::Array2;
 use ambfunc::pipeline::{MapInfo, Outputs, Plan, Results, Settings, Target, Task};
+use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use ambfunc::{Device, Window};
 
 once_on_each_device! {

@@ -3,9 +3,9 @@
 use std::f64::consts::{PI, TAU};
 
 use ambfunc::ErrorKind;
-use ambfunc::internal::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use ambfunc::ndarray::{Array1, s};
 use ambfunc::num_complex::{Complex32, Complex64};
+use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use approx::assert_abs_diff_eq;
 
 const SAMPLES: usize = 100_000;

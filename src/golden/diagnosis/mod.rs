@@ -24,7 +24,7 @@ use self::view::MapView;
 use self::window_faults::NamedWindow;
 use super::Cause;
 use super::amplitude::Measure;
-use super::measure::{Census, difference};
+use super::measure::{CellSummary, difference};
 use super::operand::Cells;
 
 /// Fewer cells could fit one of so many hypotheses by chance.
@@ -230,8 +230,8 @@ pub(super) fn diagnose(
     stated: Option<([Measure; 2], f64)>,
     tolerance: f64,
 ) -> Diagnosis {
-    let in_got = Census::of(got);
-    let in_want = Census::of(want);
+    let in_got = CellSummary::of(got);
+    let in_want = CellSummary::of(want);
     let mut views =
         MapView::each_way((got, in_got.norm.peak), (want, in_want.norm.peak), got_is_flat);
     views.retain(|[got, want]| got.len() == want.len() || want.varies_with_doppler());
@@ -251,7 +251,7 @@ pub(super) fn diagnose(
         skipped_some: false,
         is_near_miss: error < 10.0 * tolerance,
     };
-    if [in_got, in_want].iter().all(|census| census.is_finite() && !census.is_zero()) {
+    if [in_got, in_want].iter().all(|cells| cells.is_finite() && !cells.is_zero()) {
         let stages: [fn(&mut CauseSearch); 3] = [
             |search| map_faults::search(search, map_faults::MAX_STEPS),
             transform_faults::search,

@@ -52,10 +52,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let want = arguments.raw.read(&arguments.want)?;
     let values = arguments.values.unwrap_or_default();
     let comparison = golden::compare_as(&got, &want, values, arguments.tol);
-    let (comparison, warning) = ambfunc::internal::split_warning(comparison, crate::flags::spell);
-    if let Some(warning) = warning {
-        print::warning(warning);
-    }
+    let comparison = ambfunc::internal::with_setting_names(comparison, crate::flags::spell);
     if let Some(pictures) = pictures {
         plot(pictures, &got, &want, &comparison)?;
     }

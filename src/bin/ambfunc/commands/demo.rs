@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use ambfunc::internal::scene::{self, Scene, Transmitter};
 use ambfunc::internal::{OutputSet, Pages, stage_array};
 use ambfunc::ndarray::Array1;
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{
     DeviceChoice, FrameResult, MapInfo, Outputs, Processor, Report, Settings, Target,
 };
+use ambfunc::scene::{self, Scene, Transmitter};
 use ambfunc::{Device, Element, Error, ErrorKind, FftChoice, Order, Result, Window};
 use serde::Serialize;
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use ambfunc::internal::scene::{Echo, Neighbour, Scene, Simulation, Transmitter, Wind};
 use ambfunc::internal::{OutputSet, StagedFile};
+use ambfunc::scene::{Echo, Neighbour, Scene, Simulation, Transmitter, Wind};
 use ambfunc::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 

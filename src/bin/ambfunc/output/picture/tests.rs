@@ -1,9 +1,9 @@
 use std::io::BufReader;
 
-use ambfunc::internal::scene::{Echo, Scene};
 use ambfunc::ndarray::{Array2, ShapeBuilder, s};
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{Outputs, Processor, Settings};
+use ambfunc::scene::{Echo, Scene};
 use ambfunc::{Element, Window};
 
 use super::axis::Scale;

@@ -17,14 +17,17 @@ pub use crate::io::name::absolute_name;
 
 pub use crate::base::window::weights_as_column;
 pub use crate::decibels::page_in_db;
-pub use crate::io::convert::{Converted, convert};
 pub use crate::io::outline::{ArrayOutline, Contents, FileOutline, outline};
-pub use crate::io::output::companions::note_paths;
+pub use crate::io::output::authorship::{PNG_MARK, refuse_foreign_file};
 pub use crate::io::output::lines::{Appearing, LineWriter};
+pub use crate::io::output::metadata::description_paths;
 pub use crate::io::output::output_set::OutputSet;
 pub use crate::io::output::overwrite::refuse_overwriting;
 pub use crate::io::output::staged::StagedFile;
 pub use crate::io::output::target::destination;
+pub use crate::io::output::temporary::{
+    cancel_commits_on, discard_unfinished_outputs, reserve_space,
+};
 pub use crate::io::output::writer::{ArrayWriter, Pages, stage_array, try_array_name};
 pub use crate::io::read::read_and_warn;
 pub use crate::io::recordings::SignalOutput;

@@ -7,7 +7,7 @@ use super::{Comparison, Operand};
 use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
 use crate::io;
-use crate::io::output::notes::{is_only_readable, would_replace_foreign};
+use crate::io::output::authorship::{is_only_readable, would_replace_foreign};
 use crate::io::output::writer::{ArrayWriter, Pages};
 
 /// Asserts that an array [matches](super::compare) the one in a golden file.
@@ -79,11 +79,16 @@ fn save(array: &Operand, name: &Path) -> Result<()> {
         fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))?;
     }
     let array = &array.0;
-    let mut writer =
-        ArrayWriter::create(name, array.element(), array.shape(), Pages::Single, array.order())?;
+    let mut writer = ArrayWriter::create_replacing(
+        name,
+        array.element(),
+        array.shape(),
+        Pages::Single,
+        array.order(),
+    )?;
     if writer.is_addition() {
         // Its checksum tells the next blessing that this variable is ours.
-        writer.add_note(serde_json::Map::new())?;
+        writer.add_description(serde_json::Map::new())?;
     }
     writer.append(array)?;
     writer.finish()?.commit()

@@ -8,30 +8,49 @@ use super::encoding::read_exact;
 use super::name::{InputName, Kind, Source, parse_output};
 use super::output::overwrite::refuse_overwriting;
 use super::output::writer::{ArrayWriter, Pages, check_ending};
-use super::{ReadOptions, Recording, read_with};
+use super::{ReadOptions, Recording, read_and_warn};
 use crate::array::{AnyArray, ElementType, Order};
 use crate::base::error::{Error, Result};
 
 /// What [`convert`] wrote.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the names say it")]
 pub struct Converted {
+    /// The file, without the name of a variable.
     pub path: PathBuf,
+    /// The length of each axis.
     pub shape: Vec<usize>,
+    /// The type of the elements in the file.
     pub element: ElementType,
-    /// The recording's, which the array does not keep.
+    /// The sample rate of a recording. The array does not store it.
     pub sample_rate: Option<f64>,
+    /// What was wrong with the input, though it could be read.
     pub warnings: Vec<String>,
 }
 
-/// Writes what [`read_with`] gives for `input`. A recording passes through in flat memory.
+/// Copies what [`read_with`](super::read_with) gives for `input` into a .npy, .npz or .mat.
+///
+/// A recording passes through in flat memory, at any length. `output` is a name as
+/// [`write`](super::write) takes it, and `order` is the storage order of a .npy or .npz.
+///
+/// ```
+/// use ambfunc::{Order, io};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let [capture, signal] = ["capture.cu8", "signal.mat"].map(|name| folder.path().join(name));
+/// std::fs::write(&capture, [0, 255, 255, 0])?;
+/// let converted = io::convert(&capture, &signal, &Default::default(), Order::ColumnMajor)?;
+/// assert_eq!(converted.shape, [2]);
+/// # Ok::<(), ambfunc::Error>(())
+/// ```
 pub fn convert(
-    input: &OsStr,
-    output: &OsStr,
+    input: impl AsRef<OsStr>,
+    output: impl AsRef<OsStr>,
     options: &ReadOptions,
     order: Order,
 ) -> Result<Converted> {
+    let (input, output) = (input.as_ref(), output.as_ref());
+    options.check_used(&[input])?;
     refuse_overwriting(&[input], &[output])?;
     let (path, _) = parse_output(output);
     check_ending(Kind::of(&path)).map_err(|error| error.in_file(&path))?;
@@ -39,7 +58,11 @@ pub fn convert(
         InputName::One(source) if !source.is_array(options) => {
             convert_recording(&source, output, options, order)
         }
-        _ => convert_array(&read_with(input, options)?, output, order),
+        _ => {
+            let mut warnings = Vec::new();
+            let array = read_and_warn(input, options, |warning| warnings.push(warning))?;
+            Ok(Converted { warnings, ..convert_array(&array, output, order)? })
+        }
     }
 }
 
@@ -47,7 +70,7 @@ fn convert_array(array: &AnyArray, output: &OsStr, order: Order) -> Result<Conve
     let mut writer =
         ArrayWriter::create(output, array.element(), array.shape(), Pages::Single, order)?;
     writer.extend(array)?;
-    finish(writer, array.element(), array.shape().to_vec())
+    finish(writer, array.shape().to_vec())
 }
 
 fn convert_recording(
@@ -65,7 +88,7 @@ fn convert_recording(
     } else {
         write_channel_by_channel(&recording, &mut writer)?
     };
-    let mut converted = finish(writer, element, recording.value_shape(samples))?;
+    let mut converted = finish(writer, recording.value_shape(samples))?;
     converted.sample_rate = recording.sample_rate();
     converted.warnings.extend(recording.all_warnings());
     Ok(converted)
@@ -105,12 +128,9 @@ fn write_channel_by_channel(recording: &Recording, writer: &mut ArrayWriter) -> 
     Ok(samples)
 }
 
-fn finish(writer: ArrayWriter, given: ElementType, shape: Vec<usize>) -> Result<Converted> {
+fn finish(writer: ArrayWriter, shape: Vec<usize>) -> Result<Converted> {
     let path = writer.path().to_owned();
     let element = writer.stored_type();
     writer.finish_as(&shape)?.commit()?;
-    let widened =
-        format!("NumPy has no {given}, so {} holds the same values as {element}", path.display());
-    let warnings = (element != given).then_some(widened).into_iter().collect();
-    Ok(Converted { path, shape, element, sample_rate: None, warnings })
+    Ok(Converted { path, shape, element, sample_rate: None, warnings: Vec::new() })
 }

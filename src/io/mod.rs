@@ -10,7 +10,8 @@
 //! # Ok::<(), ambfunc::Error>(())
 //! ```
 //!
-//! An input is named in one of these ways. A name that exists as a file is always that file.
+//! An input is named in one of these ways. A name that exists as a file is always that file, and
+//! a leading `~` is the home folder.
 //!
 //! | Name | Meaning |
 //! |---|---|
@@ -24,6 +25,7 @@ mod arrays;
 pub(crate) mod convert;
 mod encoding;
 pub(crate) mod name;
+mod options;
 pub(crate) mod outline;
 pub(crate) mod output;
 pub(crate) mod read;
@@ -32,8 +34,10 @@ mod sample_format;
 pub(crate) mod sampled;
 mod signature;
 
+pub use convert::{Converted, convert};
+pub use options::ReadOptions;
 pub use output::writer::write;
-pub use read::{ReadOptions, read, read_as, read_with};
+pub use read::{read, read_and_warn, read_as, read_with};
 pub(crate) use recordings::ChannelLayout;
 pub use recordings::{Channel, Recording};
 pub use sample_format::SampleFormat;

@@ -1,5 +1,6 @@
 //! What the name of an input or an output refers to.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::fs::File;
@@ -61,6 +62,11 @@ impl Kind {
         }
     }
 
+    /// Whether the format stores arrays with their types and shapes, rather than samples.
+    pub fn is_array(self) -> bool {
+        self == Self::Npy || self.has_variables()
+    }
+
     pub fn has_variables(self) -> bool {
         self.is_workspace() || self == Self::Hdf5
     }
@@ -79,6 +85,15 @@ impl Kind {
 /// A file's ending in lower case, without the dot.
 pub(super) fn ending(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Replaces a leading `~` by the home folder, as a shell does, unless a file or folder has that
+/// name. MATLAB and Python hand such names on as they were typed.
+pub(crate) fn expand_home(path: &Path) -> Cow<'_, Path> {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) if !Path::new("~").exists() => home.join(rest).into(),
+        _ => path.into(),
+    }
 }
 
 /// An input name, resolved against the files that exist.
@@ -136,7 +151,7 @@ pub(super) struct Source {
 
 impl Source {
     pub fn whole(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), variable: None, channel: None }
+        Self { path: expand_home(&path.into()).into(), variable: None, channel: None }
     }
 
     /// The file is the longest start of the name that exists.
@@ -150,9 +165,9 @@ impl Source {
         let channel = last.parse().ok();
         let variable = if channel.is_some() { variable } else { &picked };
         Some(Self {
-            path: path.into(),
             variable: (!variable.is_empty()).then(|| variable.into()),
             channel,
+            ..Self::whole(path)
         })
     }
 
@@ -177,11 +192,8 @@ impl Source {
 
     /// Whether this is an array with a shape of its own, rather than channels of samples.
     pub fn is_array(&self, options: &ReadOptions) -> bool {
-        let has_shape = match self.kind() {
-            Kind::Npy | Kind::Npz | Kind::Mat | Kind::Hdf5 => true,
-            Kind::Raw => options.shape.is_some(),
-            _ => false,
-        };
+        let kind = self.kind();
+        let has_shape = kind.is_array() || (kind == Kind::Raw && options.shape.is_some());
         has_shape && self.channel.is_none()
     }
 
@@ -217,9 +229,9 @@ impl fmt::Display for Source {
 pub(super) fn parse_output(name: &OsStr) -> (PathBuf, Option<String>) {
     match splits(name, b':').next_back() {
         Some((path, variable)) if Kind::of(path.as_ref()).is_workspace() && !exists(name) => {
-            (path.into(), Some(variable.to_string_lossy().into_owned()))
+            (expand_home(path.as_ref()).into(), Some(variable.to_string_lossy().into_owned()))
         }
-        _ => (name.into(), None),
+        _ => (expand_home(name.as_ref()).into(), None),
     }
 }
 
@@ -242,7 +254,7 @@ pub(super) fn open(path: &Path) -> Result<(File, u64)> {
 }
 
 fn exists(name: &OsStr) -> bool {
-    name == "-" || Path::new(name).exists()
+    name == "-" || expand_home(name.as_ref()).exists()
 }
 
 fn not_found(name: &OsStr) -> Error {

@@ -2,45 +2,38 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
+use std::io::Write;
 
 use ndarray::{Array, Dimension};
 
 use super::arrays::variables::Variable;
 use super::encoding::{Lane, converted, joined_type, long_axes};
 use super::name::{InputName, Kind, Source};
-use super::{Recording, SampleFormat};
+use super::{ReadOptions, Recording};
 use crate::array::{AnyArray, Dimensions, Element, checked_bytes, zeroed_array};
 use crate::base::error::{Error, Result};
 use crate::io::arrays::{choice, npy};
-
-/// What a file with no header cannot say itself. A header counts before these, except that
-/// `format` and `num_channels` override SigMF metadata, and that a real `format` makes a WAV's
-/// audio channels real signals.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ReadOptions {
-    /// The type of the samples. The default comes from an ending such as `.cf32` or `.cu8`.
-    pub format: Option<SampleFormat>,
-    /// The shape of a raw dump, whose elements are in column-major order. The default is a vector.
-    pub shape: Option<Vec<usize>>,
-    /// How many channels are interleaved sample by sample. The default is 1.
-    pub num_channels: Option<usize>,
-}
 
 /// Reads the array that an [input name](super) refers to.
 ///
 /// An array file keeps its shape, type and values. A recording becomes a vector, or a matrix with
 /// a column for each channel, and its integers become floats within ±1.
+///
+/// A warning about the file, such as one of dropped samples, is printed to standard error. To
+/// handle warnings yourself, call [`read_and_warn`].
 pub fn read(name: impl AsRef<OsStr>) -> Result<AnyArray> {
     read_with(name, &ReadOptions::default())
 }
 
 /// [`read`], for raw dumps too.
 pub fn read_with(name: impl AsRef<OsStr>, options: &ReadOptions) -> Result<AnyArray> {
-    read_and_warn(name, options, drop)
+    read_and_warn(name, options, |warning| {
+        // If standard error is closed, there is nowhere left to report it.
+        let _ = writeln!(std::io::stderr(), "warning: {warning}");
+    })
 }
 
-/// [`read_with`], which hands each of a recording's warnings to `warn`.
+/// [`read_with`], which hands each warning to `warn`, and prints none.
 pub fn read_and_warn(
     name: impl AsRef<OsStr>,
     options: &ReadOptions,

@@ -10,6 +10,8 @@ use crate::base::error::Error;
 
 /// Enough for every signature.
 pub(super) const HEAD_LEN: usize = 264;
+/// How much of a file is looked at. More than a signature is needed to tell text from samples.
+const FILE_HEAD_LEN: u64 = 4096;
 /// Enough unless [`needs_more`] says otherwise.
 pub(super) const SHORT_HEAD_LEN: usize = SDRIQ_HEADER_LEN;
 pub(super) const SDRIQ_HEADER_LEN: usize = 32;
@@ -19,7 +21,7 @@ const ZIP: &[u8] = b"PK\x03\x04";
 
 /// A format that is known, so as not to be taken for samples, but is not read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Unread {
+pub(crate) struct Unread {
     pub name: &'static str,
     way_out: &'static str,
 }
@@ -95,11 +97,7 @@ pub(super) fn needs_more(head: &[u8]) -> bool {
 /// What a file holds: by its first bytes, or else by its ending.
 pub(super) fn kind_of_file(path: &Path) -> Kind {
     let named = Kind::of(path);
-    let mut head = Vec::new();
-    if path.is_file() {
-        // Whoever opens the file to read it reports a failure.
-        drop(File::open(path).and_then(|file| file.take(HEAD_LEN as u64).read_to_end(&mut head)));
-    }
+    let head = head_of(path);
     let has_metadata = || path.with_extension("sigmf-meta").is_file();
     match (recognise(&head), named) {
         (None, Kind::Mat) => named,
@@ -129,6 +127,32 @@ fn has_user_block(path: &Path) -> io::Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether `head`, the start of a file, has only letters and white space.
+pub(super) fn has_only_text(head: &[u8]) -> bool {
+    // This follows a byte order mark, and turns each byte that is not UTF-8 into U+FFFD.
+    let (text, ..) = encoding_rs::UTF_8.decode(head);
+    let is_binary = |letter: char| letter.is_ascii_control() && !letter.is_ascii_whitespace();
+    !text.contains(is_binary)
+        && 2 * text.matches(|c: char| c.is_ascii()).count() >= text.chars().count()
+}
+
+/// Whether the file is text that holds no variables.
+pub(super) fn is_text_file(path: &Path) -> bool {
+    let head = head_of(path);
+    has_only_text(&head)
+        && !head.starts_with(b"MATLAB")
+        && !head.starts_with(b"# Created by Octave")
+}
+
+fn head_of(path: &Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        // Whoever opens the file to read it reports a failure.
+        drop(File::open(path).and_then(|file| file.take(FILE_HEAD_LEN).read_to_end(&mut head)));
+    }
+    head
 }
 
 fn contains(head: &[u8], mark: &[u8]) -> bool {

@@ -11,7 +11,7 @@ use crate::array::{AnyArray, Input, Scalar, with_scalar};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
-use crate::io::output::notes::{ChecksumMatch, find_note};
+use crate::io::output::lookup::{ChecksumMatch, find_stored};
 use crate::io::output::writer::ArrayWriter;
 
 /// The latest. A map gets the lowest version whose readers would not misread it.
@@ -65,15 +65,18 @@ pub fn store_description(info: &MapInfo, map: &mut ArrayWriter) -> Result<()> {
             json["axes"][name] = vector.to_vec().into();
         }
     }
-    map.add_note(json.as_object().cloned().expect("a struct is an object"))
+    map.add_description(json.as_object().cloned().expect("a struct is an object"))
 }
 
 /// Looks for the description of `map`, which was read from `name`.
 pub fn find_description(name: &OsStr, map: &AnyArray) -> Result<Description> {
-    let Some(note) = find_note(name, map)? else { return Ok(Description::Missing) };
+    let Some(note) = find_stored(name, map)? else { return Ok(Description::Missing) };
     let named = |error: Error| error.in_file(&note.origin);
     // The axes of a result that is no map have a note too.
-    if note.tie != ChecksumMatch::Place && !note.is_own_file && version_of(&note.json).is_err() {
+    if note.checksum != ChecksumMatch::Absent
+        && !note.is_own_file
+        && version_of(&note.json).is_err()
+    {
         return Ok(Description::Missing);
     }
     let info = parse(&note.json).map_err(named)?;
@@ -82,10 +85,10 @@ pub fn find_description(name: &OsStr, map: &AnyArray) -> Result<Description> {
     if !has_its_form && note.is_own_file {
         return Err(named(of_another_map()));
     }
-    let belongs = match note.tie {
-        ChecksumMatch::Checksum => true,
-        ChecksumMatch::Broken => false,
-        ChecksumMatch::Place => could_be_in_unit(map, &info),
+    let belongs = match note.checksum {
+        ChecksumMatch::Same => true,
+        ChecksumMatch::Different => false,
+        ChecksumMatch::Absent => could_be_in_unit(map, &info),
     };
     Ok(if has_its_form && belongs {
         Description::Valid(Box::new(info), note.origin)

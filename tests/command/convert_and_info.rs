@@ -82,12 +82,12 @@ fn a_recording_of_several_pieces_becomes_a_column_for_each_channel() {
 }
 
 #[test]
-fn a_change_of_class_is_a_warning() {
+fn complex_integers_become_singles_of_the_same_value_in_a_npy() {
     let shell = Shell::new();
     io::write(shell.path("counts.mat"), &AnyArray::from(&array![Complex::new(1_i16, 2)])).unwrap();
-    assert!(
-        shell.run("convert counts.mat -o a.npy").succeeds().stderr.contains("no complex int16")
-    );
+    let run = shell.run("convert counts.mat -o a.npy").succeeds();
+    assert!(run.stdout.contains("complex single") && run.stderr.is_empty(), "{run:#?}");
+    assert_eq!(shell.load("a.npy").to_complex()[[0, 0]], Complex::new(1.0, 2.0));
 }
 
 #[test]

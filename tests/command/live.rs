@@ -1,9 +1,7 @@
 //! `radar`, and the outputs that appear while a pipe is still being written.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-#[cfg(unix)]
-use std::process::Command;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::Value;
 
@@ -43,7 +41,10 @@ struct Receiver {
 
 impl Receiver {
     fn start(shell: &Shell, line: &str) -> Self {
-        let mut command = shell.command();
+        Self::of(shell.command(), line)
+    }
+
+    fn of(mut command: Command, line: &str) -> Self {
         command.args(line.split_whitespace()).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(Stdio::null()).spawn().unwrap();
         Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child }
@@ -64,6 +65,20 @@ impl Receiver {
         let _still_open = self.child.stdin.take();
         self.child.wait().unwrap().code()
     }
+}
+
+/// The command with this action for SIGHUP, whichever the tests were started with.
+#[cfg(unix)]
+fn with_hangup(shell: &Shell, action: libc::sighandler_t) -> Command {
+    let mut command = shell.command();
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, move || {
+            libc::signal(libc::SIGHUP, action);
+            Ok(())
+        })
+    };
+    command
 }
 
 #[test]
@@ -171,13 +186,13 @@ fn a_silent_frame_leaves_the_mean_noise_alone_and_every_skipped_one_is_told() {
 #[test]
 fn stopping_radar_keeps_every_finished_frame() {
     let (shell, samples) = scene();
-    for signal in ["-INT", "-TERM", "-KILL"] {
+    for signal in ["-INT", "-TERM", "-HUP", "-KILL"] {
         let files = format!(
             "--detections {0}.csv -o {0}.npy --plot {0}.png --history h{0}.png",
             &signal[1..]
         );
-        let mut receiver =
-            Receiver::start(&shell, &format!("radar {PIPE} {RADAR} {files} --json-lines -"));
+        let line = format!("radar {PIPE} {RADAR} {files} --json-lines -");
+        let mut receiver = Receiver::of(with_hangup(&shell, libc::SIG_DFL), &line);
         receiver.hear(&samples[..FRAME_BYTES * 5 / 2]);
         let frames = objects(&[receiver.next_line(), receiver.next_line()].join("\n"));
         assert!(frames[1]["frame"] == 1 && frames[1]["utc"].is_string(), "{frames:?}");
@@ -272,4 +287,58 @@ fn standard_output_takes_one_stream_of_lines() {
     let radar = format!("radar scene.sigmf-meta {RADAR}");
     shell.run(&format!("{radar} --detections - --json-lines -")).refuses(&["standard output"]);
     shell.run(&format!("{radar} -o -")).refuses(&["standard output"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hangup_that_was_ignored_at_the_start_stays_ignored() {
+    let (shell, samples) = scene();
+    let line = format!("radar {PIPE} {RADAR} --json-lines -");
+    let mut receiver = Receiver::of(with_hangup(&shell, libc::SIG_IGN), &line);
+    for (frame, samples) in samples.chunks(FRAME_BYTES).enumerate() {
+        receiver.hear(samples);
+        assert_eq!(objects(&receiver.next_line())[0]["frame"], frame);
+        let kill = format!("kill -HUP {}", receiver.child.id());
+        Run::of(Command::new("sh").args(["-c", &kill])).succeeds();
+    }
+    assert_eq!(receiver.status_after("-TERM"), Some(0));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_other_outputs_go_on_when_the_pictures_folder_vanishes() {
+    let (shell, samples) = scene();
+    std::fs::create_dir(shell.path("www")).unwrap();
+    let files = "-o m.npy --history h.png --plot www/latest.png --json-lines -";
+    let mut receiver = Receiver::start(&shell, &format!("radar {PIPE} {RADAR} {files}"));
+    receiver.hear(&samples[..FRAME_BYTES]);
+    receiver.next_line();
+    std::fs::rename(shell.path("www"), shell.path("elsewhere")).unwrap();
+    receiver.hear(&samples[FRAME_BYTES..]);
+    drop(receiver.child.stdin.take());
+    assert_eq!(receiver.child.wait().unwrap().code(), Some(2));
+    assert_eq!(shell.load("m.npy").shape()[2], 3);
+    assert!(shell.path("h.png").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_map_that_outgrows_the_disk_keeps_its_whole_frames() {
+    let (shell, _) = scene();
+    let radar = format!("radar scene.sigmf-meta {RADAR} --detections t.csv");
+    shell.run(&format!("{radar} -o all.npy")).succeeds();
+    let (all, table) = (shell.load("all.npy").to_complex(), text(&shell, "t.csv"));
+    // Room for 2.8 of the three frames, in blocks of 512 bytes.
+    let blocks = shell.path("all.npy").metadata().unwrap().len() * 28 / 30 / 512;
+    for name in ["m.npy", "m.npz"] {
+        let script = format!("ulimit -f {blocks}; exec \"$0\" {radar} -o {name}");
+        let mut limited = Command::new("sh");
+        limited.args(["-c", &script]).arg(shell.command().get_program());
+        Run::of(limited.current_dir(shell.path(""))).refuses(&[name]);
+        let kept = shell.load(name).to_complex();
+        assert_eq!(kept, all.slice(ambfunc::ndarray::s![.., .., ..2]).into_dyn());
+        assert_eq!(text(&shell, "t.csv"), table);
+        let stored = ambfunc::io::read(shell.path(name)).unwrap();
+        assert!(ambfunc::pipeline::MapInfo::load(shell.path(name), &stored).unwrap().is_some());
+    }
 }

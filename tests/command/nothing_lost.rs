@@ -107,7 +107,7 @@ fn no_output_replaces_a_file_of_another_kind() {
         assert_eq!(fs::read(shell.path(name)).unwrap(), samples);
     }
     fs::write(shell.path("m.npy.json"), r#"{"site": "roof"}"#).unwrap();
-    shell.run(&format!("{CAF} -o m.npy")).refuses(&["m.npy.json", "another kind"]);
+    shell.run(&format!("{CAF} -o m.npy")).refuses(&["m.npy.json", "did not write"]);
     let numbered = "--plot a.png --detections a-0000.png --frames 2";
     shell.run(&format!("{CAF} {numbered}")).refuses(&["two outputs"]);
 
@@ -160,4 +160,133 @@ fn a_memory_cap_gives_an_error() {
         capped.arg(shell.command().get_program()).current_dir(shell.path(""));
         Run::of(&mut capped).refuses(&["out of memory"]);
     }
+}
+
+#[test]
+fn a_file_that_was_not_named_is_replaced_only_if_ambfunc_wrote_it() {
+    let shell = with_scene();
+    let array = fs::read(fixture("files/numpy_v1.npy")).unwrap();
+    let pictures = format!("{CAF} --frames 2 --plot p.png");
+    for (line, name, bytes) in [
+        ("demo -o .", "reference.npy", &array[..]),
+        ("demo -o .", "radar.png", b"\x89PNG\r\n of a radar"),
+        (&pictures, "p-0001.png", b"\x89PNG\r\n of a holiday"),
+        (&format!("{CAF} -o m.npy"), "m.npy.json", b"measured on the roof"),
+        ("simulate -o sc --seconds 0.01", "sc/truth.json", br#"{"flights": []}"#),
+    ] {
+        fs::write(shell.path(name), bytes).unwrap();
+        shell.run(line).refuses(&[name]);
+        assert_eq!(fs::read(shell.path(name)).unwrap(), bytes);
+        fs::remove_file(shell.path(name)).unwrap();
+    }
+    for _ in 0..2 {
+        shell.run(&format!("{pictures} -o m.npy")).succeeds();
+    }
+}
+
+#[test]
+fn an_output_without_a_variables_name_adds_to_a_workspace() {
+    let shell = with_scene();
+    shell.run(&format!("{CAF} -o alone.npy")).succeeds();
+    for (sample, file) in [("octave_v7.mat", "ws.mat"), ("numpy_types.npz", "ws.npz")] {
+        copy_in(&shell, sample, file);
+        let mut want = variables(&shell, file);
+        let added = "ws ws_doppler_bin ws_lag ws_doppler_hz ws_delay_s ws_range_m ws_info";
+        want.extend(added.split(' ').map(String::from));
+        for _ in 0..2 {
+            shell.run(&format!("{CAF} -o {file}")).succeeds();
+            assert_eq!(variables(&shell, file), want);
+        }
+        shell.run(&format!("compare {file} alone.npy --tol 0")).succeeds();
+    }
+    for sample in ["octave_v4.mat", "h5py_v73.mat"] {
+        let older = copy_in(&shell, sample, "other.mat");
+        shell.run("window hann 5 -o other.mat").refuses(&["cannot be added"]);
+        assert_eq!(fs::read(shell.path("other.mat")).unwrap(), older);
+    }
+    shell.run(&format!("{CAF} -o own.mat")).succeeds();
+    shell.run("window hann 5 -o own.mat").succeeds();
+    assert_eq!(variables(&shell, "own.mat"), ["own"]);
+    assert!(!shell.files().iter().any(|name| name.starts_with('.')), "{:?}", shell.files());
+}
+
+#[test]
+fn a_table_replaces_only_a_table() {
+    let shell = with_scene();
+    for name in ["track.py", "notes.txt", "Makefile"] {
+        fs::write(shell.path(name), "import sys\n").unwrap();
+        shell.run(&format!("{CAF} --detections {name}")).refuses(&[name, "another kind"]);
+        assert_eq!(fs::read(shell.path(name)).unwrap(), b"import sys\n");
+    }
+    for _ in 0..2 {
+        shell.run(&format!("{CAF} --detections targets.txt")).succeeds();
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn an_addition_does_not_wait_for_a_lock_on_the_folder() {
+    let shell = Shell::new();
+    let folder = fs::File::open(shell.path("")).unwrap();
+    folder.lock().unwrap();
+    let start = |index| {
+        let name = format!("ws.mat:v{index}");
+        shell.command().args(["window", "hann", "5", "-o", &name]).output().unwrap().status
+    };
+    std::thread::scope(|scope| {
+        for index in 0..6 {
+            scope.spawn(move || assert!(start(index).success()));
+        }
+    });
+    assert_eq!((variables(&shell, "ws.mat").len(), shell.files().len()), (6, 1));
+}
+
+#[test]
+#[cfg(unix)]
+fn every_command_tidies_up_when_it_is_interrupted() {
+    use std::io::Write;
+    use std::os::unix::process::ExitStatusExt;
+
+    let shell = Shell::new();
+    for signal in [2, 15] {
+        let mut command = shell.command();
+        command.args("convert - --format cu8 -o x.npy".split(' '));
+        let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(&[0; 4096]).unwrap();
+        while shell.files().is_empty() {
+            assert_eq!(child.try_wait().unwrap(), None, "it has ended by itself");
+            std::thread::yield_now();
+        }
+        let kill = format!("kill -{signal} {}", child.id());
+        Run::of(std::process::Command::new("sh").args(["-c", &kill])).succeeds();
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(shell.files(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_format_is_for_the_files_that_have_no_header() {
+    let shell = Shell::new();
+    shell.run("window hann 64 -o x.npy").succeeds();
+    let caf = "caf x.npy x.npy --nblock 4 --ncell 4 --device cpu";
+    for flag in ["--format ci16", "--num-channels 2", "--shape 8,8"] {
+        let name = flag.split(' ').next().unwrap();
+        shell.run(&format!("{caf} -o m.npy {flag}")).refuses(&[name, "x.npy is NumPy"]);
+    }
+    fs::write(shell.path("w.bin"), [2_f32; 3].map(f32::to_le_bytes).concat()).unwrap();
+    shell.run(&format!("{caf} -o m.npy")).succeeds();
+    shell.run(&format!("{caf} -o twice.npy --window w.bin --format rf32")).succeeds();
+    let [plain, twice] = ["m.npy", "twice.npy"].map(|name| shell.load(name).to_complex());
+    assert_eq!(twice, plain.mapv(|cell| cell * 2.0));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_tilde_is_the_home_folder() {
+    let (shell, home) = (Shell::new(), Shell::new());
+    for line in ["window hann 5 -o ~/w.mat:re", "convert ~/w.mat:re+~/w.mat:re -o ~/z.npy"] {
+        Run::of(shell.command().args(line.split(' ')).env("HOME", home.path(""))).succeeds();
+    }
+    assert_eq!((shell.files().len(), home.files()), (0, vec!["w.mat".into(), "z.npy".into()]));
 }

@@ -6,7 +6,7 @@ mod output;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::*;
 use output::print;
 
@@ -79,7 +79,12 @@ fn run(command: Command) -> ambfunc::Result<Outcome> {
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse().command) {
+    let matches = Arguments::command().get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = flags::raw::refuse_unused(&Arguments::command(), &matches)
+        .and_then(|()| output::interruption::install())
+        .and_then(|()| run(arguments.command));
+    match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Mismatch) => ExitCode::from(1),
         Err(error) => {

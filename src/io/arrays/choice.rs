@@ -7,7 +7,9 @@ use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
 use crate::io::arrays::{mat, npz};
 use crate::io::name::{Kind, Source};
-use crate::io::output::companions::{is_plain_companion, owner_by_name};
+use crate::io::output::metadata::{
+    description_name_for, is_metadata_name, is_our_description, owner_by_name,
+};
 use crate::io::signature::kind_of_file;
 
 /// How many names a message lists.
@@ -37,7 +39,9 @@ pub(crate) fn choose(source: &Source) -> Result<Variable> {
     let mut catalog = list(&source.path, wanted)?;
     let found = match wanted {
         Some(name) => position(&catalog, name),
-        None => only_candidate(&catalog).filter(|_| catalog.damage.is_none()),
+        None => only_candidate(&catalog)
+            .or_else(|| own_result(&catalog, &source.path))
+            .filter(|_| catalog.damage.is_none()),
     };
     match (found, catalog.damage) {
         (Some(index), _) => Ok(catalog.variables.swap_remove(index)),
@@ -53,6 +57,19 @@ pub(crate) fn read_variable(path: &Path, name: &str) -> Option<AnyArray> {
     catalog.variables.swap_remove(index).load().ok()
 }
 
+/// The variable that holds the field or element `name`: `rx` for `rx(2).iq`.
+pub(crate) fn top_level(name: &str) -> &str {
+    name.split(['.', '(', '{']).next().unwrap_or(name)
+}
+
+/// The map that an output of this file's name has added to a workspace. So the name that wrote a
+/// map also reads it.
+fn own_result(catalog: &Catalog, path: &Path) -> Option<usize> {
+    let name = mat::variable_name_for(path);
+    let description = read_variable(path, &description_name_for(&name))?;
+    position(catalog, &name).filter(|_| is_our_description(description.bytes()))
+}
+
 /// A name that was saved twice keeps its last value, as in MATLAB.
 fn position(catalog: &Catalog, name: &str) -> Option<usize> {
     catalog.variables.iter().rposition(|variable| variable.name == name)
@@ -64,10 +81,10 @@ fn only_candidate(catalog: &Catalog) -> Option<usize> {
     if names.len() == 1 {
         return Some(0);
     }
-    let is_companion = |name: &str| {
-        is_plain_companion(name) || owner_by_name(name).is_some_and(|owner| names.contains(&owner))
+    let is_metadata = |name: &str| {
+        is_metadata_name(name) || owner_by_name(name).is_some_and(|owner| names.contains(&owner))
     };
-    let rank = |index: usize| (is_companion(names[index]), names[index].contains('.'));
+    let rank = |index: usize| (is_metadata(names[index]), names[index].contains('.'));
     let mut candidates: Vec<_> = (0..names.len()).collect();
     candidates.retain(|&index| catalog.variables[index].is_numeric());
     let best = candidates.iter().map(|&index| rank(index)).min()?;

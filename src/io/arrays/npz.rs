@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -17,6 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::io::arrays::npy;
 use crate::io::encoding::{MAX_DEFLATE_RATIO, damaged, read_error};
 use crate::io::name;
+use crate::io::output::temporary::drain;
 
 type Archive = ZipArchive<BufReader<File>>;
 
@@ -94,19 +95,19 @@ pub(crate) fn starts_as_ours(path: &Path) -> bool {
     archive.by_index(0).is_ok_and(|mut member| npy::is_ours(&mut member))
 }
 
-/// Writes the archive: first `name`, whose elements wait in `spool`, then the `others`.
+/// Writes the archive: first `name`, whose elements are the first `len` bytes of `spool`, then
+/// the `others`.
 pub(crate) fn write(
     file: &mut File,
     name: &str,
     header: &[u8],
-    mut spool: File,
+    (spool, len): (&File, u64),
     others: &[(String, AnyArray)],
 ) -> io::Result<()> {
     let mut archive = ZipWriter::new(file);
     start_member(&mut archive, name)?;
     archive.write_all(header)?;
-    spool.rewind()?;
-    io::copy(&mut spool, &mut archive)?;
+    drain(spool, len, &mut archive)?;
     finish_with(archive, others)
 }
 
@@ -128,8 +129,8 @@ pub(crate) fn merge(
         }
     }
     for path in &new.first_of {
-        let mut waiting = open(path)?;
-        archive.raw_copy_file(waiting.by_index_raw(0).map_err(zip_error)?).map_err(zip_error)?;
+        let mut temporary = open(path)?;
+        archive.raw_copy_file(temporary.by_index_raw(0).map_err(zip_error)?).map_err(zip_error)?;
     }
     Ok(finish_with(archive, &new.arrays)?)
 }

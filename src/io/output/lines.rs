@@ -11,6 +11,7 @@ use super::staged::StagedFile;
 use super::stream::{Opener, Stream};
 use super::target::inherited_file;
 use crate::base::error::{Error, Result};
+use crate::io::name::expand_home;
 
 /// When the lines of an ordinary file can be read. A stream always gets them at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,11 +30,11 @@ pub struct LineWriter {
 
 enum Sink {
     Staged(StagedFile),
-    /// An older file keeps its place until the first lines are `unpublished` no more.
+    /// The file is committed with its first lines, so an older one stays until then.
     Growing {
         file: File,
         len: u64,
-        unpublished: OutputSet,
+        uncommitted: OutputSet,
     },
     Stream(Stream),
     /// A stream whose reader has left.
@@ -48,7 +49,7 @@ impl LineWriter {
         appearing: Appearing,
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
-        let path = path.as_ref();
+        let path = &*expand_home(path.as_ref());
         let named = |error| Error::from(error).in_file(path);
         let sink = match opener(path, appearing).map_err(named)? {
             Some(open) => match Stream::open(open, stop) {
@@ -61,7 +62,7 @@ impl LineWriter {
             None => {
                 let mut staged = StagedFile::create_table(path)?;
                 let file = staged.file().try_clone().map_err(named)?;
-                Sink::Growing { file, len: 0, unpublished: staged.finish() }
+                Sink::Growing { file, len: 0, uncommitted: staged.finish() }
             }
         };
         Ok(Self { path: path.into(), sink })
@@ -83,10 +84,10 @@ impl LineWriter {
         let bytes = lines.as_bytes();
         match &mut self.sink {
             Sink::Staged(staged) => staged.file().write_all(bytes).map_err(named)?,
-            Sink::Growing { file, len, unpublished } => {
+            Sink::Growing { file, len, uncommitted } => {
                 file.write_all(bytes).inspect_err(|_| drop(file.set_len(*len))).map_err(named)?;
                 *len += bytes.len() as u64;
-                std::mem::take(unpublished).commit()?;
+                std::mem::take(uncommitted).commit()?;
             }
             Sink::Stream(stream) => match stream.write(lines) {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {

@@ -1,12 +1,16 @@
 //! Writing results, so that a file is either whole or untouched.
 
-pub(crate) mod companions;
+pub(crate) mod authorship;
 pub(crate) mod lines;
-pub(crate) mod notes;
+mod lock;
+pub(crate) mod lookup;
+pub(crate) mod metadata;
 pub(crate) mod output_set;
 pub(crate) mod overwrite;
 pub(crate) mod staged;
-pub(crate) mod stream;
+mod stream;
 pub(crate) mod target;
-pub(crate) mod workspace;
+pub(crate) mod temporary;
+mod without_checksum;
+mod workspace;
 pub(crate) mod writer;

@@ -1,26 +1,24 @@
 //! The outputs of one run, which appear together or not at all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
-use super::target::{destination, folder, temporary_for, writable_older};
+use super::lock::Lock;
+use super::target::{destination, folder, writable_older};
+use super::temporary;
 use super::workspace::{self, Addition};
 use crate::base::error::{Error, Result};
-
-/// How long a run waits for another that is adding to a file of the same folder.
-const LOCK_PATIENCE: Duration = Duration::from_secs(120);
 
 /// Complete files that wait to be put in place. Dropping this removes them.
 #[derive(Debug, Default)]
 #[must_use = "nothing appears before it is committed"]
 pub struct OutputSet {
     files: Vec<Finished>,
-    /// What would be untrue once the files are in place.
+    /// Descriptions of the older files, which are removed with them.
     outdated: Vec<PathBuf>,
 }
 
@@ -38,9 +36,9 @@ pub(crate) struct Finished {
 #[derive(Debug)]
 pub(crate) enum Action {
     Replace,
-    /// To a stream that the shell opened.
+    /// Appends the file to a stream that the shell opened.
     Append(File),
-    /// One variable, to whatever the destination holds.
+    /// Adds one variable to whatever the destination holds.
     Add(Addition),
 }
 
@@ -99,9 +97,34 @@ impl OutputSet {
     /// Puts every file in place. If one fails, the older files all stay, and the error names
     /// where the new ones are kept.
     pub fn commit(self) -> Result<()> {
-        let Err(error) = self.put_in_place() else { return Ok(()) };
+        if self.files.is_empty() {
+            return Ok(());
+        }
+        let locks = self.lock_workspaces();
+        let _uninterrupted = temporary::start_commit()?;
+        let Err(error) = locks.and_then(|_locks| self.put_in_place()) else { return Ok(()) };
         let kept = keep(self.files).join(", ");
         Err(error.followed_by(format_args!(". No file was changed, and the new data is in {kept}")))
+    }
+
+    /// Every run takes its locks in the order of their names, so no two wait for each other.
+    fn lock_workspaces(&self) -> Result<Vec<Lock>> {
+        let mut by_lock = BTreeMap::new();
+        for file in &self.files {
+            if let Action::Add(addition) = &file.action {
+                by_lock.insert(Lock::path_for(&file.destination), (file, addition));
+            }
+        }
+        let mut locks = Vec::new();
+        for (path, (file, addition)) in by_lock {
+            match Lock::take(&path) {
+                Ok(lock) => locks.push(lock),
+                // A disk without locks can still take a whole new file.
+                Err(_) if replaces_whole(addition, &file.destination)? => {}
+                Err(error) => return Err(error.in_file(&file.path)),
+            }
+        }
+        Ok(locks)
     }
 
     fn put_in_place(&self) -> Result<()> {
@@ -109,10 +132,6 @@ impl OutputSet {
         for file in self.files.iter().filter(|file| !matches!(file.action, Action::Append(_))) {
             by_destination.entry(&file.destination).or_default().push(file);
         }
-        let added_to = self.files.iter().filter(|file| matches!(file.action, Action::Add(_)));
-        let folders: BTreeSet<_> = added_to.map(|file| folder(&file.destination)).collect();
-        let _locks: Vec<_> = folders.into_iter().map(lock).collect();
-
         let mut moves = Vec::new();
         for files in by_destination.values() {
             let merged = merge(files).map_err(|error| error.in_file(&files[0].path))?;
@@ -170,7 +189,13 @@ impl Undoable<'_> {
     }
 }
 
-/// What `files`, which share a destination, make together with it. `None` stands for the first.
+fn replaces_whole(addition: &Addition, destination: &Path) -> Result<bool> {
+    let Addition { kind, variable, is_named, .. } = addition;
+    Ok(!is_named && !workspace::holds_others(destination, *kind, variable)?)
+}
+
+/// Merges the variables of `files` with those of their common destination. Returns `None` if there
+/// is one file, which can take the destination's place as it is.
 fn merge(files: &[&Finished]) -> Result<Option<TempPath>> {
     let destination = &files[0].destination;
     let older = writable_older(destination)?;
@@ -182,10 +207,12 @@ fn merge(files: &[&Finished]) -> Result<Option<TempPath>> {
             _ => return Err(Error::invalid("two outputs are this same file: give each its own")),
         }
     }
-    if additions.len() == 1 && !workspace::exists(destination) {
+    if let [(only, _)] = additions[..]
+        && (!workspace::exists(destination) || replaces_whole(only, destination)?)
+    {
         return Ok(None);
     }
-    let mut merged = temporary_for(destination, older.as_ref())?;
+    let mut merged = temporary::create_in(folder(destination), older.as_ref())?;
     workspace::merge(destination, &additions, merged.as_file_mut())?;
     // It is about to be the only copy of the other variables.
     merged.as_file().sync_data()?;
@@ -215,65 +242,28 @@ fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Keeps other runs from adding to the folder's files, on the disks that have locks.
-fn lock(folder: &Path) -> Option<File> {
-    let started = Instant::now();
-    loop {
-        match try_lock(folder) {
-            // The wait is bounded, since the holder may be a script that is waiting for this run.
-            Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            outcome => return outcome.ok(),
-        }
-    }
-}
-
-#[cfg(not(windows))]
-fn try_lock(folder: &Path) -> Result<File, TryLockError> {
-    let handle = File::open(folder).map_err(TryLockError::Error)?;
-    handle.try_lock().map(|()| handle)
-}
-
-/// Windows locks no folder. A file that is not shared stands for it, and goes when it is closed.
-#[cfg(windows)]
-fn try_lock(folder: &Path) -> Result<File, TryLockError> {
-    use std::os::windows::fs::OpenOptionsExt;
-
-    const DELETE_ON_CLOSE: u32 = 0x0400_0000;
-    /// What opening gives while the file is being deleted.
-    const ACCESS_DENIED: i32 = 5;
-    const SHARING_VIOLATION: i32 = 32;
-
-    let mut options = File::options();
-    options.write(true).create(true).truncate(false).share_mode(0).custom_flags(DELETE_ON_CLOSE);
-    options.open(folder.join(".ambfunc-lock")).map_err(|error| match error.raw_os_error() {
-        Some(ACCESS_DENIED | SHARING_VIOLATION) => TryLockError::WouldBlock,
-        _ => TryLockError::Error(error),
-    })
-}
-
 /// Moves the files to a new folder beside their destinations, and returns where they are.
 fn keep(files: Vec<Finished>) -> Vec<String> {
-    let mut shelters = BTreeMap::new();
+    let mut rescue_folders = BTreeMap::new();
     let mut places = BTreeSet::new();
     for Finished { mut temporary, destination, action, .. } in files {
         temporary.disable_cleanup(true);
-        let shelter = shelters.entry(folder(&temporary).to_owned()).or_insert_with_key(|parent| {
-            let made = tempfile::Builder::new().prefix("ambfunc-unsaved-").tempdir_in(parent);
-            made.ok().map(tempfile::TempDir::keep)
-        });
+        let rescue =
+            rescue_folders.entry(folder(&temporary).to_owned()).or_insert_with_key(|parent| {
+                let made = tempfile::Builder::new().prefix("ambfunc-unsaved-").tempdir_in(parent);
+                made.ok().map(tempfile::TempDir::keep)
+            });
         let mut name = std::ffi::OsString::new();
         if let Action::Add(addition) = action {
             name.push(addition.variable + "-");
         }
         name.push(destination.file_name().unwrap_or_default());
-        match shelter {
-            Some(shelter)
-                if !shelter.join(&name).exists()
-                    && fs::rename(&temporary, shelter.join(&name)).is_ok() =>
+        match rescue {
+            Some(rescue)
+                if !rescue.join(&name).exists()
+                    && fs::rename(&temporary, rescue.join(&name)).is_ok() =>
             {
-                places.insert(shelter.clone())
+                places.insert(rescue.clone())
             }
             _ => places.insert(temporary.to_path_buf()),
         };

@@ -1,13 +1,13 @@
-//! Keeps a job's outputs off its inputs, and off each other.
+//! Refuses outputs that would replace a job's inputs, or each other.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::companions::{is_plain_companion, owner_by_name};
+use super::metadata::{is_metadata_name, owner_by_name};
 use super::target::{destination, real_path};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CHANNELS, NUM_CHANNELS};
-use crate::io::arrays::choice;
+use crate::io::arrays::{choice, mat};
 use crate::io::name::{InputName, Kind, Source, parse_output};
 use crate::io::recordings::sigmf_files;
 
@@ -27,7 +27,7 @@ impl Claim {
     }
 
     fn clashes_with(&self, other: &Self) -> bool {
-        let is_reserved = |claim: &Self| claim.variable.as_deref().is_some_and(is_plain_companion);
+        let is_reserved = |claim: &Self| claim.variable.as_deref().is_some_and(is_metadata_name);
         self.covers(other)
             || other.covers(self)
             || (self.file == other.file && (is_reserved(self) || is_reserved(other)))
@@ -56,7 +56,9 @@ pub fn refuse_overwriting(
     for output in outputs {
         let (path, variable) = parse_output(output.as_ref());
         let Ok(file) = destination(&path) else { continue };
-        let claim = Claim { file, variable };
+        let named_after_file =
+            Kind::of(&path).is_workspace().then(|| mat::variable_name_for(&path));
+        let claim = Claim { file, variable: variable.or(named_after_file) };
         let refuse = |message| Err(Error::invalid(message).about(output.as_ref().display()));
         if read.iter().any(|input| claim.covers(input)) {
             return refuse("this output would overwrite an input: give it another name");
@@ -78,8 +80,8 @@ fn claims_of(source: &Source) -> Vec<Claim> {
         Kind::Mat | Kind::Npz => {
             let chosen = || Some(choice::choose(source).ok()?.name);
             let name = source.variable.clone().or_else(chosen);
-            // A field is lost with its struct.
-            variable = name.and_then(|name| name.split('.').next().map(str::to_owned));
+            // A field or an element is lost with its variable.
+            variable = name.map(|name| choice::top_level(&name).to_owned());
         }
         _ => {}
     }

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::output_set::{Action, Finished, OutputSet};
-use super::target::{
-    Purpose, check_kind, destination, folder, inherited_file, temporary_for, writable_older,
-};
+use super::target::{Purpose, check_kind, destination, folder, inherited_file, writable_older};
+use super::temporary;
 use crate::base::error::{Error, Result};
 
-/// An output in the making. Dropping it removes it. Writes are not buffered.
+/// An output that is being written. Dropping it removes it. Writes are not buffered.
 #[derive(Debug)]
 pub struct StagedFile {
     file: NamedTempFile,
@@ -43,7 +42,7 @@ impl StagedFile {
                                name another file";
                 return Err(Error::invalid(message));
             }
-            let file = NamedTempFile::new()?;
+            let file = temporary::create_private()?;
             return Ok(Self {
                 file,
                 path: path.into(),
@@ -55,7 +54,7 @@ impl StagedFile {
         if older.is_some() {
             check_kind(path, &destination, purpose)?;
         }
-        let file = temporary_for(&destination, older.as_ref())?;
+        let file = temporary::create_in(folder(&destination), older.as_ref())?;
         Ok(Self { file, path: path.into(), destination, action: Action::Replace })
     }
 

@@ -7,11 +7,11 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 /// How long a reader is waited for after a stop.
-const PATIENCE: Duration = Duration::from_millis(250);
+const WAIT_AFTER_STOP: Duration = Duration::from_millis(250);
 
 pub(crate) type Opener = Box<dyn FnOnce() -> io::Result<Box<dyn Write>> + Send>;
 
-/// A reader that is given up on counts as a broken pipe.
+/// A stream that still blocks after a stop is reported as a broken pipe.
 pub(crate) struct Stream {
     texts: Sender<String>,
     outcomes: Receiver<io::Result<()>>,
@@ -21,16 +21,16 @@ pub(crate) struct Stream {
 impl Stream {
     pub fn open(open: Opener, stop: &Arc<AtomicBool>) -> io::Result<Self> {
         let (texts, to_write) = channel::<String>();
-        let (tell, outcomes) = channel();
+        let (report, outcomes) = channel();
         std::thread::Builder::new().spawn(move || match open() {
             Ok(mut writer) => {
-                let _ = tell.send(Ok(()));
+                let _ = report.send(Ok(()));
                 for text in to_write {
                     let written = writer.write_all(text.as_bytes());
-                    let _ = tell.send(written.and_then(|()| writer.flush()));
+                    let _ = report.send(written.and_then(|()| writer.flush()));
                 }
             }
-            Err(error) => _ = tell.send(Err(error)),
+            Err(error) => _ = report.send(Err(error)),
         })?;
         let stream = Self { texts, outcomes, stop: stop.clone() };
         stream.outcome().map(|()| stream)
@@ -45,7 +45,7 @@ impl Stream {
     fn outcome(&self) -> io::Result<()> {
         loop {
             let has_stopped = self.stop.load(Ordering::Relaxed);
-            match self.outcomes.recv_timeout(PATIENCE) {
+            match self.outcomes.recv_timeout(WAIT_AFTER_STOP) {
                 Ok(outcome) => return outcome,
                 Err(RecvTimeoutError::Timeout) if !has_stopped => {}
                 Err(_) => return Err(io::ErrorKind::BrokenPipe.into()),

@@ -4,16 +4,14 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::io::name::{Kind, ending};
+use crate::io::name::{Kind, ending, expand_home};
 use crate::io::recordings::has_raw_ending;
-use crate::io::signature::recognise;
+use crate::io::signature::{has_only_text, recognise};
 
 /// How much of an older file is read to tell its kind.
 const HEAD_LEN: u64 = 4096;
-/// The system itself follows no more.
+/// Linux follows no more symbolic links in a row.
 const MAX_LINKS: usize = 40;
 /// How the files of each ending start.
 const SIGNATURES: [(&str, &[u8]); 7] = [
@@ -26,6 +24,11 @@ const SIGNATURES: [(&str, &[u8]); 7] = [
     ("rf64", b"RF64"),
 ];
 
+/// How ambfunc's own tables start, under any name.
+const TABLE_STARTS: [&[u8]; 2] = [b"frame,", br#"{"frame":"#];
+/// The endings that make any text a table.
+const TABLE_ENDINGS: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
+
 /// What an output holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -35,8 +38,9 @@ pub(crate) enum Purpose {
     Table,
 }
 
-/// The one true name of the file that writing to `path` makes or replaces, with links followed.
+/// The canonical name of the file that writing to `path` makes or replaces, with links followed.
 pub fn destination(path: &Path) -> Result<PathBuf> {
+    let path = &*expand_home(path);
     let refuse = |message: &str| Error::new(ErrorKind::Io, message);
     if path == Path::new("-") {
         return Err(refuse("only lines of text can go to standard output: name a file"));
@@ -113,7 +117,7 @@ pub(crate) fn writable_older(destination: &Path) -> Result<Option<Metadata>> {
         let message = "it is read-only: choose another name, or make it writable";
         return Err(Error::io(io::ErrorKind::PermissionDenied, message));
     }
-    // A rename would not ask whose file it is. On Windows this also finds one that is in use.
+    // A rename ignores the file's permissions. On Windows this also finds a file that is in use.
     File::options().append(true).open(destination)?;
     Ok(Some(metadata))
 }
@@ -126,23 +130,21 @@ pub(crate) fn check_kind(path: &Path, destination: &Path, purpose: Purpose) -> R
     let ending = ending(path);
     let is_same_kind = match (purpose, ending.as_str()) {
         _ if head.is_empty() => true,
+        (Purpose::Table, _) if TABLE_STARTS.iter().any(|start| head.starts_with(start)) => true,
         (Purpose::Table, _) => {
-            let is_text_name = !has_own_format(destination);
-            head.starts_with(b"frame,")
-                || head.starts_with(br#"{"frame":"#)
-                || (is_text_name && is_text(&head))
+            TABLE_ENDINGS.contains(&self::ending(destination).as_str()) && has_only_text(&head)
         }
-        // Only its maker can tell whose recording this is.
+        // The command that writes a recording checks whose the older one is.
         (_, "sigmf-data" | "sigmf-meta") => true,
         _ if is_recording_name(destination) => false,
         _ if recognise(&head).is_some_and(Kind::is_recording) => false,
-        (_, "json") => is_text(&head),
+        (_, "json") => has_only_text(&head),
         _ if signed.is_some() => signed.is_some_and(|(format, _)| *format == ending),
         (_, "png" | "gif") => false,
         // Version 4 and Octave's formats have no signature.
         (_, "mat") => true,
         // Such as the pointer that Git LFS leaves.
-        _ => is_text(&head),
+        _ => has_only_text(&head),
     };
     if is_same_kind {
         return Ok(());
@@ -155,40 +157,4 @@ pub(crate) fn check_kind(path: &Path, destination: &Path, purpose: Purpose) -> R
 
 fn is_recording_name(path: &Path) -> bool {
     Kind::of(path).is_recording() || has_raw_ending(path)
-}
-
-fn has_own_format(path: &Path) -> bool {
-    Kind::of(path) != Kind::Raw || has_raw_ending(path) || ending(path) == "json"
-}
-
-fn is_text(head: &[u8]) -> bool {
-    // The head may end within a letter.
-    let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
-    is_utf8 && head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
-}
-
-/// An empty file beside `destination`, with the permissions of the `older` one there.
-pub(crate) fn temporary_for(destination: &Path, older: Option<&Metadata>) -> Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".ambfunc-").suffix(".partial");
-    #[cfg(unix)]
-    if older.is_none() {
-        // The umask narrows this, as for any new file.
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    }
-    let file = builder.tempfile_in(folder(destination)).map_err(|error| {
-        let kind = error.kind();
-        Error::io(kind, format!("cannot write in its folder ({kind}): choose another"))
-    })?;
-    if let Some(older) = older {
-        // Only root can give a file away, and some disks have neither owners nor modes.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let _ = fchown(&file, None, Some(older.gid()));
-            let _ = fchown(&file, Some(older.uid()), None);
-        }
-        let _ = file.as_file().set_permissions(older.permissions());
-    }
-    Ok(file)
 }

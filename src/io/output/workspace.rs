@@ -4,24 +4,28 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
-use super::companions::{
-    Checksums, Companions, NOTE, Naming, checksum, is_ours, is_plain_companion, note_name_for,
-    unsealed_group,
+use super::metadata::{
+    Checksums, DESCRIPTION, Metadata, Naming, checksum, description_name_for, is_metadata_name,
 };
+use super::without_checksum;
 use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
 use crate::io::arrays::variables::NewVariables;
 use crate::io::arrays::{choice, mat, npz};
 use crate::io::name::Kind;
+use crate::io::signature::is_text_file;
 
 type NamedArrays = Vec<(String, AnyArray)>;
 
-/// A variable on its way into a file. It waits as the first of a file of its own.
+/// A variable that is to be added to a file. Until then it is the first of a temporary file.
 #[derive(Debug)]
 pub(crate) struct Addition {
     pub kind: Kind,
     pub variable: String,
-    pub companions: Companions,
+    pub metadata: Metadata,
+    /// Whether the output was named as `FILE:NAME`. If not, a file with no other variable is
+    /// simply replaced.
+    pub is_named: bool,
 }
 
 /// Whether there is a file with anything to keep.
@@ -29,26 +33,45 @@ pub(crate) fn exists(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.len() > 0)
 }
 
-/// The variables that go when `variable` is added to the file at `path`, which are itself and what
-/// we stored with it, and those that come with it. It refuses whatever would lose any other.
-pub(crate) fn exchange(
+/// Whether replacing the file at `path` would lose more than `variable` and its metadata.
+pub(crate) fn holds_others(path: &Path, kind: Kind, variable: &str) -> Result<bool> {
+    if !exists(path) {
+        return Ok(false);
+    }
+    // Text such as the pointer that Git LFS leaves has no variables. A damaged file may have.
+    let Ok(catalog) = choice::list(path, Some("")) else { return Ok(!is_text_file(path)) };
+    // The catalog of a .npz leaves out the members that are not arrays.
+    let members = if kind == Kind::Npz { npz::names(path)? } else { Vec::new() };
+    let mut present = catalog.names();
+    if kind == Kind::Npz {
+        present = members.iter().map(String::as_str).collect();
+    }
+    let ours = stored_with(path, kind, variable, &present)?;
+    let is_other = |name: &&str| *name != variable && !ours.contains(*name);
+    Ok(catalog.damage.is_some() || present.iter().any(is_other))
+}
+
+/// What adding `variable` to the file at `path` changes. Returns the names to remove, which are
+/// its own and those of its older metadata, and the new metadata's variables. It is an error if
+/// any other variable would be lost.
+pub(crate) fn plan_addition(
     path: &Path,
     kind: Kind,
     variable: &str,
-    companions: &Companions,
+    metadata: &Metadata,
 ) -> Result<(BTreeSet<String>, NamedArrays)> {
     let present = if kind == Kind::Mat { mat::names_to_keep(path) } else { npz::names(path) }?;
     let present: Vec<_> = present.iter().map(String::as_str).collect();
-    let mut displaced = stored_with(path, kind, variable, &present)?;
+    let mut removed = stored_with(path, kind, variable, &present)?;
     // A script that loaded the older variables must find the new ones under the same names.
-    let was_plain = displaced.iter().any(|name| is_plain_companion(name));
-    let is_free = |name: &str| !present.contains(&name) || displaced.contains(name);
-    let plain = companions.variables(variable, Naming::Plain)?;
-    let companions = match was_plain && plain.iter().all(|(name, _)| is_free(name)) {
+    let was_plain = removed.iter().any(|name| is_metadata_name(name));
+    let is_free = |name: &str| !present.contains(&name) || removed.contains(name);
+    let plain = metadata.variables(variable, Naming::Plain)?;
+    let metadata = match was_plain && plain.iter().all(|(name, _)| is_free(name)) {
         true => plain,
-        false => companions.variables(variable, Naming::Prefixed)?,
+        false => metadata.variables(variable, Naming::Prefixed)?,
     };
-    for (name, _) in &companions {
+    for (name, _) in &metadata {
         mat::check_variable_name(name)?;
         if !is_free(name) {
             return Err(Error::invalid(format!(
@@ -57,11 +80,11 @@ pub(crate) fn exchange(
             )));
         }
     }
-    displaced.insert(variable.to_owned());
-    Ok((displaced, companions))
+    removed.insert(variable.to_owned());
+    Ok((removed, metadata))
 }
 
-/// What we stored with `variable`, and nobody has changed since.
+/// The variables that ambfunc stored with `variable`, and that nobody has changed since.
 fn stored_with(
     path: &Path,
     kind: Kind,
@@ -69,49 +92,35 @@ fn stored_with(
     present: &[&str],
 ) -> Result<BTreeSet<String>> {
     let mut ours = BTreeSet::new();
-    for (note, seal) in seals(path, variable) {
-        ours.insert(note);
-        for (name, stored) in seal.axes {
+    for (description, checksums) in checksums_of(path, variable) {
+        ours.insert(description);
+        for (name, stored) in checksums.axes {
             let axis = choice::read_variable(path, &name);
             if axis.as_ref().map(checksum).transpose()? == Some(stored) {
                 ours.insert(name);
             }
         }
     }
-    if let Some((owner, group)) = unsealed_group(present)
-        && owner == variable
-        && let Some(note) = choice::read_variable(path, NOTE)
-        && is_ours(note.bytes())
-        && Checksums::of(note.bytes()).is_none()
-    {
-        ours.extend(group.iter().map(|&name| name.into()));
-    }
-    // Version 0.1.0 stored the axes of `xcorr` and `ambgfun` with no note.
-    if let Some((&first, axes)) = present.split_first()
-        && first == variable
-        && axes.iter().all(|&name| name != NOTE && is_plain_companion(name))
-        && starts_as_ours(path, kind)?
-    {
-        ours.extend(axes.iter().map(|&name| name.into()));
-    }
+    let unchecked = without_checksum::stored_with(path, kind, variable, present)?;
+    ours.extend(unchecked.iter().map(|&name| name.into()));
     Ok(ours)
 }
 
-/// Whether the head of a .mat or .npz is the one that we write.
+/// Whether the head of a .mat or .npz is the one that ambfunc writes.
 pub(crate) fn starts_as_ours(path: &Path, kind: Kind) -> Result<bool> {
     if kind == Kind::Mat { mat::starts_as_ours(path) } else { Ok(npz::starts_as_ours(path)) }
 }
 
-/// The notes that were stored with `variable`, by their names.
-pub(crate) fn seals(path: &Path, variable: &str) -> Vec<(String, Checksums)> {
-    let sealed = |name: String| {
-        let seal = Checksums::of(choice::read_variable(path, &name)?.bytes())?;
-        (seal.variable == variable).then_some((name, seal))
+/// The name and the checksums of each description that was stored with `variable`.
+pub(crate) fn checksums_of(path: &Path, variable: &str) -> Vec<(String, Checksums)> {
+    let read = |name: String| {
+        let checksums = Checksums::of(choice::read_variable(path, &name)?.bytes())?;
+        (checksums.variable == variable).then_some((name, checksums))
     };
-    [note_name_for(variable), NOTE.into()].into_iter().filter_map(sealed).collect()
+    [description_name_for(variable), DESCRIPTION.into()].into_iter().filter_map(read).collect()
 }
 
-/// Writes to `merged` what is at `path`, with each addition from the file that it waits in.
+/// Writes to `merged` what is at `path`, with each addition from its temporary file.
 pub(crate) fn merge(
     path: &Path,
     additions: &[(&Addition, &Path)],
@@ -122,18 +131,18 @@ pub(crate) fn merge(
     let mut naming = Naming::Plain;
     let mut dropped = BTreeSet::new();
     let mut new = NewVariables::default();
-    for &(Addition { variable, companions, .. }, waiting) in additions {
-        let (displaced, companions) = match older {
-            Some(older) => exchange(older, kind, variable, companions)?,
-            None => (BTreeSet::new(), companions.variables(variable, naming)?),
+    for &(Addition { variable, metadata, .. }, temporary) in additions {
+        let (removed, metadata) = match older {
+            Some(older) => plan_addition(older, kind, variable, metadata)?,
+            None => (BTreeSet::new(), metadata.variables(variable, naming)?),
         };
-        dropped.extend(displaced);
-        if !companions.is_empty() {
+        dropped.extend(removed);
+        if !metadata.is_empty() {
             // Only one array of a file can have the plain names.
             naming = Naming::Prefixed;
         }
-        new.first_of.push(waiting);
-        new.arrays.extend(companions);
+        new.first_of.push(temporary);
+        new.arrays.extend(metadata);
     }
     match kind {
         Kind::Mat => mat::merge(older, &dropped, &new, merged),

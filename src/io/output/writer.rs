@@ -8,7 +8,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::companions::{self, Companions, NOTE, Naming, note_paths};
+use super::authorship::{is_ours, refuse_foreign_file};
+use super::lock::Lock;
+use super::metadata::{DESCRIPTION, Metadata, Naming, description_paths};
 use super::output_set::{Action, OutputSet};
 use super::staged::StagedFile;
 use super::workspace::{self, Addition};
@@ -25,8 +27,8 @@ const MAX_RANK: usize = 64;
 /// Writes `array` as a .npy, .npz or .mat, by the name's ending. It appears whole or not at all.
 ///
 /// `out.mat:NAME` or `out.npz:NAME` adds or replaces that variable, and keeps the file's others.
-/// Without `:NAME` the file is replaced, and its variable is named after it. A read-only file, or
-/// one of another kind, is refused.
+/// Without `:NAME` the variable is named after the file. A read-only file, or one of another kind,
+/// is refused.
 ///
 /// NumPy has no complex integers, so there they become the floats of the same value.
 pub fn write(name: impl AsRef<OsStr>, array: &AnyArray) -> Result<()> {
@@ -59,7 +61,7 @@ pub enum Pages {
     },
 }
 
-/// An array file in the making. It holds no page in memory.
+/// An array file that is being written. It holds no page in memory.
 pub struct ArrayWriter {
     file: StagedFile,
     format: Format,
@@ -69,11 +71,24 @@ pub struct ArrayWriter {
     pages: Pages,
     order: Order,
     written: usize,
-    companions: Companions,
-    /// Whether the variable was named, and so joins whatever the file holds.
-    is_addition: bool,
-    /// Where the note of a .npy goes.
-    note_file: Option<StagedFile>,
+    metadata: Metadata,
+    /// The elements that have been written in full. A failed write may leave more in the file.
+    elements: u64,
+    placement: Placement,
+    /// Where the description of a .npy goes.
+    description_file: Option<StagedFile>,
+}
+
+/// What becomes of an older file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Placement {
+    Replace,
+    /// It has no other variable now, but another run may add one before the commit.
+    ReplaceIfAlone,
+    /// It holds other variables, and this one is named after the file.
+    AddUnnamed,
+    /// The output was named as `FILE:NAME`.
+    AddNamed,
 }
 
 enum Format {
@@ -92,9 +107,35 @@ impl ArrayWriter {
         pages: Pages,
         order: Order,
     ) -> Result<Self> {
+        let mut writer = Self::create_replacing(name, element, page_shape, pages, order)?;
+        let kind = Kind::of(writer.path());
+        if kind.is_workspace() && writer.placement == Placement::Replace {
+            let holds_others =
+                workspace::holds_others(writer.file.destination(), kind, &writer.variable)
+                    .map_err(|error| error.in_file(writer.path()))?;
+            writer.placement =
+                if holds_others { Placement::AddUnnamed } else { Placement::ReplaceIfAlone };
+            writer.check_addition()?;
+        }
+        if writer.is_addition() {
+            // A disk without locks is refused before the work.
+            Lock::take(&Lock::path_for(writer.file.destination()))
+                .map_err(|error| error.in_file(writer.path()))?;
+        }
+        Ok(writer)
+    }
+
+    /// As [`create`](Self::create), but a name without `:NAME` replaces the whole file.
+    pub(crate) fn create_replacing(
+        name: impl AsRef<OsStr>,
+        element: ElementType,
+        page_shape: &[usize],
+        pages: Pages,
+        order: Order,
+    ) -> Result<Self> {
         let (path, variable) = parse_output(name.as_ref());
         let named = |error: Error| error.in_file(&path);
-        let is_addition = variable.is_some();
+        let placement = if variable.is_some() { Placement::AddNamed } else { Placement::Replace };
         let variable = variable.unwrap_or_else(|| mat::variable_name_for(&path));
         let kind = Kind::of(&path);
         let mut file = StagedFile::create(&path)?;
@@ -147,20 +188,21 @@ impl ArrayWriter {
             pages,
             order,
             written: 0,
-            companions: Companions::default(),
-            is_addition,
-            note_file: None,
+            metadata: Metadata::default(),
+            elements: 0,
+            placement,
+            description_file: None,
         };
         writer.check_addition()?;
         Ok(writer)
     }
 
-    /// Refuses now what the file could not take in at the end.
+    /// Refuses before the work a variable that could not be added after it.
     fn check_addition(&self) -> Result<()> {
         let destination = self.file.destination();
-        if self.is_addition && workspace::exists(destination) {
+        if self.is_addition() && workspace::exists(destination) {
             let kind = Kind::of(self.path());
-            workspace::exchange(destination, kind, &self.variable, &self.companions)
+            workspace::plan_addition(destination, kind, &self.variable, &self.metadata)
                 .map_err(|error| error.in_file(self.path()))?;
         }
         Ok(())
@@ -184,8 +226,7 @@ impl ArrayWriter {
             if !self.holds_variables() {
                 return Err(Error::invalid(format!("a .npy has no room for {name}: write a .mat")));
             }
-            if name == self.variable || self.companions.axes.iter().any(|(other, _)| other == name)
-            {
+            if name == self.variable || self.metadata.axes.iter().any(|(other, _)| other == name) {
                 let path = self.path().display();
                 return Err(Error::invalid(format!(
                     "two variables are called {name}: write {path}:NAME"
@@ -195,33 +236,30 @@ impl ArrayWriter {
             converted(Cow::Borrowed(array), stored)?.into_owned().into_order(self.order)
         };
         let array = prepare().map_err(|error| error.in_file(self.path()))?;
-        self.companions.axes.push((name.into(), array));
-        if self.is_addition {
-            // Only a note can tell a later run that the axis is ours to replace.
-            self.companions.note.get_or_insert_default();
+        self.metadata.axes.push((name.into(), array));
+        if self.is_addition() {
+            // Only a description can tell a later run that it may replace the axis.
+            self.metadata.description.get_or_insert_default();
         }
         self.check_addition()
     }
 
     /// Stores these fields with the array's checksum. It comes before the first page.
-    pub(crate) fn add_note(&mut self, fields: Map<String, Value>) -> Result<()> {
+    pub(crate) fn add_description(&mut self, fields: Map<String, Value>) -> Result<()> {
         if !self.holds_variables() {
-            let path = note_paths(self.path()).pop().expect("one is beside the file itself");
-            if std::fs::read(&path).is_ok_and(|older| companions::is_foreign(&older)) {
-                let message = "the map's description would replace this file of another kind: \
-                               choose another name";
-                return Err(Error::invalid(message).in_file(&path));
-            }
-            self.note_file = Some(StagedFile::create(path)?);
-        } else if self.variable == NOTE {
-            let message = format!("two variables are called {NOTE}: choose another name");
+            let path = description_paths(self.path()).pop().expect("one is beside the file itself");
+            refuse_foreign_file(&path)?;
+            self.description_file = Some(StagedFile::create(path)?);
+        } else if self.variable == DESCRIPTION {
+            let message = format!("two variables are called {DESCRIPTION}: choose another name");
             return Err(Error::invalid(message).in_file(self.path()));
         }
-        self.companions.note = Some(fields);
+        self.metadata.description = Some(fields);
         self.check_addition()
     }
 
-    /// Adds a page, in either storage order.
+    /// Adds a page, in either storage order. After a failure, [`finish`](Self::finish) still keeps
+    /// the earlier pages.
     pub fn append(&mut self, page: &AnyArray) -> Result<()> {
         if page.element() != self.element || long_axes(page.shape()) != long_axes(&self.page_shape)
         {
@@ -247,9 +285,9 @@ impl ArrayWriter {
         self.finish_as(&shape)
     }
 
-    /// Whether the output was named as `FILE:NAME`.
+    /// Whether the variable is added to whatever the file holds.
     pub(crate) fn is_addition(&self) -> bool {
-        self.is_addition
+        matches!(self.placement, Placement::AddNamed | Placement::AddUnnamed)
     }
 
     pub(crate) fn order(&self) -> Order {
@@ -267,32 +305,37 @@ impl ArrayWriter {
 
     /// Adds the elements of an array of any shape, in the file's storage order.
     pub(crate) fn extend(&mut self, piece: &AnyArray) -> Result<()> {
-        if self.companions.note.is_some() {
-            let by_columns = converted(piece.in_order(Order::ColumnMajor)?, self.stored_type())?;
-            self.companions.checksum.update(by_columns.bytes());
-        }
-        let piece = converted(piece.in_order(self.order)?, self.stored_type())?;
+        let stored = converted(piece.in_order(self.order)?, self.stored_type())?;
         match &mut self.format {
-            Format::Npy => self.file.file().write_all(piece.bytes()).map_err(Error::from),
-            Format::Npz(spool) => spool.write_all(piece.bytes()).map_err(Error::from),
-            Format::Mat(variable) => variable.write(self.file.file(), piece.bytes()),
+            Format::Npy => self.file.file().write_all(stored.bytes()).map_err(Error::from),
+            Format::Npz(spool) => spool.write_all(stored.bytes()).map_err(Error::from),
+            Format::Mat(variable) => variable.write(self.file.file(), stored.bytes()),
         }
-        .map_err(|error| error.in_file(self.path()))
+        .map_err(|error| error.in_file(self.path()))?;
+        if self.metadata.description.is_some() {
+            self.metadata.checksum.update(stored.in_order(Order::ColumnMajor)?.bytes());
+        }
+        self.elements += stored.len() as u64;
+        Ok(())
     }
 
     /// Completes the file under a `shape` that has the rank it was started with.
     pub(crate) fn finish_as(self, shape: &[usize]) -> Result<OutputSet> {
         let header = npy::header_bytes(self.stored_type(), shape, self.order);
-        let Self { mut file, format, variable, companions, is_addition, note_file, .. } = self;
+        let len = self.elements * self.stored_type().size() as u64;
+        let Self { mut file, format, variable, metadata, placement, description_file, .. } = self;
         let path = file.path().to_owned();
-        let others = companions.variables(&variable, Naming::Plain)?;
+        let others = metadata.variables(&variable, Naming::Plain)?;
         let complete = |file: &mut File| -> Result<()> {
             match format {
                 Format::Npy => {
+                    file.set_len(header.len() as u64 + len)?;
                     file.rewind()?;
                     Ok(file.write_all(&header)?)
                 }
-                Format::Npz(spool) => Ok(npz::write(file, &variable, &header, spool, &others)?),
+                Format::Npz(spool) => {
+                    Ok(npz::write(file, &variable, &header, (&spool, len), &others)?)
+                }
                 Format::Mat(first) => {
                     first.finish(file, shape)?;
                     others
@@ -303,20 +346,21 @@ impl ArrayWriter {
         };
         complete(file.file()).map_err(|error| error.in_file(&path))?;
 
-        if is_addition {
-            let addition = Addition { kind: Kind::of(&path), variable, companions };
+        if placement != Placement::Replace {
+            let is_named = placement == Placement::AddNamed;
+            let addition = Addition { kind: Kind::of(&path), variable, metadata, is_named };
             return Ok(file.with_action(Action::Add(addition)).finish());
         }
         let mut set = file.finish();
-        let mut older_notes = note_paths(&path);
-        if let Some(mut note_file) = note_file {
-            let note = companions.sealed_note(&variable, &[])?;
-            note_file.write_all(format!("{note:#}\n").as_bytes())?;
-            older_notes.retain(|older| older != note_file.path() && !older.is_symlink());
-            set.join_unlisted(note_file.finish());
+        let mut outdated = description_paths(&path);
+        if let Some(mut description_file) = description_file {
+            let json = metadata.to_json(&variable, &[])?;
+            description_file.write_all(format!("{json:#}\n").as_bytes())?;
+            outdated.retain(|older| older != description_file.path() && !older.is_symlink());
+            set.join_unlisted(description_file.finish());
         }
-        for older in older_notes {
-            if std::fs::read(&older).is_ok_and(|note| companions::is_ours(&note)) {
+        for older in outdated {
+            if older.is_file() && is_ours(&older).unwrap_or(false) {
                 set.remove_on_commit(older);
             }
         }

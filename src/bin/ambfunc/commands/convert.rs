@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use ambfunc::{Order, Result, internal};
+use ambfunc::{Order, Result, internal, io};
 use serde_json::json;
 
 use crate::Outcome;
@@ -38,14 +38,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let converted = internal::convert(
+    let converted = io::convert(
         &arguments.input,
         &arguments.output,
         &arguments.raw.options(),
         arguments.order,
     )?;
     converted.warnings.iter().for_each(print::warning);
-    if internal::note_paths(arguments.input.as_ref()).iter().any(|path| path.is_file()) {
+    if internal::description_paths(arguments.input.as_ref()).iter().any(|path| path.is_file()) {
         print::warning(
             "the map's axes and unit stay in the .json beside it: \
              `caf -o MAP.mat` stores them in a .mat",

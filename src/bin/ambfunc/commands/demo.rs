@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use ambfunc::internal::{OutputSet, Pages, stage_array};
+use ambfunc::internal::{OutputSet, Pages, refuse_foreign_file, stage_array};
 use ambfunc::ndarray::Array1;
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{
@@ -19,6 +19,18 @@ use crate::flags::settings::{Running, SettingFlags};
 use crate::output::frame_log::Calendar;
 use crate::output::print;
 use crate::output::products::{Names, ProductLayout, Products};
+
+/// What is written to the output folder, beside the maps' descriptions.
+const FILES: [&str; 8] = [
+    "reference.npy",
+    "surveillance.npy",
+    "map.npy",
+    "map.png",
+    "cancelled.npy",
+    "cancelled.png",
+    "radar.npy",
+    "radar.png",
+];
 
 /// Simulate a radar scene, find its echoes, and check the numbers
 ///
@@ -85,6 +97,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder)
             .map_err(|error| Error::new(ErrorKind::Io, format!("{}: {error}", folder.display())))?;
+        FILES.iter().try_for_each(|name| refuse_foreign_file(&folder.join(name)))?;
     }
 
     let Scene { sample_rate, carrier, clutter_lags, .. } = demo.scene;

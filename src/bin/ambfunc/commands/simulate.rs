@@ -178,10 +178,12 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 fn refuse_other_recording(folder: &Path) -> Result<()> {
     let metadata = fs::read(folder.join(METADATA)).unwrap_or_default();
     let metadata: Value = serde_json::from_slice(&metadata).unwrap_or_default();
-    if metadata["global"]["core:recorder"] == RECORDER {
-        return Ok(());
-    }
-    for path in [SAMPLES, METADATA, TRUTH].map(|name| folder.join(name)) {
+    let is_simulated = metadata["global"]["core:recorder"] == RECORDER;
+    let truth = fs::read(folder.join(TRUTH)).unwrap_or_default();
+    let truth: Value = serde_json::from_slice(&truth).unwrap_or_default();
+    let has_our_truth = truth["seed"].is_u64() && truth["targets"].is_array();
+    let files = [(SAMPLES, is_simulated), (METADATA, is_simulated), (TRUTH, has_our_truth)];
+    for path in files.iter().filter(|(_, is_ours)| !is_ours).map(|(name, _)| folder.join(name)) {
         if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
             let message = "this file is not of an earlier simulation: choose another folder";
             return Err(Error::new(ErrorKind::InvalidInput, message).about(path.display()));

@@ -90,15 +90,18 @@ impl<S: Scope> clap::FromArgMatches for SettingFlags<S> {
                 }
                 _ => matches.get_one::<Value>(keyword.field).cloned(),
             };
-            if let (Form::Vector(_) | Form::Weights(_), Some(Value::Array(_))) =
-                (keyword.form, &value)
-            {
-                let names = matches.get_raw(keyword.field).into_iter().flatten();
-                self.files.extend(names.map(OsString::from));
+            let Some(mut value) = value else { continue };
+            let invalid = |cause: String| {
+                let message = format!("{}: {cause}\n", super::spell(keyword.name, None));
+                clap::Error::raw(clap::error::ErrorKind::ValueValidation, message)
+            };
+            if let Some(name) = value["file"].as_str() {
+                self.files.push(name.into());
+                let format = matches.try_get_one("format").ok().flatten().copied();
+                value = vector::read(name, format).map_err(invalid)?.into();
             }
-            if let Some(value) = value {
-                keyword.set(&mut self.settings, value).expect("the value was tried when parsed");
-            }
+            let outcome = keyword.set(&mut self.settings, value);
+            outcome.map_err(|error| invalid(error.spelled(super::spell)))?;
         }
         Ok(())
     }
@@ -129,6 +132,10 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
     };
     let parser = ValueParser::new(move |text: &str| -> Result<Value, String> {
         let value = parse(text)?;
+        if value["file"].is_string() {
+            // The file is read once `--format` is known.
+            return Ok(value);
+        }
         let tried = keyword.set(&mut Settings::default(), value.clone());
         tried.map(|()| value).map_err(|error| error.spelled(super::spell))
     });
@@ -188,7 +195,7 @@ fn pair_or_auto(text: &str) -> Result<Value, String> {
 }
 
 fn numbers(text: &str) -> Result<Value, String> {
-    Ok(vector::typed(text).unwrap_or_else(|| vector::read(text))?.into())
+    vector::typed(text).map_or(Ok(json!({ "file": text })), |values| Ok(values?.into()))
 }
 
 /// A window's name comes before a file of that name, and a file's name has an ending.
@@ -197,7 +204,7 @@ fn window_or_weights(text: &str) -> Result<Value, String> {
     if text.parse::<ambfunc::Window>().is_ok() || !has_an_ending {
         return Ok(text.into());
     }
-    Ok(vector::read(text)?.into())
+    Ok(json!({ "file": text }))
 }
 
 fn help<S: Scope>(keyword: &Keyword) -> String {

@@ -57,7 +57,9 @@ impl StoredMapFlags {
     /// Reads the map, unless one of the `names` would replace it.
     pub fn open(&self, names: &Names) -> Result<StoredMap> {
         let mut inputs = vec![self.input.clone()];
-        inputs.extend(internal::note_paths(self.input.as_ref()).into_iter().map(OsString::from));
+        inputs.extend(
+            internal::description_paths(self.input.as_ref()).into_iter().map(OsString::from),
+        );
         names.refuse_replacing(&inputs)?;
         let map = self.raw.read(&self.input)?;
         let assumed = MapInfo::assumed((&map).into(), self.doppler_dim.unwrap_or(1))

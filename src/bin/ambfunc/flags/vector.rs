@@ -1,10 +1,9 @@
 //! A vector of real numbers, typed as MATLAB's colon range or named as a file.
 
-use ambfunc::io;
-use ambfunc::ndarray::Ix1;
-use ambfunc::num_complex::Complex64;
+use ambfunc::io::{self, ReadOptions, SampleFormat};
 
 use super::number;
+use crate::output::print;
 
 /// The most values in a range. It is refused before it is made.
 const MAX_LEN: f64 = (1 << 27) as f64;
@@ -37,9 +36,17 @@ fn colon(low: f64, step: f64, high: f64) -> Result<Vec<f64>, String> {
     Ok((0..=steps as usize).map(value).collect())
 }
 
-pub fn read(name: &str) -> Result<Vec<f64>, String> {
-    let vector =
-        io::read_as::<Complex64, Ix1>(name).map_err(|error| error.spelled(super::spell))?;
+/// Reads the file `name`. It is of the `format` if neither a header nor its ending gives one.
+pub fn read(name: &str, format: Option<SampleFormat>) -> Result<Vec<f64>, String> {
+    let mut options = ReadOptions::default();
+    let array = io::read_with(name, &options).or_else(|error| {
+        options.format = format.filter(|_| error.settings().contains(&"format"));
+        if options.format.is_some() { io::read_with(name, &options) } else { Err(error) }
+    });
+    let vector = array.map_err(|error| error.spelled(super::spell))?.to_complex();
+    if vector.shape().iter().filter(|&&len| len != 1).count() > 1 {
+        return Err(format!("{name}: it is {}, not a vector", print::shape(vector.shape())));
+    }
     if vector.iter().any(|value| value.im != 0.0 || !value.re.is_finite()) {
         return Err(format!("{name}: its values must be real and finite"));
     }

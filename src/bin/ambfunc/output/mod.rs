@@ -1,5 +1,6 @@
 //! What the command prints, draws and writes.
 
+mod failures;
 pub mod frame_log;
 pub mod interruption;
 pub mod map_picture;

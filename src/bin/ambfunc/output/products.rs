@@ -1,5 +1,6 @@
 //! The files that a job writes. They are started before the work, and all appear together after it,
-//! but for streams and a radar's lines and latest picture.
+//! but for streams and a radar's lines and latest picture. The outputs of a live run are
+//! independent: each keeps its finished frames when another fails.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use ambfunc::{
     AnyArray, ElementType, Error, ErrorKind, Order, Precision, Result, Rows, Scalar, Unit,
 };
 
+use crate::output::failures::{Failures, Output};
 use crate::output::frame_log::{Calendar, FrameLog};
 use crate::output::picture::{History, Limits, PictureCount, Pictures};
 use crate::output::table::Table;
@@ -41,7 +43,7 @@ impl Names {
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         let description =
-            self.map.as_ref().and_then(|map| internal::note_paths(map.as_ref()).pop());
+            self.map.as_ref().and_then(|map| internal::description_paths(map.as_ref()).pop());
         names.extend(description.map(OsString::from));
         internal::refuse_overwriting(inputs, &names)
     }
@@ -93,6 +95,7 @@ pub struct Products {
     pictures: Option<Pictures>,
     history: Option<History>,
     named: Vec<PathBuf>,
+    failures: Failures,
 }
 
 impl Products {
@@ -149,6 +152,10 @@ impl Products {
             pictures,
             history,
             named: names.all().map(PathBuf::from).collect(),
+            failures: match names.is_live {
+                true => Failures::isolated(names.all(), map_shape),
+                false => Failures::default(),
+            },
         };
         let mut streams = products.lines().filter(|lines| lines.has_standard_output());
         if streams.any(|_| !print::give_up_standard_output()) {
@@ -163,15 +170,18 @@ impl Products {
         self.table.iter().map(|table| &table.lines).chain(self.log.iter().map(|log| &log.lines))
     }
 
-    /// Whether every output is a stream that nobody reads any more.
+    /// Whether every output has failed, or is a stream that nobody reads any more.
     pub fn is_abandoned(&self) -> bool {
-        self.lines().filter(|lines| lines.is_abandoned()).count() == self.named.len()
+        let unread = self.lines().filter(|lines| lines.is_abandoned()).count();
+        unread + self.failures.count() == self.named.len()
     }
 
     pub fn add(&mut self, frame: &FrameResult) -> Result<()> {
         let FrameResult { map, snapshots, mask, threshold, db, targets, index, .. } = frame;
         self.list(targets)?;
-        self.log.iter_mut().try_for_each(|log| log.add(frame, &self.info))?;
+        if let Some(log) = &mut self.log {
+            self.failures.attempt(Output::Log, || log.add(frame, &self.info))?;
+        }
         self.append([map, snapshots, mask, threshold])?;
         let is_skipped = self.info.settings.expert && frame.noise_db.is_none();
         let Some(db) = db.as_ref().filter(|_| !is_skipped) else { return Ok(()) };
@@ -189,13 +199,14 @@ impl Products {
     /// This comes first, since somebody may be waiting for the lines.
     fn list(&mut self, targets: &[Target]) -> Result<()> {
         self.history.iter_mut().for_each(|history| history.add(targets));
-        self.table.iter_mut().try_for_each(|table| table.add(targets))
+        let Some(table) = &mut self.table else { return Ok(()) };
+        self.failures.attempt(Output::Table, || table.add(targets))
     }
 
     fn append(&mut self, arrays: [&Option<AnyArray>; 4]) -> Result<()> {
-        for (writer, array) in self.arrays.iter_mut().zip(arrays) {
+        for (index, (writer, array)) in self.arrays.iter_mut().zip(arrays).enumerate() {
             if let (Some(writer), Some(array)) = (writer, array) {
-                writer.append(array)?;
+                self.failures.attempt(Output::Array(index), || writer.append(array))?;
             }
         }
         Ok(())
@@ -233,19 +244,25 @@ impl Products {
                 .filter(|target| target.frame == frame)
                 .map(|target| (target.row, target.col));
             let db = internal::page_in_db(maps, page, unit)?;
-            map_picture::draw(pictures, &self.info, &title, db, noise_db, marks)?;
+            self.failures.attempt(Output::Pictures, || {
+                map_picture::draw(pictures, &self.info, &title, db, noise_db, marks)
+            })?;
         }
         Ok(())
     }
 
     /// Completes every file, and only then puts them in place. It returns their names.
-    pub fn commit(self) -> Result<Vec<PathBuf>> {
-        let named = self.info.settings.expert.then(|| self.named.clone());
-        let files = self.finish()?;
-        let mut names = files.names();
-        files.commit()?;
-        // A radar's lines and its latest picture have appeared already, if they are files at all.
-        let earlier = named.into_iter().flatten().filter(|name| name.is_file());
+    pub fn commit(mut self) -> Result<Vec<PathBuf>> {
+        let mut failures = std::mem::take(&mut self.failures);
+        if !failures.are_isolated() {
+            let files = self.finish()?;
+            let names = files.names();
+            return files.commit().map(|()| names);
+        }
+        // The lines and the latest picture have appeared already, if they are files at all.
+        let named = std::mem::take(&mut self.named);
+        let mut names = failures.commit_each(self.finish_each())?;
+        let earlier = named.into_iter().filter(|name| name.is_file());
         names.extend(earlier.filter(|name| !names.contains(name)).collect::<Vec<_>>());
         Ok(names)
     }
@@ -253,18 +270,18 @@ impl Products {
     /// Completes every file, for a run that has further outputs.
     pub fn finish(self) -> Result<OutputSet> {
         let mut files = OutputSet::default();
-        for writer in self.arrays.into_iter().flatten() {
-            files.join(writer.finish()?);
-        }
-        if let Some(table) = self.table {
-            files.join(table.lines.finish());
-        }
-        if let Some(history) = self.history {
-            files.join(history.finish(&self.title)?);
-        }
-        if let Some(pictures) = self.pictures {
-            files.join(pictures.finish()?);
+        for output in self.finish_each() {
+            files.join(output?);
         }
         Ok(files)
+    }
+
+    /// Completes one output after another, as the iterator is advanced.
+    fn finish_each(self) -> impl Iterator<Item = Result<OutputSet>> {
+        let Self { arrays, table, history, pictures, title, .. } = self;
+        (arrays.into_iter().flatten().map(ArrayWriter::finish))
+            .chain(table.into_iter().map(|table| Ok(table.lines.finish())))
+            .chain(history.into_iter().map(move |history| history.finish(&title)))
+            .chain(pictures.into_iter().map(Pictures::finish))
     }
 }

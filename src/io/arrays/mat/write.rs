@@ -9,6 +9,7 @@ use super::{CHUNK, COMPLEX, LOGICAL, MATRIX, NUMBERS};
 use crate::array::{AnyArray, Bytes, ElementType, Scalar};
 use crate::base::error::{Error, Result};
 use crate::io::encoding::{Lane, parts};
+use crate::io::output::temporary::drain;
 
 /// MATLAB loads no variable of 2 GiB from this format. A little is left for the variable's header.
 const MAX_BYTES: u64 = (1 << 31) - 1024;
@@ -105,10 +106,17 @@ impl VariableWriter {
         Ok(writer)
     }
 
+    /// After a failure, [`finish`](Self::finish) keeps the elements of the earlier calls.
     pub fn write(&mut self, file: &mut File, elements: &[u8]) -> Result<()> {
-        self.count += (elements.len() / self.element.size()) as u64;
-        check_size(self.element, [self.count])?;
-        let Some(imaginary) = &mut self.imaginary else { return Ok(file.write_all(elements)?) };
+        let count = self.count + (elements.len() / self.element.size()) as u64;
+        check_size(self.element, [count])?;
+        self.write_parts(file, elements)?;
+        self.count = count;
+        Ok(())
+    }
+
+    fn write_parts(&mut self, file: &mut File, elements: &[u8]) -> io::Result<()> {
+        let Some(imaginary) = &mut self.imaginary else { return file.write_all(elements) };
         let mut numbers = Vec::new();
         for chunk in elements.chunks(CHUNK * self.element.size()) {
             numbers.resize(chunk.len() / 2, 0);
@@ -127,15 +135,18 @@ impl VariableWriter {
     /// Completes the variable, and leaves the file at its end.
     pub fn finish(self, file: &mut File, shape: &[usize]) -> io::Result<()> {
         let padding = &[0; 8][..self.part_len().next_multiple_of(8) - self.part_len()];
+        let header = self.header(shape);
+        let end = self.start + (header.len() + self.part_len()) as u64;
+        file.set_len(end)?;
+        file.seek(SeekFrom::Start(end))?;
         file.write_all(padding)?;
-        if let Some(mut imaginary) = self.imaginary.as_ref() {
+        if let Some(imaginary) = &self.imaginary {
             file.write_all(&tag(codes(self.element.scalar).1, self.part_len()))?;
-            imaginary.rewind()?;
-            io::copy(&mut imaginary, file)?;
+            drain(imaginary, self.part_len() as u64, file)?;
             file.write_all(padding)?;
         }
         file.seek(SeekFrom::Start(self.start))?;
-        file.write_all(&self.header(shape))?;
+        file.write_all(&header)?;
         file.seek(SeekFrom::End(0)).map(drop)
     }
 
@@ -179,4 +190,19 @@ fn codes(scalar: Scalar) -> (u32, u32) {
 
 fn tag(kind: u32, len: usize) -> [u8; 8] {
     bytemuck::cast([kind, len as u32])
+}
+
+#[test]
+fn a_variable_at_the_size_limit_keeps_its_earlier_elements() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    write_file_header(file.as_file_mut()).unwrap();
+    let element = ElementType::complex(Scalar::U8);
+    let mut writer =
+        VariableWriter::start(file.as_file_mut(), "x", element, 1, tempfile::tempfile).unwrap();
+    writer.write(file.as_file_mut(), &[1, 2, 3, 4]).unwrap();
+    // The zeros are never touched, so they take no memory.
+    let error = writer.write(file.as_file_mut(), &vec![0; MAX_BYTES as usize]).unwrap_err();
+    assert_eq!(error.kind(), crate::ErrorKind::TooLarge);
+    writer.finish(file.as_file_mut(), &[2]).unwrap();
+    assert_eq!(crate::io::read(file.path()).unwrap().bytes(), [1, 2, 3, 4]);
 }

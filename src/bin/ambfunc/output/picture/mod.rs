@@ -13,7 +13,7 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use ambfunc::internal::{OutputSet, StagedFile, destination};
+use ambfunc::internal::{OutputSet, PNG_MARK, StagedFile, destination, refuse_foreign_file};
 use ambfunc::ndarray::ArrayView2;
 use ambfunc::{Error, ErrorKind, Result};
 
@@ -197,7 +197,10 @@ fn existing_numbered(path: &Path) -> Vec<PathBuf> {
 /// The number of frames may not be known yet, so every older file that one could replace is tried.
 fn try_numbered_names(path: &Path) -> Result<()> {
     StagedFile::create(numbered(path, 0, DIGITS))?;
-    existing_numbered(path).iter().try_for_each(|name| StagedFile::create(name).map(drop))
+    existing_numbered(path).iter().try_for_each(|name| {
+        StagedFile::create(name)?;
+        refuse_foreign_file(name)
+    })
 }
 
 fn start_animation(
@@ -214,6 +217,7 @@ fn write_png(file: impl Write, canvas: &Canvas) -> io::Result<()> {
     encoder.set_color(png::ColorType::Indexed);
     encoder.set_palette(palette());
     encoder.set_filter(png::Filter::Up);
+    encoder.add_text_chunk(PNG_MARK[0].into(), PNG_MARK[1].into())?;
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&canvas.pixels)?;
     Ok(writer.finish()?)

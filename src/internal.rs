@@ -40,7 +40,7 @@ pub use crate::matlab::dense::Dense;
 pub use crate::matlab::shift::shift_any;
 pub use crate::matlab::transform::FftKind;
 pub use crate::pipeline::for_front_ends::*;
-pub use crate::self_test::{SelfTest, Verdict};
+pub use crate::self_test::Verdict;
 
 /// A column-major array of zeros.
 pub fn zeros(element: ElementType, shape: &[usize]) -> Result<AnyArray> {

@@ -6,7 +6,6 @@ pub(crate) mod cuda;
 mod feeder;
 mod inventory;
 mod memory;
-mod rehearser;
 pub(crate) mod stage;
 
 use std::ffi::c_void;
@@ -19,7 +18,6 @@ pub(crate) use feeder::{Feeder, Runner};
 pub use inventory::{Inventory, offer_library_folders};
 pub(crate) use inventory::{count_gpus, keeps_kernels};
 pub(crate) use memory::{HostTransfer, Memory};
-pub(crate) use rehearser::Rehearser;
 
 use crate::array::Place;
 use crate::base::error::Result;
@@ -109,12 +107,22 @@ impl Device {
         }
     }
 
-    /// The kernels that this GPU has not launched since it was opened.
-    pub(crate) fn idle_kernels(&self) -> Vec<&'static str> {
-        match &self.0 {
-            Backend::Cpu => Vec::new(),
+    /// The same device and stream, with a count of its own for [`Self::held_bytes`].
+    pub(crate) fn with_own_memory_count(&self) -> Self {
+        Self(match &self.0 {
+            Backend::Cpu => Backend::Cpu,
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => gpu.roll_call.absent(),
+            Backend::Gpu(gpu) => Backend::Gpu(Arc::new(gpu.another_handle())),
+        })
+    }
+
+    /// The GPU memory and pinned memory allocated through this value and its clones. The CPU's
+    /// memory is not counted.
+    pub(crate) fn held_bytes(&self) -> Option<usize> {
+        match &self.0 {
+            Backend::Cpu => None,
+            #[cfg(feature = "cuda")]
+            Backend::Gpu(gpu) => Some(gpu.held_bytes()),
         }
     }
 

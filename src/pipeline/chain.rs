@@ -11,14 +11,13 @@ use crate::base::error::{Error, Result};
 use crate::base::setting_name::{NCELL, NFFT};
 use crate::base::values::{CellFunction, Unit};
 use crate::device::stage::Chunk;
-use crate::device::{Device, Feeder, Rehearser};
+use crate::device::{Device, Feeder};
 
 /// A design on its device. It keeps buffers between runs, and nothing else.
 pub(super) struct Chain {
     pub design: Design,
+    /// It counts the memory of this chain alone.
     pub device: Device,
-    /// Everything below is made with its device.
-    pub rehearser: Rehearser,
     feeder: Feeder,
     steps: Vec<PlannedStep>,
     tools: Tools,
@@ -72,16 +71,16 @@ impl Chain {
                 error.about(format_args!("the map is too large here, so lower {NFFT} or {NCELL}"))
             })?;
         }
-        let rehearser = Rehearser::new(device);
-        let tools = Tools::new(&design, rehearser.device())?;
+        let device = device.with_own_memory_count();
+        let tools = Tools::new(&design, &device)?;
         let mut steps = Vec::new();
         for (index, step) in design.steps.iter().enumerate() {
             let is_last = index + 1 == design.steps.len();
             let function = if is_last { design.last_function(mode) } else { Unit::Complex.into() };
-            steps.push(PlannedStep::new(step, rehearser.device(), function)?);
+            steps.push(PlannedStep::new(step, &device, function)?);
         }
-        let feeder = Feeder::new(rehearser.device());
-        Ok(Self { design, device: device.clone(), rehearser, feeder, steps, tools })
+        let feeder = Feeder::new(&device);
+        Ok(Self { design, device, feeder, steps, tools })
     }
 
     /// The report of no frames.
@@ -95,20 +94,6 @@ impl Chain {
 
     /// The batches' inputs have the design's shape, and `request.into` the result's.
     pub fn run(
-        &mut self,
-        batches: &[Batch<'_>],
-        screen: &mut Screen,
-        mut request: Request<'_>,
-    ) -> Result<Results> {
-        let screen_before = screen.clone();
-        self.rehearser.clone().run(|| {
-            screen.clone_from(&screen_before);
-            let into = request.into.as_mut().map(AnyOutput::reborrow);
-            self.run_once(batches, screen, Request { into, ..request })
-        })
-    }
-
-    fn run_once(
         &mut self,
         batches: &[Batch<'_>],
         screen: &mut Screen,
@@ -130,8 +115,7 @@ impl Chain {
         };
 
         let mode = self.design.mode(is_full, batches.iter().flat_map(|batch| batch.inputs.iter()));
-        let Self { design, rehearser, feeder, steps, tools, .. } = self;
-        let device = rehearser.device();
+        let Self { design, device, feeder, steps, tools } = self;
         // The older plan goes first, so that the two never need memory at once.
         let function = design.last_function(mode);
         if steps.len() == design.steps.len() {

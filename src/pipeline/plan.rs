@@ -196,7 +196,7 @@ impl Plan {
         let pages = design.steps.iter().map(|step| step.page_bytes(design.precision));
         let of_frame = pages.fold(design.input_bytes, usize::saturating_add);
         let scratch: usize = design.steps.iter().map(|step| step.scratch_bytes).sum();
-        self.chain.rehearser.held_bytes().unwrap_or(of_frame).saturating_add(scratch)
+        self.chain.device.held_bytes().unwrap_or(of_frame).saturating_add(scratch)
     }
 
     /// Lets the next run give the advice that a new plan would.

@@ -27,43 +27,25 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// The verdict on a trial that could not run.
+    pub fn failed(path: &str, error: &Error) -> Self {
+        let check = Check::new(f64::NAN, Precision::Single);
+        Self { path: path.into(), check, failure: Some(error.to_string()) }
+    }
+
     fn new(path: String, precision: Precision, outcome: Result<Check>) -> Self {
         let failure = outcome.as_ref().err().map(Error::to_string);
         Self { path, check: outcome.unwrap_or(Check::new(f64::NAN, precision)), failure }
     }
 }
 
-/// The trials of one device.
-#[derive(Clone, Debug)]
-pub struct SelfTest {
-    /// A trial that fails does not end the others.
-    pub verdicts: Vec<Verdict>,
-    /// On a GPU, the kernels that no trial reached.
-    pub idle_kernels: Vec<&'static str>,
-}
-
-impl SelfTest {
-    /// Tries a device that has just been `opened`. One that could not be fails.
-    pub fn run(opened: Result<Device>) -> Self {
-        let device = match opened {
-            Ok(device) => device,
-            Err(error) => {
-                let verdict = Verdict::new("opening it".into(), Precision::Single, Err(error));
-                return Self { verdicts: vec![verdict], idle_kernels: Vec::new() };
-            }
-        };
+impl Device {
+    /// Runs every stage on fresh random input, in both precisions, and checks the results. On a GPU
+    /// that uses every kernel. A trial that fails does not end the others.
+    pub fn self_test(&self) -> Vec<Verdict> {
         let mut random = Random::new(RandomState::new().hash_one(()));
-        let mut verdicts = maps::try_all(&device, &mut random);
-        verdicts.extend(stages::try_all(&device, &mut random));
-        Self { verdicts, idle_kernels: device.idle_kernels() }
+        let mut verdicts = maps::try_all(self, &mut random);
+        verdicts.extend(stages::try_all(self, &mut random));
+        verdicts
     }
-}
-
-#[test]
-fn a_gpu_that_does_not_open_fails_with_the_reason() {
-    let [verdict] = &SelfTest::run(Err(Error::invalid("it is busy"))).verdicts[..] else {
-        panic!("there is one verdict")
-    };
-    assert!(!verdict.check.passed);
-    assert_eq!(verdict.failure.as_deref(), Some("it is busy"));
 }

@@ -228,8 +228,7 @@ fn a_description_of_format_version_1_opens() {
     assert_eq!(list.lines().nth(1), Some("0,6,5,30.00,0.500000,2098.547,2000.0000,-2000.000"));
 }
 
-/// Returns the summary.
-fn self_test_passes_on(device: &str) -> serde_json::Value {
+fn self_test_passes_on(device: &str) {
     let summary = Shell::new().run("devices --self-test --json").succeeds().json();
     let tested: Vec<_> = summary["self_test"]
         .as_array()
@@ -244,7 +243,6 @@ fn self_test_passes_on(device: &str) -> serde_json::Value {
                 .all(|test| test["passed"] == true && test["error"].as_f64() > Some(0.0)),
         "{summary}"
     );
-    summary
 }
 
 #[test]
@@ -254,9 +252,8 @@ fn cpu_passes_the_self_test() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_passes_the_self_test_which_launches_every_kernel() {
-    let summary = self_test_passes_on("cuda:0");
-    assert_eq!(summary["idle_kernels"]["cuda:0"], serde_json::json!([]));
+fn gpu_passes_the_self_test() {
+    self_test_passes_on("cuda:0");
 }
 
 fn finds_the_gps_satellite(device: &str) {

@@ -1,9 +1,8 @@
 //! `ambfunc devices`
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use ambfunc::internal::{Inventory, SelfTest, Verdict};
+use ambfunc::internal::{Inventory, Verdict};
 use ambfunc::{Device, Result};
 use serde::Serialize;
 
@@ -28,8 +27,6 @@ struct DevicesSummary {
     #[serde(flatten)]
     inventory: Inventory,
     self_test: Vec<Tested>,
-    /// For each tested GPU, the kernels that were not launched.
-    idle_kernels: BTreeMap<String, Vec<&'static str>>,
 }
 
 #[derive(Serialize)]
@@ -43,15 +40,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let inventory = Inventory::take();
     let usable = inventory.gpus.iter().filter(|gpu| gpu.error.is_none());
     let usable: Vec<_> = usable.map(|gpu| gpu.ordinal).collect();
-    let mut summary =
-        DevicesSummary { inventory, self_test: Vec::new(), idle_kernels: BTreeMap::new() };
+    let mut summary = DevicesSummary { inventory, self_test: Vec::new() };
     if arguments.self_test {
-        summary.add("cpu", SelfTest::run(Ok(Device::cpu())).verdicts);
+        summary.test("cpu", Ok(Device::cpu()));
         for ordinal in usable {
-            let device = format!("cuda:{ordinal}");
-            let SelfTest { verdicts, idle_kernels } = SelfTest::run(Device::cuda(ordinal));
-            summary.add(&device, verdicts);
-            summary.idle_kernels.insert(device, idle_kernels);
+            summary.test(&format!("cuda:{ordinal}"), Device::cuda(ordinal));
         }
     }
     let all_passed = summary.self_test.iter().all(|tested| tested.verdict.check.passed);
@@ -60,7 +53,12 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 impl DevicesSummary {
-    fn add(&mut self, device: &str, verdicts: Vec<Verdict>) {
+    /// A device that did not open fails, and does not end the test of the others.
+    fn test(&mut self, device: &str, opened: Result<Device>) {
+        let verdicts = match opened {
+            Ok(opened) => opened.self_test(),
+            Err(error) => vec![Verdict::failed("opening it", &error)],
+        };
         let tested = |verdict| Tested { device: device.into(), verdict };
         self.self_test.extend(verdicts.into_iter().map(tested));
     }
@@ -68,7 +66,7 @@ impl DevicesSummary {
 
 impl fmt::Display for DevicesSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { inventory, self_test, idle_kernels } = self;
+        let Self { inventory, self_test } = self;
         write!(f, "cpu     {} threads, {}", inventory.cpu_threads, inventory.cpu_vectors)?;
         for gpu in &inventory.gpus {
             let gibibytes = gpu.memory_bytes as f64 / f64::from(1 << 30);
@@ -101,9 +99,6 @@ impl fmt::Display for DevicesSummary {
                 Some(failure) => write!(f, "\n{device:7} {path}: FAILED: {failure}")?,
                 None => write!(f, "\n{device:7} {path}: {check}")?,
             }
-        }
-        for (device, kernels) in idle_kernels.iter().filter(|(_, kernels)| !kernels.is_empty()) {
-            write!(f, "\n{device:7} kernels that were not launched: {}", kernels.join(", "))?;
         }
         Ok(())
     }

@@ -6,8 +6,7 @@ use std::ptr::null_mut;
 use cudarc::driver::sys;
 
 use super::abi::{Arguments, Assertions};
-use super::modules::{Module, Source};
-use super::roll_call::Mark;
+use super::modules::Source;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::device::cuda::Gpu;
 
@@ -40,26 +39,12 @@ impl<A: Arguments> KernelSpec<A> {
         let text = format!("#include \"abi.cuh\"\n#include \"{}\"\n{assertions}", self.file);
         Source { text, instance: self.instance.clone() }
     }
-
-    /// Stands in for the kernel during a rehearsal, when nothing is launched.
-    fn stand_in(&self) -> Kernel<A> {
-        Kernel {
-            function: null_mut(),
-            mark: Mark::default(),
-            starts_early: false,
-            threads: self.threads,
-            shared_bytes: self.shared_bytes,
-            resident_blocks: 1,
-            arguments: PhantomData,
-        }
-    }
 }
 
 /// A loaded kernel that takes the tuple `A`. It is valid for as long as its [`Gpu`].
 #[derive(Clone, Copy)]
 pub(crate) struct Kernel<A> {
     function: sys::CUfunction,
-    mark: Mark,
     /// Whether it is launched while the kernel before it still runs.
     starts_early: bool,
     threads: usize,
@@ -75,16 +60,13 @@ unsafe impl<A> Send for Kernel<A> {}
 impl Gpu {
     /// Compiles the kernel, unless that has been done before.
     pub fn kernel<A: Arguments>(&self, spec: &KernelSpec<A>) -> Result<Kernel<A>> {
-        self.prepare(spec, self.find_or_compile(&spec.source())?)
-    }
-
-    fn prepare<A: Arguments>(&self, spec: &KernelSpec<A>, module: Module) -> Result<Kernel<A>> {
         let KernelSpec { threads, shared_bytes, .. } = *spec;
         // A GPU that emulates a smaller one would not refuse it.
         if shared_bytes > self.properties.max_shared_bytes_per_block {
             let message = format!("the GPU has too little shared memory for {}", spec.instance);
             return Err(Error::new(ErrorKind::Cuda, message));
         }
+        let module = self.find_or_compile(&spec.source())?;
         let function = module.function;
         let mut blocks = 0;
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -108,7 +90,6 @@ impl Gpu {
         let blocks = (blocks as usize).min(emulated.unwrap_or(usize::MAX));
         Ok(Kernel {
             function,
-            mark: Mark::of(&spec.instance),
             // Only from this architecture on does `await_previous_kernel` in kernels/launch.cuh
             // wait.
             starts_early: module.architecture >= 90,
@@ -132,10 +113,6 @@ impl Gpu {
         blocks: usize,
         mut arguments: A,
     ) -> Result<()> {
-        if self.rehearsal.is_on() {
-            return Ok(());
-        }
-        self.roll_call.note(kernel.mark);
         let mut addresses = arguments.addresses();
         let addresses = addresses.as_mut().as_mut_ptr();
         // SAFETY: all zeros are a valid attribute, which is then filled in.
@@ -196,12 +173,7 @@ impl<Key: Copy + PartialEq, A: Arguments> Specialised<Key, A> {
         if let Some(&(_, kernel)) = self.0.iter().find(|(known, _)| *known == key) {
             return Ok(kernel);
         }
-        let spec = spec(key);
-        let kernel = match gpu.find(&spec.source()) {
-            Some(module) => gpu.prepare(&spec, module)?,
-            None if gpu.rehearsal.postpones(spec.source()) => return Ok(spec.stand_in()),
-            None => gpu.kernel(&spec)?,
-        };
+        let kernel = gpu.kernel(&spec(key))?;
         self.0.push((key, kernel));
         Ok(kernel)
     }

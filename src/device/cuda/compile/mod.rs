@@ -6,6 +6,4 @@ pub(super) mod disk_cache;
 pub(super) mod kernel;
 pub(super) mod modules;
 pub(super) mod operands;
-pub(super) mod rehearsal;
-pub(super) mod roll_call;
 pub(super) mod team_fft;

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
 
 use cudarc::driver::sys;
 
@@ -12,13 +11,7 @@ use super::compiler::{Architecture, Compiled, compile, sources_digest};
 use crate::base::error::Result;
 use crate::device::cuda::driver::context::Context;
 
-/// What a process's first thread gets, and so what NVRTC is used to.
-const COMPILER_STACK_BYTES: usize = 8 << 20;
-/// NVRTC parses one kernel at a time, so more threads would only take more memory.
-const MAX_COMPILERS: usize = 8;
-
 /// One kernel, as NVRTC is given it.
-#[derive(PartialEq)]
 pub(crate) struct Source {
     pub text: String,
     /// The kernel's C++ name, with the template arguments.
@@ -36,7 +29,7 @@ pub(crate) struct Module {
 
 impl Context {
     /// The kernel, unless it would have to be compiled.
-    pub(crate) fn find(&self, source: &Source) -> Option<Module> {
+    fn find(&self, source: &Source) -> Option<Module> {
         if let Some(&module) = self.loaded().get(&source.text) {
             return Some(module);
         }
@@ -47,44 +40,15 @@ impl Context {
     pub(crate) fn find_or_compile(&self, source: &Source) -> Result<Module> {
         match self.find(source) {
             Some(module) => Ok(module),
-            None => self.load(source, &self.compile(source, self.target()?)?),
+            None => self.load(source, &self.compile(source)?),
         }
     }
 
-    /// Compiles side by side, on as many threads as the caller's rayon pool has. They are not that
-    /// pool's own, which may all be waiting for the caller.
-    pub(crate) fn compile_all(&self, sources: &[Source]) -> Result<()> {
-        let target = self.target()?;
-        let threads = rayon::current_num_threads().min(sources.len()).min(MAX_COMPILERS);
-        // A kernel with an FFT takes several times as long as another, so it starts first.
-        let mut sources: Vec<_> = sources.iter().collect();
-        sources.sort_by_key(|source| !source.instance.contains("Fft<"));
-        let waiting = Mutex::new(sources.into_iter());
-        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || -> Vec<_> {
-            std::iter::from_fn(next).map(|source| (source, self.compile(source, target))).collect()
-        };
-        let compiled = thread::scope(|scope| {
-            let builder = || thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
-            let helpers: Vec<_> =
-                (1..threads).filter_map(|_| builder().spawn_scoped(scope, work).ok()).collect();
-            let mut compiled = work();
-            for helper in helpers {
-                let share = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                compiled.extend(share);
-            }
-            compiled
-        });
-        compiled.into_iter().try_for_each(|(source, code)| self.load(source, &code?).map(drop))
-    }
-
-    /// This loads NVRTC.
-    fn target(&self) -> Result<Architecture> {
-        Architecture::for_gpu(self.libraries.nvrtc()?, &self.properties)
-    }
-
-    fn compile(&self, source: &Source, target: Architecture) -> Result<Compiled> {
-        let compiled = compile(self.libraries.nvrtc()?, &source.text, &source.instance, target)?;
+    /// Loads NVRTC, compiles the kernel and stores it in the disk cache.
+    fn compile(&self, source: &Source) -> Result<Compiled> {
+        let nvrtc = self.libraries.nvrtc()?;
+        let target = Architecture::for_gpu(nvrtc, &self.properties)?;
+        let compiled = compile(nvrtc, &source.text, &source.instance, target)?;
         if let Some(cache) = &self.disk_cache {
             cache.put(self.key(source), &compiled.to_bytes());
         }
@@ -122,4 +86,26 @@ impl Context {
         loaded.insert(source.text.clone(), module);
         Ok(module)
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_self_test_uses_every_kernel() {
+    use crate::device::{Backend, Device};
+
+    let device = Device::cuda(0).unwrap();
+    assert!(device.self_test().iter().all(|verdict| verdict.check.passed));
+    let Backend::Gpu(gpu) = device.backend() else { unreachable!() };
+    let loaded = gpu.loaded();
+    let is_separator = |c: char| c != '_' && !c.is_alphanumeric();
+    let words: Vec<_> = loaded.keys().flat_map(|source| source.split(is_separator)).collect();
+
+    let files = super::compiler::SOURCES.iter();
+    let declarations = files.flat_map(|(_, text)| text.split("__global__").skip(1));
+    let kernels: Vec<_> = declarations
+        .map(|text| text.split_once("void ").unwrap().1.split_once('(').unwrap().0)
+        .collect();
+    assert!(kernels.contains(&"test_cells"));
+    let unused: Vec<_> = kernels.iter().filter(|kernel| !words.contains(kernel)).collect();
+    assert!(unused.is_empty(), "{unused:?}");
 }

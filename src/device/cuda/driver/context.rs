@@ -12,8 +12,6 @@ use cudarc::driver::sys;
 use crate::array::Place;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::device::cuda::compile::modules::Module;
-use crate::device::cuda::compile::rehearsal::Rehearsal;
-use crate::device::cuda::compile::roll_call::RollCall;
 use crate::device::cuda::transfer::copy_threads::CopyThreads;
 use crate::device::cuda::{DiskCache, Driver, GpuProperties, Libraries};
 
@@ -30,7 +28,6 @@ pub(crate) fn check(doing: &str, status: sys::CUresult) -> Result<()> {
 /// A handle on an opened GPU. A plan may have one of its own.
 pub(crate) struct Gpu {
     context: Arc<Context>,
-    pub(crate) rehearsal: Rehearsal,
     /// On the GPU, or pinned.
     pub(crate) held_bytes: AtomicUsize,
 }
@@ -48,7 +45,7 @@ impl Gpu {
     }
 
     fn on(context: Arc<Context>) -> Self {
-        Self { context, rehearsal: Rehearsal::default(), held_bytes: AtomicUsize::new(0) }
+        Self { context, held_bytes: AtomicUsize::new(0) }
     }
 
     /// The memory that was allocated through this handle.
@@ -77,7 +74,6 @@ pub(crate) struct Context {
     pub(crate) modules: Mutex<HashMap<String, Module>>,
     pub(crate) disk_cache: Option<DiskCache>,
     pub(crate) crew: CopyThreads,
-    pub roll_call: RollCall,
 }
 
 // SAFETY: the driver's handles may be used from any thread that makes the context current, as
@@ -109,7 +105,6 @@ impl Context {
             modules: Mutex::default(),
             disk_cache: DiskCache::of_user(),
             crew: CopyThreads::default(),
-            roll_call: RollCall::default(),
         };
         if adopted.is_none() {
             opened.stream = opened.create_stream()?;

@@ -55,9 +55,6 @@ impl CufftPlans {
         batch: usize,
         inverse: bool,
     ) -> Result<()> {
-        if self.gpu.rehearsal.is_on() {
-            return Ok(());
-        }
         let plan = self.plan(batch)?;
         let sign = if inverse { 1 } else { -1 };
         // SAFETY: the work area is as large as any plan asked for.

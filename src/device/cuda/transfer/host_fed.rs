@@ -176,10 +176,8 @@ fn upload<'a>(
     buffer: &mut Buffer,
 ) -> Result<Input<'a>> {
     buffer.reserve(input.view().packed_bytes())?;
-    if !gpu.rehearsal.is_on() {
-        // SAFETY: the buffer has room, and the lane is finished while the input is still borrowed.
-        unsafe { lane.upload(input.view(), buffer.first()) }?;
-    }
+    // SAFETY: the buffer has room, and the lane is finished while the input is still borrowed.
+    unsafe { lane.upload(input.view(), buffer.first()) }?;
     let twin = input.view().packed_twin(gpu.place(), buffer.first());
     // SAFETY: the work stream waits for the copy, and the staging is filled again only after the
     // work.

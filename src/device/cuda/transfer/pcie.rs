@@ -111,9 +111,6 @@ impl Lane {
     /// # Safety
     /// `host` is borrowed mutably and `twin` holds its elements, until the lane is finished.
     pub(crate) unsafe fn download(&mut self, host: &View, mut twin: *mut u8) -> Result<()> {
-        if self.gpu.rehearsal.is_on() {
-            return Ok(());
-        }
         for items in host.items() {
             // SAFETY: here and below, the caller's promise covers the items and their place in the
             // twin.

@@ -88,7 +88,6 @@ impl Solver for GpuSolver {
         let shape = [model.taps, in_frame, count / in_frame];
         let taps = self.taps.output(precision.complex(), shape, COLUMN_MAJOR)?;
         self.sizes.reserve(count * size_of::<Sizes>())?;
-        // A rehearsal downloads nothing, and should not take the way of a frame out of range.
         self.downloaded.clear();
         reserve(&mut self.downloaded, count)?;
         self.downloaded.resize(count, Sizes { of_auto: 1.0, of_cross: 1.0 });

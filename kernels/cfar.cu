@@ -1,6 +1,6 @@
 // CFAR in one pass. A block owns one tile of a page at a time, and first loads its powers and those
-// within a window's reach of it. The structs mirror src/cfar/{cuda,detector,merge}.rs, and the
-// steps src/cfar/band.rs.
+// within a window's reach of it. The structs mirror src/stages/cfar/{cuda,detector,peaks}.rs, and
+// the steps src/stages/cfar/band.rs.
 #include "array.cuh"
 #include "launch.cuh"
 
@@ -9,30 +9,47 @@ enum Method { CELL_AVERAGING, GREATEST_OF, SMALLEST_OF, ORDER_STATISTIC };
 // What the map's cells are.
 enum Scale { AMPLITUDE = 0, POWER = 1, DECIBELS = 2 };
 
-template <int GUARD, int TRAIN, int TILE>
+// With WRAPS, a window takes its cells beyond one end of the axis from the other end.
+template <int GUARD, int TRAIN, int TILE, bool WRAPS>
 struct MapAxis {
     static constexpr int guard = GUARD;
     static constexpr int train = TRAIN;
     static constexpr int reach = GUARD + TRAIN;
     static constexpr int tile = TILE;
     static constexpr int padded = TILE + 2 * reach;
-    Index len, first_excluded, end_excluded;
+    Index len, first_excluded, end_excluded, is_circular;
 
     __device__ bool holds(Index index) const { return index >= 0 && index < len; }
     __device__ bool excludes(Index index) const {
         return index >= first_excluded && index < end_excluded;
     }
-    // Whether it holds the cell that lies `offset` into a tile's padded stretch from `first` on.
+    // `index` is less than `len` outside the axis.
+    __device__ Index wrapped(Index index) const {
+        return index < 0 ? index + len : index >= len ? index - len : index;
+    }
+    // A cell's neighbour at `index`, which on a circular axis may be across the edge.
+    __device__ Index neighbour(Index index) const { return is_circular ? wrapped(index) : index; }
+
+    // A padded tile starts at `first`. This gives the test of whether an offset into it has a cell.
     __device__ auto holder(Index first) const {
-        const int start = int(clamp(-first, 0, padded));
-        const unsigned count = unsigned(clamp(len - first, 0, padded) - start);
+        constexpr int BEYOND = WRAPS ? reach : 0;
+        const int start = int(clamp(-BEYOND - first, 0, padded));
+        const unsigned count = unsigned(clamp(len + BEYOND - first, 0, padded) - start);
         return [=](int offset) { return unsigned(offset - start) < count; };
+    }
+    // The cell for that offset, counted from `first`.
+    __device__ Index source(Index first, int offset) const {
+        return WRAPS ? wrapped(first + offset) - first : offset;
     }
     __device__ Index tiles() const { return (len + tile - 1) / tile; }
 
     // How far a cell's window reaches before the map ends.
-    __device__ int before(Index index) const { return int(min(index, Index(reach))); }
-    __device__ int after(Index index) const { return int(min(len - 1 - index, Index(reach))); }
+    __device__ int before(Index index) const {
+        return WRAPS ? reach : int(min(index, Index(reach)));
+    }
+    __device__ int after(Index index) const {
+        return WRAPS ? reach : int(min(len - 1 - index, Index(reach)));
+    }
     __device__ int margin(Index index) const { return min(before(index), after(index)); }
 };
 
@@ -86,7 +103,7 @@ struct ListSink {
     }
 };
 
-// As `Detector::threshold` in src/cfar/detector.rs.
+// As `Detector::threshold` in src/stages/cfar/detector.rs.
 struct ThresholdSink {
     static constexpr bool TAKES_THRESHOLDS = true;
     Plane thresholds;
@@ -189,7 +206,7 @@ struct Tile {
     // of those without the guard rows as long as the guard columns on one side.
     Matrix far, near;
 
-    // `scratch_len` in src/cfar/cuda.rs counts these. Odd pitches keep neighbouring columns in
+    // `scratch_len` in src/stages/cfar/cuda.rs counts these. Odd pitches keep neighbouring columns in
     // different banks.
     __device__ Tile(const Scan<Rows, Columns>& scan, double* scratch)
         : rows(scan.rows), columns(scan.columns) {
@@ -214,9 +231,11 @@ struct Tile {
         constexpr int CELLS = Rows::padded * Columns::padded;
         // This many loads are under way at once.
         constexpr int BATCH = 6;
-        const auto holds_row = rows.holder(top - rows.reach);
-        const auto holds_column = columns.holder(left - columns.reach);
-        const Map corner = maps.column(left - columns.reach, page).part(top - rows.reach, 0);
+        const Index first_row = top - rows.reach;
+        const Index first_column = left - columns.reach;
+        const auto holds_row = rows.holder(first_row);
+        const auto holds_column = columns.holder(first_column);
+        const Map corner = maps.column(first_column, page).part(first_row, 0);
         for (unsigned first = threadIdx.x; first < CELLS; first += BATCH * THREADS) {
             Complex<typename Map::Real> values[BATCH] = {};
             bool is_held[BATCH];
@@ -226,7 +245,8 @@ struct Tile {
                 const int r = cell % rows.padded;
                 const int c = cell / rows.padded;
                 is_held[i] = holds_row(r) && holds_column(c);
-                if (is_held[i]) values[i] = corner.column(c, 0)[r];
+                const Map column = corner.column(columns.source(first_column, c), 0);
+                if (is_held[i]) values[i] = column[rows.source(first_row, r)];
             }
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
@@ -265,7 +285,7 @@ struct Tile {
                 far(r, c + columns.reach + columns.guard + 1) + near(r, c + columns.guard + 1)};
     }
 
-    // As `Detector::rules_out` in src/cfar/detector.rs.
+    // As `Detector::rules_out` in src/stages/cfar/detector.rs.
     template <Method METHOD>
     __device__ bool rules_out(int r, int c, double power, double least_share) const {
         const auto [left, own, right] = sides(r, c);
@@ -330,6 +350,8 @@ void test_cells(Map maps, Sink sink, Scan<Rows, Columns> scan) {
         const Index top = own % tiles_down * rows.tile;
         const Index left = own / tiles_down * columns.tile;
         const auto power_at = [&](Index row, Index column) {
+            row = rows.neighbour(row);
+            column = columns.neighbour(column);
             const bool is_held = rows.holds(row) && columns.holds(column);
             return is_held ? power_of<SCALE>(maps.column(column, page)[row]) : 0;
         };

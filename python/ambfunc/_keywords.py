@@ -125,7 +125,7 @@ class Cfar(TypedDict, total=False):
     pfa: float | None
     factor: float | None
     rank: int | None
-    edges: Literal["test", "skip"] | None
+    edges: Literal["test", "skip", "wrap"] | None
     guard: tuple[int, int] | Literal["auto"] | None
     train: tuple[int, int] | None
     exclude_doppler: int | None

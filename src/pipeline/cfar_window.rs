@@ -30,7 +30,9 @@ impl DetectSettings {
             unit: if info.values == Unit::Complex { Unit::Power } else { info.values },
             excluded_rows: self.excluded_rows(info)?,
             excluded_columns: self.excluded_columns(info)?,
-            rows_wrap: rows == nfft && !listed_shifts && !info.is_assumed,
+            circular: [rows == nfft && !listed_shifts && !info.is_assumed, false],
+            looks: 1,
+            merge_within_guard: self.auto_guard,
         })
     }
 

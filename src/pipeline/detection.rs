@@ -1,7 +1,6 @@
 //! Searches maps for targets with Doppler down and both axes ascending, so that a map's shift
 //! and its orientation change nothing.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{DetectSettings, MapInfo, Target};
@@ -11,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::device::{Device, Memory};
 use crate::dsp::{Passes, passes};
-use crate::stages::cfar::{CfarSettings, Detection, ErasedCfar};
+use crate::stages::cfar::{CfarSettings, ErasedCfar};
 
 pub(super) struct TargetSearch {
     settings: DetectSettings,
@@ -32,7 +31,6 @@ pub(super) struct Ascending<'a> {
     maps: Input<'a>,
     cfar: &'a mut ErasedCfar,
     settings: &'a DetectSettings,
-    guard: [usize; 2],
     info: &'a MapInfo,
     stored: &'a [Vec<usize>; 2],
 }
@@ -90,9 +88,9 @@ impl TargetSearch {
             let copy = copy.into_input();
             maps = if maps.view().element.complex { copy } else { copy.real_part() };
         }
-        let (CfarSettings { guard, .. }, cfar) = &mut self.tests[test];
+        let (_, cfar) = &mut self.tests[test];
         let Self { settings, info, stored, .. } = self;
-        Ok(Ascending { maps, cfar, settings, guard: *guard, info, stored })
+        Ok(Ascending { maps, cfar, settings, info, stored })
     }
 }
 
@@ -102,9 +100,6 @@ impl Ascending<'_> {
         let mut found = Vec::new();
         self.cfar.detect(self.maps, &mut found)?;
         found.retain(|found| !self.info.is_image(found.col, self.settings.exclude_lags));
-        if self.settings.auto_guard {
-            keep_the_strongest(&mut found, self.guard);
-        }
         ensure_room(2 * (targets.len() + found.len()) * size_of::<Target>())?;
         targets.extend(found.iter().map(|found| {
             let cell = [self.stored[0][found.row], self.stored[1][found.col]];
@@ -134,19 +129,6 @@ impl Ascending<'_> {
         put_back(bytes, column_bytes, of_rows)?;
         put_back(bytes, page_bytes, of_columns)
     }
-}
-
-/// A wide echo's skirts break into many detections, which lie within the guard of its peak.
-fn keep_the_strongest(found: &mut Vec<Detection>, [rows, columns]: [usize; 2]) {
-    let mut kept = BTreeSet::new();
-    // They come from the highest SNR down.
-    found.retain(|&Detection { frame, row, col, .. }| {
-        let has_stronger = (col.saturating_sub(columns)..=col + columns).any(|col| {
-            let near = [frame, col, row.saturating_sub(rows)]..=[frame, col, row + rows];
-            kept.range(near).next().is_some()
-        });
-        !has_stronger && kept.insert([frame, col, row])
-    });
 }
 
 /// The stretches of an axis that are stored in order: as stored, and ascending.

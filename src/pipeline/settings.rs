@@ -178,7 +178,7 @@ settings! {
         /// is three quarters of the way up.
         Detect rank: Option<usize> = Count("K"),
         /// Whether cells whose window leaves the map are tested with what there is, or skipped.
-        Detect edges: CfarEdges = Choice(&["test", "skip"]),
+        Detect edges: CfarEdges = Choice(&["test", "skip", "wrap"]),
         /// Guard cells on each side, along Doppler and along the lags. Outside Rust it may be auto,
         /// which sizes the guard and the window from the reference's bandwidth and the padding.
         Detect guard: [usize; 2] = PairOrAuto("auto_guard"),

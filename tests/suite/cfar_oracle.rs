@@ -15,6 +15,19 @@ pub fn exponential<Shape: ShapeBuilder>(shape: Shape, seed: u64) -> Array<f64, S
     Array::from_shape_simple_fn(shape, || f64::from(-(1.0 - random.f64()).ln() as f32))
 }
 
+/// The sum of `looks` exponential powers, by Marsaglia and Tsang's rejection method.
+pub fn gamma(looks: usize, random: &mut fastrand::Rng) -> f64 {
+    let mode = looks as f64 - 1.0 / 3.0;
+    loop {
+        let radius = (-2.0 * (1.0 - random.f64()).ln()).sqrt();
+        let normal = radius * (std::f64::consts::TAU * random.f64()).cos();
+        let cube = (1.0 + normal / (9.0 * mode).sqrt()).powi(3);
+        if random.f64().ln() < 0.5 * normal * normal + mode * (1.0 - cube + cube.ln()) {
+            return mode * cube;
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Definition {
     pub method: CfarMethod,
@@ -29,6 +42,7 @@ pub struct Choices {
     pub factor: Option<f64>,
     pub rank: Option<usize>,
     pub edges: CfarEdges,
+    pub circular: [bool; 2],
 }
 
 impl Choices {
@@ -39,7 +53,7 @@ impl Choices {
         if let Some(rank) = self.rank {
             settings = settings.rank(rank);
         }
-        settings.edges(self.edges)
+        settings.edges(self.edges).circular(self.circular)
     }
 }
 
@@ -121,17 +135,27 @@ impl Definition {
         let mut factors = HashMap::new();
         Array2::from_shape_fn(power.dim(), |(row, column)| {
             let around = |axis: usize, index: usize| {
-                let reach = self.guard[axis] + self.train[axis];
-                index.saturating_sub(reach)..power.shape()[axis].min(index + reach + 1)
+                let reach = (self.guard[axis] + self.train[axis]) as isize;
+                let len = power.shape()[axis] as isize;
+                let wraps = choices.edges == CfarEdges::Wrap && choices.circular[axis];
+                (-reach..=reach)
+                    .map(|step| (step, index as isize + step))
+                    .filter(|(_, other)| wraps || (0..len).contains(other))
+                    .map(|(step, other)| (step, other.rem_euclid(len) as usize))
+                    .collect::<Vec<_>>()
             };
-            let is_whole = [around(0, row).len(), around(1, column).len()] == window;
+            let [rows, columns] = [around(0, row), around(1, column)];
+            let is_whole = [rows.len(), columns.len()] == window;
             if choices.edges == CfarEdges::Skip && !is_whole {
                 return None;
             }
             let mut parts = [const { Vec::new() }; 3];
-            for (r, c) in around(0, row).flat_map(|r| around(1, column).map(move |c| (r, c))) {
-                if r.abs_diff(row) > self.guard[0] || c.abs_diff(column) > self.guard[1] {
-                    parts[(c.cmp(&column) as i8 + 1) as usize].push(power[(r, c)]);
+            for &(down, r) in &rows {
+                for &(across, c) in &columns {
+                    if down.unsigned_abs() > self.guard[0] || across.unsigned_abs() > self.guard[1]
+                    {
+                        parts[(across.signum() + 1) as usize].push(power[(r, c)]);
+                    }
                 }
             }
             let counts = parts.each_ref().map(Vec::len);

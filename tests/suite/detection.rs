@@ -5,12 +5,13 @@ use ambfunc::ndarray::{Array2, Array3, ArrayRef2, Axis, ShapeBuilder, Zip, s};
 use ambfunc::num_complex::Complex32;
 use ambfunc::{Cfar, CfarEdges, Detection, Device, ErrorKind, Input, Unit};
 
-use crate::cfar_oracle::{Choices, Definition, METHODS, assert_describes, exponential};
+use crate::cfar_oracle::{Choices, Definition, METHODS, assert_describes, exponential, gamma};
 
 once_on_each_device! {
     every_method_follows_its_definition,
     a_window_as_large_as_the_map_follows_it_too,
     false_alarms_come_at_the_rate_asked_for_at_the_edges_too,
+    summed_powers_keep_that_rate,
     twenty_cells_at_one_in_a_thousand_have_the_factor_8_25075,
     a_thousand_training_cells_have_their_exact_factor,
     a_strong_cell_leaves_far_sums_alone,
@@ -72,19 +73,30 @@ fn a_window_as_large_as_the_map_follows_it_too(device: &Device) {
 }
 
 fn false_alarms_come_at_the_rate_asked_for_at_the_edges_too(device: &Device) {
-    let side = 20;
-    let frames = 12_000;
-    let power = exponential((side, side, frames).f(), 3);
+    assert_false_alarm_rates(&exponential((20, 20, 12_000).f(), 3), 1, 1e-3, device);
+}
+
+fn summed_powers_keep_that_rate(device: &Device) {
+    for looks in [2, 4, 30, 4000] {
+        let mut random = fastrand::Rng::with_seed(looks as u64);
+        let power = Array3::from_shape_simple_fn((20, 20, 1200).f(), || gamma(looks, &mut random));
+        assert_false_alarm_rates(&power, looks, 1e-2, device);
+    }
+}
+
+/// The maps are square.
+fn assert_false_alarm_rates(power: &Array3<f64>, looks: usize, pfa: f64, device: &Device) {
+    let (side, _, frames) = power.dim();
     // The outermost cells, the others whose window is cut, and those whose window is whole.
     let zones = Array2::from_shape_fn((side, side), |(row, column)| {
         let [rows, columns] = [row, column].map(|index| index.min(side - 1 - index));
         usize::from(rows > 0 && columns > 0) + usize::from(rows >= 3 && columns >= 4)
     });
     for method in METHODS {
-        let mut plan =
-            small_window(method, 1e-3).settings((side, side)).plan::<f32>(device).unwrap();
+        let settings = small_window(method, pfa).settings((side, side)).looks(looks);
+        let mut plan = settings.plan::<f32>(device).unwrap();
         let mut mask = Array3::from_elem(power.dim().f(), true);
-        plan.run_into(&power, &mut mask).unwrap();
+        plan.run_into(power, &mut mask).unwrap();
         let alarms = mask.fold_axis(Axis(2), 0, |count, &is_hit| count + usize::from(is_hit));
         let rates = [0, 1, 2].map(|zone| {
             let counts: Vec<_> =
@@ -92,8 +104,8 @@ fn false_alarms_come_at_the_rate_asked_for_at_the_edges_too(device: &Device) {
             counts.iter().map(|(_, count)| **count).sum::<usize>() as f64
                 / (counts.len() * frames) as f64
         });
-        println!("{method:?}: {rates:.6?}");
-        assert!(rates.iter().all(|rate| (rate / 1e-3 - 1.0).abs() < 0.15), "{method:?}: {rates:?}");
+        println!("{method:?}, {looks} looks: {rates:.6?}");
+        assert!(rates.iter().all(|rate| (rate / pfa - 1.0).abs() < 0.15), "{method:?}: {rates:?}");
     }
 }
 
@@ -246,7 +258,13 @@ fn factors_ranks_and_edges_give_the_defined_thresholds_and_hits(device: &Device)
     let scripted = Choices { factor: Some(2.5), edges: CfarEdges::Skip, ..usual };
     let mut cases = vec![(OrderStatistic, Choices { rank: Some(27), ..scripted })];
     cases.extend([1, 20, 54].map(|rank| (OrderStatistic, Choices { rank: Some(rank), ..usual })));
-    for choices in [usual, scripted, Choices { factor: Some(2.5), ..usual }] {
+    let wrapped = [[true, false], [false, true], [true, true]].map(|circular| Choices {
+        edges: CfarEdges::Wrap,
+        circular,
+        ..usual
+    });
+    let straight = [usual, scripted, Choices { factor: Some(2.5), circular: [true; 2], ..usual }];
+    for choices in straight.into_iter().chain(wrapped) {
         cases.extend(METHODS.map(|method| (method, choices)));
     }
     for (method, choices) in cases {
@@ -322,7 +340,14 @@ fn bad_settings_and_shapes_are_refused_with_their_cause() {
     let usual = || Cfar::new(64, 48);
     let ordered = || usual().method(OrderStatistic);
     for (settings, kind, cause) in [
-        (Cfar::new(64, 20), ErrorKind::InvalidInput, "21×21, which does not fit in the 64×20 map"),
+        (
+            Cfar::new(64, 20).train([8, 8]),
+            ErrorKind::InvalidInput,
+            "21×21, which does not fit in the 64×20 map",
+        ),
+        (Cfar::new(2, 2), ErrorKind::InvalidInput, "it needs 3 cells"),
+        (usual().looks(0), ErrorKind::InvalidInput, "`looks` is 0"),
+        (usual().edges(CfarEdges::Wrap), ErrorKind::InvalidInput, "needs a circular axis"),
         (Cfar::new(0, 0), ErrorKind::InvalidInput, "does not fit"),
         (usual().guard([usize::MAX, 0]), ErrorKind::InvalidInput, "does not fit"),
         (usual().train([0, 0]), ErrorKind::InvalidInput, "no training cells"),

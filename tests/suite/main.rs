@@ -33,6 +33,7 @@ mod mutated_files;
 mod numpy_files;
 mod oracle;
 #[cfg(unix)]
+mod peaks;
 mod pipes;
 mod radar_scenes;
 mod recorder_files;

@@ -52,14 +52,14 @@ pub(super) struct Band {
     detector: Arc<Detector>,
     level: Level,
     rows: Range<usize>,
-    /// Each column from a window's reach above the band to as far below it, with zeros outside the
-    /// map.
+    /// Each column from a window's reach above the band to as far below it. Rows outside the map
+    /// are zero, unless the window wraps.
     powers: Vec<f64>,
     pub pitch: usize,
     /// Sums down one column, as long as the training rows on one side and as all the guard rows.
     down: [Vec<f64>; 2],
     /// A column's part of each window, with and without the guard rows. Each `LANES` rows have a
-    /// line of all columns, between zeros for a window's reach.
+    /// line of all columns, padded at both ends by a window's reach, as `powers` is.
     strips: [Vec<[f64; LANES]>; 2],
     /// Sums along one line of each, as long as the training and the guard columns on one side.
     across: [Vec<[f64; LANES]>; 2],
@@ -93,17 +93,26 @@ impl Band {
         tile: &mut [Complex<T>],
     ) {
         let Detector { shape, reach, ref settings, .. } = *self.detector;
-        let read = rows.start.saturating_sub(reach[0])..shape[0].min(rows.end + reach[0]);
-        let leading = read.start + reach[0] - rows.start;
-        let len = read.len();
+        let inside = rows.start.saturating_sub(reach[0])..shape[0].min(rows.end + reach[0]);
+        let leading = inside.start + reach[0] - rows.start;
+        let trailing = rows.end + reach[0] - inside.end;
+        let end = leading + inside.len();
+        // Each run of the map's rows, and where it starts in a column of `powers`.
+        let runs = [(inside, leading), (shape[0] - leading..shape[0], 0), (0..trailing, end)];
+        let runs = if settings.wraps(0) { &runs[..] } else { &runs[..1] };
         for columns in chunks(shape[1], TILE_COLUMNS) {
-            maps.read_tile([read.start, columns.start, page], [len, columns.len()], tile, len);
-            for (column, cells) in columns.zip(tile.chunks_exact(len)) {
-                let powers = &mut self.powers[column * self.pitch..][..self.pitch];
+            let powers = &mut self.powers[columns.start * self.pitch..columns.end * self.pitch];
+            for powers in powers.chunks_exact_mut(self.pitch) {
                 powers[..leading].fill(0.0);
-                let converted = &mut powers[leading..];
-                dispatch!(self.level, _ => convert(maps, settings.unit, cells, converted));
-                powers[leading + len..].fill(0.0);
+                powers[end..].fill(0.0);
+            }
+            for (run, start) in runs.iter().filter(|(run, _)| !run.is_empty()) {
+                let len = run.len();
+                maps.read_tile([run.start, columns.start, page], [len, columns.len()], tile, len);
+                for (powers, cells) in powers.chunks_exact_mut(self.pitch).zip(tile.chunks(len)) {
+                    let converted = &mut powers[*start..];
+                    dispatch!(self.level, _ => convert(maps, settings.unit, cells, converted));
+                }
             }
         }
         self.rows = rows;
@@ -138,6 +147,12 @@ impl Band {
                 let index = group * line + reach[1] + column;
                 unguarded[index] = add(above[group], &below[group]);
                 whole[index] = add(unguarded[index], &guarded[group]);
+            }
+        }
+        if self.detector.settings.wraps(1) {
+            for line in whole.chunks_exact_mut(line).chain(unguarded.chunks_exact_mut(line)) {
+                line.copy_within(shape[1]..shape[1] + reach[1], 0);
+                line.copy_within(reach[1]..2 * reach[1], shape[1] + reach[1]);
             }
         }
     }
@@ -188,13 +203,13 @@ impl Band {
                 let centre = row - self.rows.start + reach[0];
                 let power = self.powers[column * self.pitch + centre];
                 let rule = detector.rule(row, column);
-                let top = centre - row.min(reach[0]);
-                let end = centre + 1 + (shape[0] - 1 - row).min(reach[0]);
-                let window_columns =
-                    column.saturating_sub(reach[1])..shape[1].min(column + reach[1] + 1);
-                let runs = window_columns.map(|other| {
+                let [up, down] = detector.extent(0, row);
+                let [left, right] = detector.extent(1, column);
+                let [top, end] = [centre - up, centre + 1 + down];
+                let runs = (-(left as isize)..right as isize + 1).map(|offset| {
+                    let other = detector.moved(1, column, offset).expect("it is in the extent");
                     let powers = &self.powers[other * self.pitch..];
-                    if other.abs_diff(column) > guard[1] {
+                    if offset.unsigned_abs() > guard[1] {
                         return [&powers[top..end], &[]];
                     }
                     let above = &powers[top..top.max(centre - guard[0])];

@@ -109,10 +109,15 @@ impl<T: Float> Search for CpuSearch<T> {
             band.load(&maps, top..rows.min(top + height), page, tile);
             let mut listed = Ok(());
             band.test::<false>(&mut |row, column, power, noise| {
-                let at = |row, column| power_or_zero::<T>(&maps, unit, [row, column, page]);
+                let at = |row: Option<usize>, column: Option<usize>| {
+                    let cell = row.zip(column);
+                    cell.map_or(0.0, |(row, column)| {
+                        power_at::<T>(&maps, unit, [row, column, page])
+                    })
+                };
                 let neighbours = [
-                    [at(row.wrapping_sub(1), column), at(row + 1, column)],
-                    [at(row, column.wrapping_sub(1)), at(row, column + 1)],
+                    [-1, 1].map(|step| at(detector.moved(0, row, step), Some(column))),
+                    [-1, 1].map(|step| at(Some(row), detector.moved(1, column, step))),
                 ];
                 let hit = Hit { page, column, row, power, noise, neighbours };
                 if listed.is_ok() {
@@ -134,12 +139,10 @@ fn value_in<T: Float>(maps: &Input<'_>, unit: Unit, index: Shape) -> T {
     }
 }
 
-fn power_or_zero<T: Float>(maps: &Input<'_>, unit: Unit, index: Shape) -> f64 {
+fn power_at<T: Float>(maps: &Input<'_>, unit: Unit, index: Shape) -> f64 {
     let mut cell = [Complex::<T>::default()];
     let mut power = [0.0];
-    if index[0] < maps.view().shape[0] && index[1] < maps.view().shape[1] {
-        maps.read_run(index, &mut cell);
-        convert(maps, unit, &cell, &mut power);
-    }
+    maps.read_run(index, &mut cell);
+    convert(maps, unit, &cell, &mut power);
     power[0]
 }

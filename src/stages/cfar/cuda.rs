@@ -25,7 +25,7 @@ const TILE_SIDE: usize = 32;
 const SCRATCH_BYTES: usize = 64 << 20;
 /// The hits that there is room for at first. A map with more is searched again.
 const FIRST_CAPACITY: usize = 4096;
-/// This many take no longer to download than their count alone.
+/// This many hits take no longer to download than their count alone.
 const LEAST_EXPECTED: usize = 128;
 
 #[derive(Clone, Copy)]
@@ -34,13 +34,14 @@ struct MapAxis {
     len: usize,
     first_excluded: usize,
     end_excluded: usize,
+    is_circular: usize,
 }
-mirror!(MapAxis { len, first_excluded, end_excluded });
+mirror!(MapAxis { len, first_excluded, end_excluded, is_circular });
 
 mirror!(Rule { factor, cells, outer, inner, rank });
 mirror!(Hit { page, column, row, power, noise, neighbours });
 
-/// What the kernel is told of the maps and the test when it is launched.
+/// The kernel's run-time description of the maps and the test.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Scan {
@@ -117,8 +118,9 @@ impl Sink for ListSink {
 type Kernels<S> = Specialised<Variant, (Reader, S, Scan)>;
 
 impl MapAxis {
-    fn new(len: usize, excluded: &Range<usize>) -> Self {
-        Self { len, first_excluded: excluded.start.min(len), end_excluded: excluded.end.min(len) }
+    fn new(len: usize, excluded: &Range<usize>, is_circular: bool) -> Self {
+        let [first_excluded, end_excluded] = [excluded.start.min(len), excluded.end.min(len)];
+        Self { len, first_excluded, end_excluded, is_circular: is_circular.into() }
     }
 }
 
@@ -129,13 +131,14 @@ struct AxisTiling {
     guard: usize,
     train: usize,
     tile: usize,
+    wraps: bool,
 }
 
 impl AxisTiling {
-    fn new(len: usize, guard: usize, train: usize) -> Self {
+    fn new(len: usize, guard: usize, train: usize, wraps: bool) -> Self {
         // With tiles that grow with the window, the cells read around them are a bounded share of
         // the work.
-        Self { guard, train, tile: TILE_SIDE.max(guard + train).min(len) }
+        Self { guard, train, tile: TILE_SIDE.max(guard + train).min(len), wraps }
     }
 
     fn padded(&self) -> usize {
@@ -145,7 +148,7 @@ impl AxisTiling {
 
 impl fmt::Display for AxisTiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "MapAxis<{}, {}, {}>", self.guard, self.train, self.tile)
+        write!(f, "MapAxis<{}, {}, {}, {}>", self.guard, self.train, self.tile, self.wraps)
     }
 }
 
@@ -258,7 +261,8 @@ struct GpuSearch {
     transfer: HostTransfer,
     /// The copy of maps that came from the host.
     uploaded: Memory,
-    /// A cell whose first field counts the hits, and then the hits. So one download brings both.
+    /// A header the size of a hit, whose first field is the count, and then the hits. So one
+    /// download brings both.
     list: Buffer,
     capacity: usize,
     /// The hits that are downloaded before their count is known.
@@ -275,11 +279,17 @@ pub(super) fn search(
     let launcher = Launcher {
         gpu: gpu.clone(),
         axes: [
-            MapAxis::new(shape[0], &settings.excluded_rows),
-            MapAxis::new(shape[1], &settings.excluded_columns),
+            MapAxis::new(shape[0], &settings.excluded_rows, settings.circular[0]),
+            MapAxis::new(shape[1], &settings.excluded_columns, settings.circular[1]),
         ],
-        tiling: [0, 1]
-            .map(|axis| AxisTiling::new(shape[axis], settings.guard[axis], settings.train[axis])),
+        tiling: [0, 1].map(|axis| {
+            AxisTiling::new(
+                shape[axis],
+                settings.guard[axis],
+                settings.train[axis],
+                settings.wraps(axis),
+            )
+        }),
         method: settings.method,
         unit: settings.unit,
         precision,
@@ -347,7 +357,7 @@ impl Search for GpuSearch {
     }
 }
 
-/// A list's cell that counts, and this many `hits` after it. It waits for the work enqueued so far.
+/// Downloads a list's header and this many `hits`. Blocks until the GPU finishes.
 fn fetch(transfer: &mut HostTransfer, list: &Buffer, hits: usize) -> Result<Vec<Hit>> {
     let mut cells: Vec<Hit> = zeros(1 + hits)?;
     let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut cells);
@@ -362,7 +372,8 @@ fn nvrtc_compiles_the_kernel() {
 
     let [paired, split, real] = ReaderType::samples(Precision::Single);
     let variant = |method, unit, reader, train, is_shared| {
-        let tiling = [AxisTiling::new(1024, 2, 8), AxisTiling::new(256, 2, train)];
+        let tiling =
+            [AxisTiling::new(1024, 2, 8, !is_shared), AxisTiling::new(256, 2, train, false)];
         Variant { method, unit, reader, tiling, is_shared }
     };
     let averaging = variant(CfarMethod::CellAveraging, Unit::Complex, paired, 8, true);

@@ -1,15 +1,22 @@
 //! The test as plain data: the checked window, and the rule for each distance from the map's edges.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use super::{CfarEdges, CfarMethod, CfarSettings, factor};
+use super::factor::Estimator;
+use super::{CfarEdges, CfarMethod, CfarSettings};
 use crate::array::{Dimensions, Float, checked_bytes, reserve};
 use crate::base::error::{Error, Result};
-use crate::base::setting_name::{FACTOR, GUARD, METHOD, PFA, RANK, TRAIN};
+use crate::base::setting_name::{EDGES, FACTOR, GUARD, LOOKS, METHOD, PFA, RANK, TRAIN};
 use crate::base::values::Unit;
 
 /// The most cells in a window. A quarter as many factors are solved for.
 const MAX_WINDOW_CELLS: usize = 1 << 18;
+/// The most guard and training cells on each side for which any window is within that limit.
+pub(super) const MAX_REACH: usize = 255;
+/// The most powers that a cell may sum.
+const MAX_LOOKS: usize = 1 << 24;
 /// The least false-alarm probability. Every factor for it is far from overflowing.
 const MIN_PFA: f64 = 1e-100;
 
@@ -44,9 +51,9 @@ pub(super) struct Detector {
     /// `reach`.
     ///
     /// That is all that sets the counts: a window fits in the map, so only one of two opposite
-    /// edges can cut it.
+    /// edges can cut it. Along an axis where the window wraps, the rules are all the same.
     pub rules: Vec<Rule>,
-    /// A little under the least of their factors for each training cell.
+    /// A little under the least `factor / cells` of any rule. It lets most cells skip their rule.
     pub least_share: f64,
 }
 
@@ -65,6 +72,24 @@ impl Detector {
             return Err(Error::invalid(format!(
                 "the false-alarm probability is {pfa:?}, but {PFA} must be at least {MIN_PFA:e} \
                  and below 1"
+            )));
+        }
+        if !(1..=MAX_LOOKS).contains(&settings.looks) {
+            return Err(Error::invalid(format!(
+                "{LOOKS} is {}, but a cell must be the sum of 1 to {MAX_LOOKS} powers",
+                settings.looks
+            )));
+        }
+        if settings.edges == CfarEdges::Wrap && settings.circular == [false; 2] {
+            return Err(Error::invalid(format!(
+                "{} needs a circular axis, such as a whole Doppler spectrum, and this map has none",
+                EDGES.set_to("wrap")
+            )));
+        }
+        if shape[0].max(shape[1]) < 3 || shape.contains(&0) {
+            return Err(Error::invalid(format!(
+                "a CFAR window does not fit in the {} map: it needs 3 cells in a row or a column",
+                Dimensions(&shape)
             )));
         }
         if train == [0, 0] {
@@ -99,6 +124,54 @@ impl Detector {
         let shares = rules.iter().map(|rule| 0.999 * rule.factor / rule.cells);
         let least_share = shares.fold(f64::INFINITY, f64::min);
         Ok(Self { shape, settings: settings.clone(), reach, rules, least_share })
+    }
+
+    /// The index `cells` further along `axis`, unless that is off the map.
+    #[inline(always)]
+    pub fn moved(&self, axis: usize, index: usize, cells: isize) -> Option<usize> {
+        let len = self.shape[axis] as isize;
+        match index as isize + cells {
+            moved if (0..len).contains(&moved) => Some(moved as usize),
+            moved => self.settings.circular[axis].then(|| moved.rem_euclid(len) as usize),
+        }
+    }
+
+    /// The signed distance along `axis`, the short way round if it is circular.
+    pub fn distance(&self, axis: usize, from: usize, to: usize) -> isize {
+        let len = self.shape[axis] as isize;
+        let cells = to as isize - from as isize;
+        if self.settings.circular[axis] {
+            (cells + len / 2).rem_euclid(len) - len / 2
+        } else {
+            cells
+        }
+    }
+
+    /// The indices within `cells` of `index`, which is at most the axis's length. Across a circular
+    /// edge they are a second range.
+    pub fn around(
+        &self,
+        axis: usize,
+        index: usize,
+        cells: usize,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
+        let len = self.shape[axis];
+        let inside = index.saturating_sub(cells)..len.min(index + cells + 1);
+        let before = len + index - cells..len;
+        let after = 0..(index + cells + 1).saturating_sub(len);
+        let across = if index < cells { before } else { after };
+        let has_across = self.settings.circular[axis] && !across.is_empty();
+        std::iter::once(inside).chain(has_across.then_some(across))
+    }
+
+    /// How many cells of the window exist before `index`, and how many after it.
+    #[inline(always)]
+    pub fn extent(&self, axis: usize, index: usize) -> [usize; 2] {
+        let reach = self.reach[axis];
+        if self.settings.wraps(axis) {
+            return [reach; 2];
+        }
+        [index.min(reach), (self.shape[axis] - 1 - index).min(reach)]
     }
 
     /// How far the window of the cell at `index` reaches towards the nearer edge of `axis`.
@@ -137,8 +210,18 @@ impl Detector {
     /// Whether a cell with this power may be a hit at all.
     #[inline(always)]
     pub fn admits(&self, row: usize, column: usize, power: f64) -> bool {
+        power.is_finite() && !self.excludes(row, column)
+    }
+
+    #[inline(always)]
+    pub fn excludes(&self, row: usize, column: usize) -> bool {
         let CfarSettings { excluded_rows, excluded_columns, .. } = &self.settings;
-        power.is_finite() && !excluded_rows.contains(&row) && !excluded_columns.contains(&column)
+        excluded_rows.contains(&row) || excluded_columns.contains(&column)
+    }
+
+    /// Whether a cell is neither excluded nor at a skipped edge.
+    pub fn tests(&self, row: usize, column: usize) -> bool {
+        !self.excludes(row, column) && self.rule(row, column).factor.is_finite()
     }
 
     /// The threshold of a cell that holds `value` in the settings' unit, and has this `power` and
@@ -176,6 +259,14 @@ impl Detector {
     }
 }
 
+impl CfarSettings {
+    /// Whether the window takes training cells from the other end of `axis`.
+    #[inline(always)]
+    pub(super) fn wraps(&self, axis: usize) -> bool {
+        self.edges == CfarEdges::Wrap && self.circular[axis]
+    }
+}
+
 /// The training cells of a whole window.
 fn whole_count(&CfarSettings { guard, train, .. }: &CfarSettings) -> usize {
     let cells = |reach: [usize; 2]| (2 * reach[0] + 1) * (2 * reach[1] + 1);
@@ -199,7 +290,11 @@ fn check_rank(settings: &CfarSettings) -> Result<()> {
 impl Rule {
     /// For a cell with `margin` rows and columns of its window between it and the nearer edges.
     fn new(settings: &CfarSettings, margin: [usize; 2]) -> Self {
-        let CfarSettings { method, pfa, guard, train, .. } = *settings;
+        let CfarSettings { method, pfa, looks, guard, train, .. } = *settings;
+        let margin =
+            [0, 1].map(
+                |axis| if settings.wraps(axis) { guard[axis] + train[axis] } else { margin[axis] },
+            );
         let rows = margin[0] + 1 + guard[0] + train[0];
         let guard_rows = margin[0].min(guard[0]) + 1 + guard[0];
         let half = |columns: usize| rows * columns - guard_rows * columns.min(guard[1]);
@@ -211,12 +306,13 @@ impl Rule {
             Some(rank) => (rank as u64 * cells as u64).div_ceil(whole as u64) as usize,
             None => (3 * cells).div_ceil(4),
         };
-        let factor_for_pfa = || match method {
-            CfarMethod::OrderStatistic => factor::order_statistic(cells, rank, pfa),
-            CfarMethod::GreatestOf if outer > 0 => factor::greatest_of(outer, inner, pfa),
-            CfarMethod::SmallestOf if outer > 0 => factor::smallest_of(outer, inner, pfa),
-            _ => factor::cell_averaging(cells, pfa),
+        let estimator = match method {
+            CfarMethod::OrderStatistic => Estimator::OrderStatistic { cells, rank },
+            CfarMethod::GreatestOf if outer > 0 => Estimator::GreatestOf([outer, inner]),
+            CfarMethod::SmallestOf if outer > 0 => Estimator::SmallestOf([outer, inner]),
+            _ => Estimator::Mean(cells),
         };
+        let factor_for_pfa = || estimator.factor(pfa, looks);
         let is_skipped = settings.edges == CfarEdges::Skip && cells < whole;
         let factor =
             if is_skipped { f64::INFINITY } else { settings.factor.unwrap_or_else(factor_for_pfa) };

@@ -1,4 +1,4 @@
-//! Detection: two-dimensional CFAR on a map's power, and the merging of its hits.
+//! Detection: two-dimensional CFAR on a map's power, and the peaks among its hits.
 
 mod band;
 mod cpu;
@@ -6,16 +6,16 @@ mod cpu;
 mod cuda;
 mod detector;
 mod factor;
-mod merge;
+mod peaks;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use detector::Detector;
-pub use merge::Detection;
-use merge::Hit;
+use detector::{Detector, MAX_REACH};
+pub use peaks::Detection;
+use peaks::Hit;
 use serde::{Deserialize, Serialize};
 
 use crate::array::{AnyOutput, Input, Output, Precision, Real};
@@ -62,6 +62,8 @@ pub enum CfarEdges {
     Test,
     /// Test only the cells whose window is whole
     Skip,
+    /// Take training cells from the other end of a circular axis
+    Wrap,
 }
 
 /// Settings of the detection stage, which finds the cells of a map that stand out from those around
@@ -102,8 +104,10 @@ pub(crate) struct CfarSettings {
     pub unit: Unit,
     pub excluded_rows: Range<usize>,
     pub excluded_columns: Range<usize>,
-    /// Whether hits in the first and the last row touch, as when the rows are a whole spectrum.
-    pub rows_wrap: bool,
+    /// For the rows and for the columns.
+    pub circular: [bool; 2],
+    pub looks: usize,
+    pub merge_within_guard: bool,
 }
 
 impl Default for CfarSettings {
@@ -119,15 +123,33 @@ impl Default for CfarSettings {
             unit: Unit::Power,
             excluded_rows: 0..0,
             excluded_columns: 0..0,
-            rows_wrap: false,
+            circular: [false; 2],
+            looks: 1,
+            merge_within_guard: false,
         }
     }
 }
 
+impl CfarSettings {
+    /// Shrinks the window until it fits a map of this shape, and the limit on its size. Along an
+    /// axis that is cut, the guard takes at most two thirds of the room.
+    pub fn fitted_to(mut self, shape: [usize; 2]) -> Self {
+        for (axis, len) in shape.into_iter().enumerate() {
+            let room = MAX_REACH.min(len.saturating_sub(1) / 2);
+            if self.guard[axis].saturating_add(self.train[axis]) > room {
+                self.guard[axis] = self.guard[axis].min(room * 2 / 3);
+                self.train[axis] = self.train[axis].min(room - self.guard[axis]);
+            }
+        }
+        self
+    }
+}
+
 impl Cfar {
-    /// For maps of this shape.
+    /// For maps of this shape. The default window shrinks to fit a small map or a vector.
     pub fn new(rows: usize, columns: usize) -> Self {
-        Self { shape: [rows, columns], settings: CfarSettings::default() }
+        let shape = [rows, columns];
+        Self { shape, settings: CfarSettings::default().fitted_to(shape) }
     }
 
     /// How the noise is estimated. The default is cell-averaging.
@@ -136,7 +158,7 @@ impl Cfar {
         self
     }
 
-    /// The probability that a cell of independent, exponential noise is a hit. The default is 1e-6.
+    /// The probability that a cell of independent Gaussian noise is a hit. The default is 1e-6.
     pub fn pfa(mut self, pfa: f64) -> Self {
         self.settings.pfa = pfa;
         self
@@ -156,9 +178,30 @@ impl Cfar {
         self
     }
 
-    /// Whether cells whose window is not whole are tested. By default they are.
+    /// How cells near the edges are tested. By default, with the training cells that exist.
     pub fn edges(mut self, edges: CfarEdges) -> Self {
         self.settings.edges = edges;
+        self
+    }
+
+    /// Whether the rows, and whether the columns, are circular, as a whole spectrum is. An echo
+    /// across the edge of such an axis is one detection. By default neither is.
+    pub fn circular(mut self, axes: [bool; 2]) -> Self {
+        self.settings.circular = axes;
+        self
+    }
+
+    /// How many independent powers were summed or averaged into each cell, as over antennas or
+    /// frames. The factor for [`pfa`](Self::pfa) depends on it. The default is 1.
+    pub fn looks(mut self, looks: usize) -> Self {
+        self.settings.looks = looks;
+        self
+    }
+
+    /// Set this if the guard is as wide as an echo. A peak within the guard of a stronger one is
+    /// then listed only if it is clearly distinct, even where their hits do not touch.
+    pub fn merge_within_guard(mut self, merge: bool) -> Self {
+        self.settings.merge_within_guard = merge;
         self
     }
 
@@ -259,8 +302,7 @@ trait Search: Stage {
 /// A plan whose types are run-time values, so that its code is compiled once.
 pub(crate) struct ErasedCfar {
     shape: [usize; 2],
-    /// The last row, if it touches the first.
-    wrapping_row: Option<usize>,
+    detector: Arc<Detector>,
     cell_by_cell: Runner,
     listing: Box<dyn Search>,
     hits: Vec<Hit>,
@@ -283,10 +325,10 @@ impl ErasedCfar {
         };
         Ok(Self {
             shape,
-            wrapping_row: settings.rows_wrap.then(|| shape[0] - 1),
             cell_by_cell: device.runner(search()?),
             listing: search()?,
             hits: Vec::new(),
+            detector,
         })
     }
 
@@ -296,7 +338,7 @@ impl ErasedCfar {
         self.cell_by_cell.check_place(maps.view().place)?;
         for pages in chunks(frames, (CHUNK_CELLS / (self.shape[0] * self.shape[1])).max(1)) {
             self.listing.list_hits(maps.slice(2, pages.clone()), &mut self.hits)?;
-            merge::merge(&mut self.hits, self.wrapping_row, pages.start, found)?;
+            peaks::list(&self.detector, &mut self.hits, pages.start, found)?;
         }
         Ok(())
     }
@@ -313,39 +355,5 @@ impl ErasedCfar {
         maps.view().count_pages("map", self.shape)?;
         thresholds.view().count_pages("array of thresholds", self.shape)?;
         self.cell_by_cell.run(&[maps], thresholds)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use ndarray::Array2;
-
-    use super::*;
-
-    /// The row, the column and the size of each detection of a flat map with these strong cells.
-    fn detected(rows_wrap: bool, cells: &[(usize, usize, f32)]) -> Vec<[usize; 3]> {
-        let mut power = Array2::<f32>::ones((32, 48));
-        for &(row, column, value) in cells {
-            power[(row, column)] = value;
-        }
-        let settings = CfarSettings { rows_wrap, ..CfarSettings::default() };
-        let mut cfar =
-            ErasedCfar::new([32, 48], &settings, Precision::Single, &Device::cpu()).unwrap();
-        let mut found = Vec::new();
-        cfar.detect((&power).into(), &mut found).unwrap();
-        found.iter().map(|found| [found.row, found.col, found.cells]).collect()
-    }
-
-    #[test]
-    fn the_first_and_last_rows_touch_only_when_they_wrap() {
-        for column in [19, 20, 21] {
-            let cells = [(0, 20, 100.0), (31, column, 900.0)];
-            assert_eq!(detected(true, &cells), [[31, column, 2]]);
-            assert_eq!(detected(false, &cells), [[31, column, 1], [0, 20, 1]]);
-        }
-        for (row, column) in [(31, 22), (30, 20)] {
-            let cells = [(0, 20, 100.0), (row, column, 900.0)];
-            assert_eq!(detected(true, &cells), [[row, column, 1], [0, 20, 1]]);
-        }
     }
 }

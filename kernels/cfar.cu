@@ -206,8 +206,8 @@ struct Tile {
     // of those without the guard rows as long as the guard columns on one side.
     Matrix far, near;
 
-    // `scratch_len` in src/stages/cfar/cuda.rs counts these. Odd pitches keep neighbouring columns in
-    // different banks.
+    // `scratch_len` in src/stages/cfar/cuda.rs counts these. Odd pitches keep neighbouring columns
+    // in different banks.
     __device__ Tile(const Scan<Rows, Columns>& scan, double* scratch)
         : rows(scan.rows), columns(scan.columns) {
         const int tall = (rows.padded + 1) | 1;

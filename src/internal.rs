@@ -10,7 +10,7 @@ use crate::{AnyArray, ElementType, Order, Result};
 pub use self::arguments::{ambgfun_call, compare_borrowed, describe_map, radar_settings};
 pub use self::borrowed::{Borrowed, as_inputs, check_same_device, follow_arrays};
 pub use crate::call::Call;
-pub use crate::device::{Foreign, Inventory, offer_library_folders};
+pub use crate::device::{Foreign, offer_library_folders, open_gpus_by, shared_gpu};
 pub use crate::golden::measure::difference_db;
 pub use crate::golden::report::with_setting_names;
 pub use crate::io::name::absolute_name;
@@ -40,7 +40,6 @@ pub use crate::matlab::dense::Dense;
 pub use crate::matlab::shift::shift_any;
 pub use crate::matlab::transform::FftKind;
 pub use crate::pipeline::for_front_ends::*;
-pub use crate::self_test::Verdict;
 
 /// A column-major array of zeros.
 pub fn zeros(element: ElementType, shape: &[usize]) -> Result<AnyArray> {

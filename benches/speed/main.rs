@@ -12,7 +12,6 @@ mod peers;
 mod workloads;
 
 use ambfunc::Device;
-use ambfunc::internal::Inventory;
 
 use crate::peers::{PeerTimes, Peers};
 use crate::workloads::Workload;
@@ -54,7 +53,7 @@ fn main() -> Result<()> {
 }
 
 fn print_table(device: &Device, workloads: &[Workload], mut peers: Option<Peers>) -> Result<()> {
-    let machine = Inventory::take();
+    let machine = ambfunc::Device::inventory();
     match machine.gpus.first().filter(|_| device.is_gpu()) {
         Some(gpu) => println!("\n{}, µs a frame\n", gpu.name),
         None => println!(

@@ -46,6 +46,7 @@ function build(library)
     install(scratch, installed);
     install(scratch, gateway);
     rehash();
+    try_a_call();
     fprintf('ambfunc is built. Check it with ambfunc.selftest.\n');
 end
 
@@ -56,11 +57,45 @@ function require_file(file)
 end
 
 function folder = build_library(root)
-    command = 'cargo build --release --locked --manifest-path "%s" --target-dir "%s"';
-    if system(sprintf(command, fullfile(root, 'c', 'Cargo.toml'), fullfile(root, 'target'))) ~= 0
-        error('ambfunc:build', 'cargo has failed. A release''s archive needs no Rust.');
+    cargo = 'cargo';
+    if isunix()
+        % MATLAB puts its own C++ and TLS libraries on these paths, and they break cargo.
+        cargo = 'env -u LD_LIBRARY_PATH -u DYLD_LIBRARY_PATH -u DYLD_FRAMEWORK_PATH cargo';
     end
+    command = sprintf('%s build --release --locked --manifest-path "%s" --target-dir "%s"', ...
+                      cargo, fullfile(root, 'c', 'Cargo.toml'), fullfile(root, 'target'));
     folder = fullfile(root, 'target', 'release');
+    advice = 'A release''s archive needs no Rust.';
+    target = cross_target(cargo);
+    if ~isempty(target)
+        command = [command, ' --target ', target];
+        folder = fullfile(root, 'target', target, 'release');
+        advice = ['It needs `rustup target add ', target, '`. ', advice];
+    end
+    if system(command) ~= 0
+        error('ambfunc:build', 'cargo has failed. %s', advice);
+    end
+end
+
+function target = cross_target(cargo)
+    % Rust's name for this program's platform, or '' if cargo builds for that anyway. They differ
+    % when, say, MATLAB for Intel runs on an Apple processor.
+    processors = {'maca64|aarch64|arm64', 'aarch64'; 'glnxa64|maci64|win64|x86_64', 'x86_64'};
+    is_ours = ~cellfun(@isempty, regexp(computer('arch'), processors(:, 1), 'once'));
+    [~, version] = system([cargo, ' -vV']);
+    host = regexp(version, 'host: (\w+)(\S+)', 'tokens', 'once');
+    target = '';
+    if any(is_ours) && ~isempty(host) && ~strcmp(host{1}, processors{is_ours, 2})
+        target = [processors{is_ours, 2}, host{2}];
+    end
+end
+
+function try_a_call()
+    try
+        ambfunc.doppler(complex(ones(4)));
+    catch cause
+        error('ambfunc:build', 'the build does not run on %s: %s', computer('arch'), cause.message);
+    end
 end
 
 function compile_in(folder)

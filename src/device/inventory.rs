@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::Device;
 use crate::base::error::Result;
 #[cfg(feature = "cuda")]
 use crate::device::cuda::{DiskCache, Driver, GpuProperties, Libraries, OFFERED_FOLDERS};
 
-/// The CPU, the GPUs and CUDA's libraries. Taking it opens no GPU.
+/// The CPU, the GPUs and CUDA's libraries. See [`Device::inventory`].
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Inventory {
@@ -19,7 +20,6 @@ pub struct Inventory {
     /// The name and the version of each library that serves a GPU.
     pub libraries: Vec<(&'static str, String)>,
     /// In CUDA's order.
-    #[serde(rename = "cards")]
     pub gpus: Vec<GpuInfo>,
     /// Why no GPU can be used, if none can.
     pub cuda_error: Option<String>,
@@ -29,30 +29,41 @@ pub struct Inventory {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct GpuInfo {
+    /// Its number, for [`Device::cuda`].
     pub ordinal: usize,
+    /// The product's name.
     pub name: String,
+    /// The compute capability, as in `sm_90`.
     pub architecture: usize,
+    /// All of its memory, free or not.
     pub memory_bytes: usize,
+    /// The number of streaming multiprocessors.
     pub multiprocessors: usize,
+    /// The most threads in a block.
     pub max_threads_per_block: usize,
+    /// The most shared memory that a block can ask for.
     pub max_shared_bytes_per_block: usize,
+    /// The most blocks in a grid.
     pub max_grid_blocks: usize,
     /// Why it cannot be used, if it cannot.
     pub error: Option<String>,
 }
 
-impl Inventory {
-    /// Loads CUDA's libraries if they are there, and asks.
-    pub fn take() -> Self {
-        let mut inventory = Self {
+impl Device {
+    /// Lists the CPU and each GPU, with the reason if a GPU cannot be used. It loads CUDA's
+    /// libraries to ask for their versions, but opens no GPU.
+    pub fn inventory() -> Inventory {
+        let mut inventory = Inventory {
             cpu_threads: rayon::current_num_threads(),
             cpu_vectors: cpu_vectors(),
-            ..Self::default()
+            ..Inventory::default()
         };
         inventory.cuda_error = inventory.add_gpus().err().map(|error| error.to_string());
         inventory
     }
+}
 
+impl Inventory {
     #[cfg(feature = "cuda")]
     fn add_gpus(&mut self) -> Result<()> {
         let driver = Driver::start()?;
@@ -68,7 +79,7 @@ impl Inventory {
         outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
 
-    /// Lists a GPU whether or not libraries of some `versions` serve it, and says which it is.
+    /// Lists a GPU, usable or not. Returns the error in `versions`, if no libraries serve it.
     #[cfg(feature = "cuda")]
     fn add_gpu(
         &mut self,
@@ -113,7 +124,7 @@ impl Inventory {
     }
 }
 
-/// This loads only the driver.
+/// The number of GPUs. Only the driver is loaded.
 pub(crate) fn count_gpus() -> usize {
     #[cfg(feature = "cuda")]
     return Driver::start().and_then(GpuProperties::count).unwrap_or(0);

@@ -6,6 +6,7 @@ pub(crate) mod cuda;
 mod feeder;
 mod inventory;
 mod memory;
+mod shared;
 pub(crate) mod stage;
 
 use std::ffi::c_void;
@@ -15,9 +16,10 @@ use std::sync::Arc;
 
 pub use arrays::{DeviceArray, Foreign, PinnedArray};
 pub(crate) use feeder::{Feeder, Runner};
-pub use inventory::{Inventory, offer_library_folders};
+pub use inventory::{GpuInfo, Inventory, offer_library_folders};
 pub(crate) use inventory::{count_gpus, keeps_kernels};
 pub(crate) use memory::{HostTransfer, Memory};
+pub use shared::{open_gpus_by, shared_gpu};
 
 use crate::array::Place;
 use crate::base::error::Result;
@@ -60,7 +62,7 @@ impl Device {
     /// A GPU whose work goes into a `CUstream` or `cudaStream_t` of the caller's. Null is the
     /// default stream.
     ///
-    /// This is the door for a caller's own CUDA code, with
+    /// This is for a caller's own CUDA code, with
     /// [`Input::from_device_ptr`](crate::Input::from_device_ptr),
     /// [`Output::from_device_ptr`](crate::Output::from_device_ptr) and [`DeviceArray::as_ptr`].
     /// Every call into this crate leaves the caller's current context as it found it.
@@ -98,12 +100,24 @@ impl Device {
         self.place() != Place::Host
     }
 
-    /// Waits for all work enqueued so far, and reports any error that it met.
+    /// Waits for all work enqueued so far, and reports any error in it.
     pub fn synchronize(&self) -> Result<()> {
         match &self.0 {
             Backend::Cpu => Ok(()),
             #[cfg(feature = "cuda")]
             Backend::Gpu(gpu) => gpu.synchronize(),
+        }
+    }
+
+    /// Whether other code has reset this GPU since it was opened, as `cudaDeviceReset` does.
+    ///
+    /// A reset destroys the memory of this device's plans and arrays, pinned arrays too. Drop them,
+    /// and open the GPU again.
+    pub fn is_stale(&self) -> bool {
+        match &self.0 {
+            Backend::Cpu => false,
+            #[cfg(feature = "cuda")]
+            Backend::Gpu(gpu) => gpu.is_stale(),
         }
     }
 

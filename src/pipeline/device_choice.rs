@@ -1,14 +1,12 @@
 //! Which device a job runs on.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
-use crate::device::{Device, count_gpus, keeps_kernels};
+use crate::device::{Device, count_gpus, keeps_kernels, shared_gpu};
 use crate::dsp::FftChoice;
 
 /// Opening a GPU, with its kernels on disk. A first run takes longer, but pays for all later ones.
@@ -41,27 +39,6 @@ pub enum DeviceChoice {
     Cpu,
     /// The GPU with this number. It is used, or the job fails.
     Cuda(usize),
-}
-
-/// Each GPU that a job has named, so that later jobs share its compiled kernels.
-static GPUS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
-static OPENER: OnceLock<fn(usize) -> Result<Device>> = OnceLock::new();
-
-/// Has jobs open their GPUs by `open`, for a binding that must load libraries or share a stream.
-/// Only the first call in a process counts.
-pub fn open_gpus_by(open: fn(usize) -> Result<Device>) {
-    OPENER.get_or_init(|| open);
-}
-
-/// The `Device` that this process's jobs use for a GPU.
-pub fn shared_gpu(ordinal: usize) -> Result<Device> {
-    // Opening takes long, and may call back into a binding, so it holds no lock.
-    let gpus = || GPUS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(device) = gpus().get(&ordinal) {
-        return Ok(device.clone());
-    }
-    let device = OPENER.get().map_or(Device::cuda as _, |&open| open)(ordinal)?;
-    Ok(gpus().entry(ordinal).or_insert(device).clone())
 }
 
 impl DeviceChoice {

@@ -105,7 +105,7 @@ impl Shelf {
         let index = plans.iter().rposition(|(kept, _)| kept == recipe)?;
         let (_, mut plan) = plans.remove(index);
         plan.forget_advice();
-        Some(plan)
+        (!plan.is_stale()).then_some(plan)
     }
 
     fn put(&self, recipe: Recipe, plan: Plan) {

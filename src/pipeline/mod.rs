@@ -86,7 +86,6 @@ pub use crate::base::check::Check;
 /// What [`internal`](crate::internal) offers of this layer.
 pub(crate) mod for_front_ends {
     pub use super::channels::pick_channels;
-    pub use super::device_choice::{open_gpus_by, shared_gpu};
     pub use super::kept_plans::KeptPlan;
     pub use super::keywords::{Form, Group, Keyword, Vocabulary};
     pub use super::plan::cancel_recording;

@@ -199,6 +199,11 @@ impl Plan {
         self.chain.device.held_bytes().unwrap_or(of_frame).saturating_add(scratch)
     }
 
+    /// Whether its GPU has been reset since it was made.
+    pub(super) fn is_stale(&self) -> bool {
+        self.chain.device.is_stale()
+    }
+
     /// Lets the next run give the advice that a new plan would.
     pub(super) fn forget_advice(&mut self) {
         self.advice = Advice::default();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ShapeBuilder};
 use num_complex::Complex64;
 
-use super::Verdict;
+use super::Trial;
 use crate::array::{COLUMN_MAJOR, Float, Precision};
 use crate::base::error::Result;
 use crate::base::random::Random;
@@ -17,31 +17,31 @@ use crate::reference::radar;
 use crate::stages::caf::{Blocks, ErasedCaf, Frame};
 use crate::stages::doppler::{Rows, Spectrum};
 
-struct Trial {
+struct Geometry {
     blocks: Blocks,
     lags: Range<i64>,
     nfft: Option<usize>,
 }
 
-const TRIALS: [Trial; 5] = [
+const GEOMETRIES: [Geometry; 5] = [
     // Long segments.
-    Trial { blocks: Blocks { count: 70, len: 1500 }, lags: -5..251, nfft: None },
+    Geometry { blocks: Blocks { count: 70, len: 1500 }, lags: -5..251, nfft: None },
     // One segment, which every GPU gives to a pair of teams.
-    Trial { blocks: Blocks { count: 40, len: 768 }, lags: 0..256, nfft: None },
+    Geometry { blocks: Blocks { count: 40, len: 768 }, lags: 0..256, nfft: None },
     // Short segments, and a transform that is no power of two.
-    Trial { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },
+    Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },
     // More lags than any GPU's segments hold.
-    Trial { blocks: Blocks { count: 3, len: 700 }, lags: -9..9000, nfft: None },
+    Geometry { blocks: Blocks { count: 3, len: 700 }, lags: -9..9000, nfft: None },
     // The standard frame.
-    Trial { blocks: Blocks { count: 1014, len: 2048 }, lags: 0..256, nfft: None },
+    Geometry { blocks: Blocks { count: 1014, len: 2048 }, lags: 0..256, nfft: None },
 ];
 
 /// In both precisions, and by each of the device's column transforms.
-pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Verdict> {
+pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Trial> {
     let ffts: &[_] =
         if device.is_gpu() { &[FftChoice::Auto, FftChoice::Cufft] } else { &[FftChoice::Auto] };
-    let mut verdicts = Vec::new();
-    for Trial { blocks, lags, nfft } in TRIALS {
+    let mut trials = Vec::new();
+    for Geometry { blocks, lags, nfft } in GEOMETRIES {
         let frame = Frame::new(blocks, &lags, Rows::default(), CorrelationKind::Linear);
         let frame = frame.expect("the trials are within the limits");
         let mut noise =
@@ -64,11 +64,11 @@ pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Verdict> {
                     let map = run_into_poison(&mut plan, signals, precision, device)?;
                     Ok(expected.judge(map.into_iter(), precision))
                 });
-                verdicts.push(Verdict::new(path, precision, outcome));
+                trials.push(Trial::new(path, precision, outcome));
             }
         }
     }
-    verdicts
+    trials
 }
 
 /// The map, in column-major order. The kernels write over NaN, so that memory that holds an

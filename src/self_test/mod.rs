@@ -13,26 +13,21 @@ use crate::base::error::{Error, Result};
 use crate::base::random::Random;
 use crate::device::Device;
 
-/// How one trial came out.
+/// The outcome of one trial of [`Device::self_test`].
 #[derive(Clone, Debug, Serialize)]
-pub struct Verdict {
+#[non_exhaustive]
+pub struct Trial {
     /// What was tried.
     pub path: String,
-    /// It fails, with NaN for its error, if the trial did not run to its end.
+    /// The error of its result. That is NaN, which fails, if the trial did not run to its end.
     #[serde(flatten)]
     pub check: Check,
-    /// Why it did not.
+    /// Why the trial did not run to its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
 }
 
-impl Verdict {
-    /// The verdict on a trial that could not run.
-    pub fn failed(path: &str, error: &Error) -> Self {
-        let check = Check::new(f64::NAN, Precision::Single);
-        Self { path: path.into(), check, failure: Some(error.to_string()) }
-    }
-
+impl Trial {
     fn new(path: String, precision: Precision, outcome: Result<Check>) -> Self {
         let failure = outcome.as_ref().err().map(Error::to_string);
         Self { path, check: outcome.unwrap_or(Check::new(f64::NAN, precision)), failure }
@@ -42,10 +37,16 @@ impl Verdict {
 impl Device {
     /// Runs every stage on fresh random input, in both precisions, and checks the results. On a GPU
     /// that uses every kernel. A trial that fails does not end the others.
-    pub fn self_test(&self) -> Vec<Verdict> {
+    ///
+    /// ```no_run
+    /// for trial in ambfunc::Device::auto().self_test() {
+    ///     assert!(trial.check.passed, "{}: {}", trial.path, trial.check);
+    /// }
+    /// ```
+    pub fn self_test(&self) -> Vec<Trial> {
         let mut random = Random::new(RandomState::new().hash_one(()));
-        let mut verdicts = maps::try_all(self, &mut random);
-        verdicts.extend(stages::try_all(self, &mut random));
-        verdicts
+        let mut trials = maps::try_all(self, &mut random);
+        trials.extend(stages::try_all(self, &mut random));
+        trials
     }
 }

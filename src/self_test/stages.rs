@@ -4,7 +4,7 @@
 
 use num_complex::Complex32;
 
-use super::Verdict;
+use super::Trial;
 use crate::array::{Input, Precision};
 use crate::base::check::{Check, RelativeError};
 use crate::base::error::Result;
@@ -22,27 +22,27 @@ const WAVEFORM_LEN: usize = 200;
 
 /// The reference and the surveillance signal.
 type Signals<'a> = [Input<'a>; 2];
-type Trial = fn(&Device, Precision, Signals<'_>) -> Result<Check>;
+type Runner = fn(&Device, Precision, Signals<'_>) -> Result<Check>;
 
-/// Those that have a plain reference.
-const BY_REFERENCE: [(&str, Trial); 3] =
+/// The stages that have a reference implementation.
+const BY_REFERENCE: [(&str, Runner); 3] =
     [("keystone", keystone), ("exact CAF", exact), ("ambgfun", ambgfun)];
-/// Those that are judged by the CPU's result in double precision.
-const BY_CPU: [(&str, Trial); 3] =
+/// The stages that are judged by the CPU's result in double precision.
+const BY_CPU: [(&str, Runner); 3] =
     [("front end", front_end), ("cancellation", cancellation), ("detection", detection)];
 
-pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Verdict> {
-    let mut verdicts = Vec::new();
+pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Trial> {
+    let mut trials = Vec::new();
     for precision in [Precision::Single, Precision::Double] {
         let would_judge_itself = !device.is_gpu() && precision == Precision::Double;
         let by_cpu = BY_CPU.into_iter().filter(|_| !would_judge_itself);
         for (name, trial) in BY_REFERENCE.into_iter().chain(by_cpu) {
             let [reference, surveillance] = scene(random);
             let outcome = trial(device, precision, [(&reference).into(), (&surveillance).into()]);
-            verdicts.push(Verdict::new(format!("{name}, {precision}"), precision, outcome));
+            trials.push(Trial::new(format!("{name}, {precision}"), precision, outcome));
         }
     }
-    verdicts
+    trials
 }
 
 /// Noise, and its echoes in other noise. Both have an offset.
@@ -88,24 +88,29 @@ fn ambgfun(device: &Device, precision: Precision, signals: Signals<'_>) -> Resul
 
 fn front_end(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
     let settings = settings(precision).remove_dc(true).tune(1e5).bandwidth(4e5);
-    by_cpu(device, &settings, Outputs::default(), signals)
+    by_cpu(device, Task::Caf, &settings, Outputs::default(), signals)
 }
 
 fn cancellation(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
-    by_cpu(device, &settings(precision).cancel(TAPS), Outputs::default(), signals)
+    by_cpu(device, Task::Caf, &settings(precision).cancel(TAPS), Outputs::default(), signals)
 }
 
 fn detection(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
     let outputs = Outputs::default().map(false).threshold(true).targets(true);
-    by_cpu(device, &settings(precision), outputs, signals)
+    by_cpu(device, Task::Caf, &settings(precision), outputs, signals)
 }
 
+/// The CPU is judged by the reference implementation, and a GPU by the CPU. So nothing that the
+/// expected result is made from has passed through the GPU.
 fn by_reference(
     device: &Device,
     task: Task<'_>,
     settings: Settings,
     signals: Signals<'_>,
 ) -> Result<Check> {
+    if device.is_gpu() {
+        return by_cpu(device, task, &settings, Outputs::default(), signals);
+    }
     let results = run(device, task, &settings.check(true), Outputs::default(), signals)?;
     Ok(results.report.check.expect("a check was asked for"))
 }
@@ -113,13 +118,14 @@ fn by_reference(
 /// Judges the map or the thresholds, and each figure of the report, by the worst of their errors.
 fn by_cpu(
     device: &Device,
+    task: Task<'_>,
     settings: &Settings,
     outputs: Outputs,
     signals: Signals<'_>,
 ) -> Result<Check> {
     let in_double = settings.clone().precision(Precision::Double);
-    let want = run(&Device::cpu(), Task::Caf, &in_double, outputs, signals)?;
-    let got = run(device, Task::Caf, settings, outputs, signals)?;
+    let want = run(&Device::cpu(), task, &in_double, outputs, signals)?;
+    let got = run(device, task, settings, outputs, signals)?;
 
     let [got_cells, want_cells] = [&got, &want].map(|results| {
         let array = results.map.as_ref().or(results.threshold.as_ref());

@@ -22,6 +22,7 @@ mod recorders;
 mod recordings;
 mod shell;
 mod simulate;
+mod stand_in_cuda;
 mod stored_maps;
 mod streaming;
 #[allow(dead_code, reason = "the library's tests use the rest")]

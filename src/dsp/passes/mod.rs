@@ -69,7 +69,7 @@ pub(crate) struct Correction {
 }
 
 /// Sums over samples `x`, and over their steps `d`: each one less the sample before it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(crate) struct Moments {
     pub sum: Complex64,
@@ -80,11 +80,6 @@ pub(crate) struct Moments {
     pub energy: f64,
     pub step_energy: f64,
 }
-
-// SAFETY: it holds only doubles.
-unsafe impl bytemuck::Zeroable for Moments {}
-// SAFETY: as above, so there is no padding.
-unsafe impl bytemuck::Pod for Moments {}
 
 impl std::iter::Sum for Moments {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {

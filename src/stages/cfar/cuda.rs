@@ -371,7 +371,7 @@ fn nvrtc_compiles_the_kernel() {
     use crate::device::cuda::assert_compiles;
 
     let [paired, split, real] = ReaderType::samples(Precision::Single);
-    let variant = |method, unit, reader, train, is_shared| {
+    let variant = |method, unit, reader, train, is_shared: bool| {
         let tiling =
             [AxisTiling::new(1024, 2, 8, !is_shared), AxisTiling::new(256, 2, train, false)];
         Variant { method, unit, reader, tiling, is_shared }

@@ -21,7 +21,7 @@ const MAX_LOOKS: usize = 1 << 24;
 const MIN_PFA: f64 = 1e-100;
 
 /// How cells with the same training counts are tested. Kernels take this struct as it is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(super) struct Rule {
     /// A hit is stronger than this many times the noise estimate. It is infinite for cells that
@@ -36,11 +36,6 @@ pub(super) struct Rule {
     /// The order statistic's place among them all, from 1 for the weakest.
     pub rank: f64,
 }
-
-// SAFETY: it holds only doubles.
-unsafe impl bytemuck::Zeroable for Rule {}
-// SAFETY: as above, so there is no padding.
-unsafe impl bytemuck::Pod for Rule {}
 
 pub(super) struct Detector {
     pub shape: [usize; 2],

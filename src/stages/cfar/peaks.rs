@@ -46,7 +46,7 @@ pub struct Detection {
 }
 
 /// A cell above its threshold. Kernels write this struct as it is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(super) struct Hit {
     pub page: usize,
@@ -58,11 +58,6 @@ pub(super) struct Hit {
     /// the end of an axis that is not circular.
     pub neighbours: [[f64; 2]; 2],
 }
-
-// SAFETY: it holds only integers and floats.
-unsafe impl bytemuck::Zeroable for Hit {}
-// SAFETY: those are all of one size, so there is no padding.
-unsafe impl bytemuck::Pod for Hit {}
 
 impl Hit {
     fn cell(&self) -> [usize; 2] {

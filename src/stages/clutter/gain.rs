@@ -11,17 +11,12 @@ use crate::base::error::Result;
 use crate::dsp::{Passes, Table};
 
 /// The largest of a batch's correlations. Kernels write this struct as it is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(super) struct Sizes {
     pub of_auto: f64,
     pub of_cross: f64,
 }
-
-// SAFETY: it holds only doubles.
-unsafe impl bytemuck::Zeroable for Sizes {}
-// SAFETY: as above, so there is no padding.
-unsafe impl bytemuck::Pod for Sizes {}
 
 impl Sizes {
     pub fn of(model: &Model, tables: &Tables<'_>, fit: usize) -> Self {

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use ambfunc::internal::{Inventory, Verdict};
-use ambfunc::{Device, Result};
+use ambfunc::{Device, Inventory, Result, Trial};
 use serde::Serialize;
 
 use crate::Outcome;
@@ -33,35 +32,27 @@ struct DevicesSummary {
 struct Tested {
     device: String,
     #[serde(flatten)]
-    verdict: Verdict,
+    trial: Trial,
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let inventory = Inventory::take();
-    let usable = inventory.gpus.iter().filter(|gpu| gpu.error.is_none());
-    let usable: Vec<_> = usable.map(|gpu| gpu.ordinal).collect();
-    let mut summary = DevicesSummary { inventory, self_test: Vec::new() };
+    let mut inventory = Device::inventory();
+    let mut self_test = Vec::new();
+    let mut all_opened = true;
     if arguments.self_test {
-        summary.test("cpu", Ok(Device::cpu()));
-        for ordinal in usable {
-            summary.test(&format!("cuda:{ordinal}"), Device::cuda(ordinal));
+        let mut test = |device: Device| {
+            let tested = |trial| Tested { device: device.to_string(), trial };
+            self_test.extend(device.self_test().into_iter().map(tested));
+        };
+        test(Device::cpu());
+        for gpu in inventory.gpus.iter_mut().filter(|gpu| gpu.error.is_none()) {
+            gpu.error = Device::cuda(gpu.ordinal).map(&mut test).err().map(|why| why.to_string());
+            all_opened &= gpu.error.is_none();
         }
     }
-    let all_passed = summary.self_test.iter().all(|tested| tested.verdict.check.passed);
-    print::summary(&summary, &arguments.json)?;
+    let all_passed = all_opened && self_test.iter().all(|tested| tested.trial.check.passed);
+    print::summary(&DevicesSummary { inventory, self_test }, &arguments.json)?;
     Ok(if all_passed { Outcome::Done } else { Outcome::Mismatch })
-}
-
-impl DevicesSummary {
-    /// A device that did not open fails, and does not end the test of the others.
-    fn test(&mut self, device: &str, opened: Result<Device>) {
-        let verdicts = match opened {
-            Ok(opened) => opened.self_test(),
-            Err(error) => vec![Verdict::failed("opening it", &error)],
-        };
-        let tested = |verdict| Tested { device: device.into(), verdict };
-        self.self_test.extend(verdicts.into_iter().map(tested));
-    }
 }
 
 impl fmt::Display for DevicesSummary {
@@ -94,7 +85,7 @@ impl fmt::Display for DevicesSummary {
         if let (Some(error), []) = (&inventory.cuda_error, &inventory.gpus[..]) {
             write!(f, "\ncuda    none: {error}")?;
         }
-        for Tested { device, verdict: Verdict { path, check, failure } } in self_test {
+        for Tested { device, trial: Trial { path, check, failure, .. } } in self_test {
             match failure {
                 Some(failure) => write!(f, "\n{device:7} {path}: FAILED: {failure}")?,
                 None => write!(f, "\n{device:7} {path}: {check}")?,

@@ -10,7 +10,6 @@ use super::disk_cache::digest;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::device::cuda::GpuProperties;
 use crate::device::cuda::driver::bindings::Nvrtc;
-use crate::device::cuda::driver::toolkits::Installed;
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
@@ -57,14 +56,6 @@ pub(crate) fn sources_digest() -> u64 {
 
 fn check(status: sys::nvrtcResult) -> Result<()> {
     status.result().map_err(|_| Error::new(ErrorKind::Cuda, format!("NVRTC failed: {status:?}")))
-}
-
-/// An NVRTC that lacks its file of built-in functions loads, and fails only when it compiles.
-pub(crate) fn load(file: &Installed) -> Result<Nvrtc, String> {
-    let nvrtc = Nvrtc::load(file)?;
-    let trial = Program::new(&nvrtc, c"").and_then(|empty| empty.compile(&[]));
-    trial.map_err(|error| error.to_string().replace('\n', " "))?;
-    Ok(nvrtc)
 }
 
 /// What kernels are compiled to.
@@ -224,12 +215,12 @@ pub(crate) fn compile(
 /// The NVRTC of this major version, which has to be installed.
 #[cfg(test)]
 pub(crate) fn installed_nvrtc(major: i32) -> Nvrtc {
-    let is_wanted = |file: &Installed| {
-        file.library == crate::device::cuda::driver::toolkits::Library::Nvrtc
-            && file.toolkit.major == major
-    };
+    use crate::device::cuda::driver::toolkits::{Installed, Library};
+
+    let is_wanted =
+        |file: &Installed| file.library == Library::Nvrtc && file.toolkit.major == major;
     let file = crate::device::cuda::driver::libraries::installed().into_iter().find(is_wanted);
-    load(&file.unwrap_or_else(|| panic!("the test needs NVRTC {major}"))).unwrap()
+    Nvrtc::load(&file.unwrap_or_else(|| panic!("the test needs NVRTC {major}"))).unwrap()
 }
 
 /// Compiles each kernel by both versions of NVRTC: for a GTX 1080 or else for the oldest GPU that

@@ -1,4 +1,4 @@
-//! Keeps bytes on disk by a key, for later processes. Whatever fails here is only a miss.
+//! Keeps bytes on disk by a key, for later processes. Any failure counts as a cache miss.
 //!
 //! An entry is one file: a checksum of its key and its bytes, and then the bytes. It appears whole,
 //! by a rename, so processes need no lock.
@@ -9,6 +9,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
+
+use etcetera::{BaseStrategy, choose_base_strategy};
 
 /// Names another folder, or is `off`.
 const VARIABLE: &str = "AMBFUNC_CACHE";
@@ -21,7 +23,7 @@ pub(crate) struct DiskCache {
     max_bytes: u64,
 }
 
-/// The same in every process of one build.
+/// A hash that is the same in every process of one build.
 pub(crate) fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
@@ -31,7 +33,7 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
 impl DiskCache {
     /// The user's cache, unless it is turned off or there is no home.
     pub fn of_user() -> Option<Self> {
-        let folder = choose_folder(|name| std::env::var_os(name))?;
+        let folder = choose_folder(std::env::var_os(VARIABLE))?;
         Some(Self { folder, max_bytes: MAX_BYTES })
     }
 
@@ -47,7 +49,7 @@ impl DiskCache {
         if u64::from_le_bytes(*checksum) != digest((key, bytes)) {
             return None;
         }
-        // What is in use is the last to be removed.
+        // `trim` removes the entries with the oldest times first.
         let writable = File::options().write(true).open(path);
         let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
         Some(bytes.to_vec())
@@ -92,18 +94,13 @@ impl DiskCache {
     }
 }
 
-fn choose_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
-    if let Some(named) = variable(VARIABLE).filter(|named| !named.is_empty()) {
-        let is_off = named.eq_ignore_ascii_case("off");
-        return if is_off { None } else { std::path::absolute(named).ok() };
+/// `named` is the value of [`VARIABLE`].
+fn choose_folder(named: Option<OsString>) -> Option<PathBuf> {
+    match named.filter(|named| !named.is_empty()) {
+        Some(named) if named.eq_ignore_ascii_case("off") => None,
+        Some(named) => std::path::absolute(named).ok(),
+        None => Some(choose_base_strategy().ok()?.cache_dir().join("ambfunc")),
     }
-    let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let platforms = if cfg!(windows) {
-        absolute("LOCALAPPDATA")?
-    } else {
-        absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?
-    };
-    Some(platforms.join("ambfunc"))
 }
 
 #[cfg(test)]
@@ -149,12 +146,12 @@ mod tests {
             let file = File::options().write(true).open(cache.path(digest(key))).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(10 * key)).unwrap();
         }
-        let stranger = cache.folder.join("notes.txt");
-        fs::write(&stranger, [0; 1000]).unwrap();
+        let other = cache.folder.join("notes.txt");
+        fs::write(&other, [0; 1000]).unwrap();
         cache.get(0u64).unwrap();
         cache.put(3u64, &[7; 100]);
         assert_eq!([0, 1, 2, 3u64].map(|key| cache.get(key).is_some()), [true, false, true, true]);
-        assert!(stranger.exists());
+        assert!(other.exists());
     }
 
     #[test]
@@ -184,15 +181,8 @@ mod tests {
     #[test]
     #[cfg(unix)]
     fn the_folder_follows_the_environment() {
-        let folder = |variables: &[(&str, &str)]| {
-            choose_folder(|name| Some(variables.iter().find(|pair| pair.0 == name)?.1.into()))
-        };
-        let home = ("HOME", "/home/a");
-        assert_eq!(folder(&[home, (VARIABLE, "")]), Some("/home/a/.cache/ambfunc".into()));
-        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "/c")]), Some("/c/ambfunc".into()));
-        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "c")]), folder(&[home]));
-        assert_eq!(folder(&[home, (VARIABLE, "/kernels")]), Some("/kernels".into()));
-        assert_eq!(folder(&[home, (VARIABLE, "off")]), None);
-        assert_eq!(folder(&[]), None);
+        assert_eq!(choose_folder(Some("/kernels".into())), Some("/kernels".into()));
+        assert_eq!(choose_folder(Some("off".into())), None);
+        assert_eq!(choose_folder(Some("".into())), choose_folder(None));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{MutexGuard, PoisonError};
 
 use cudarc::driver::sys;
 
@@ -94,7 +94,7 @@ fn gpu_self_test_uses_every_kernel() {
     use crate::device::{Backend, Device};
 
     let device = Device::cuda(0).unwrap();
-    assert!(device.self_test().iter().all(|verdict| verdict.check.passed));
+    assert!(device.self_test().iter().all(|trial| trial.check.passed));
     let Backend::Gpu(gpu) = device.backend() else { unreachable!() };
     let loaded = gpu.loaded();
     let is_separator = |c: char| c != '_' && !c.is_alphanumeric();

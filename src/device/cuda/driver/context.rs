@@ -25,10 +25,10 @@ pub(crate) fn check(doing: &str, status: sys::CUresult) -> Result<()> {
     Err(Error::new(kind, format!("CUDA failed while {doing}: {status:?}")))
 }
 
-/// A handle on an opened GPU. A plan may have one of its own.
+/// A handle on an opened GPU. A plan has one of its own, to count its memory.
 pub(crate) struct Gpu {
     context: Arc<Context>,
-    /// On the GPU, or pinned.
+    /// The GPU memory and pinned memory allocated through this handle.
     pub(crate) held_bytes: AtomicUsize,
 }
 
@@ -68,12 +68,14 @@ pub(crate) struct Context {
     pub(crate) driver: Driver,
     pub(crate) libraries: Libraries,
     context: sys::CUcontext,
+    /// A reset keeps the context's handle, but changes this.
+    context_id: u64,
     pub(crate) stream: sys::CUstream,
     owns_stream: bool,
-    /// By their source, which names the one kernel in each.
+    /// The loaded kernels, by their source text.
     pub(crate) modules: Mutex<HashMap<String, Module>>,
     pub(crate) disk_cache: Option<DiskCache>,
-    pub(crate) crew: CopyThreads,
+    pub(crate) copy_threads: CopyThreads,
 }
 
 // SAFETY: the driver's handles may be used from any thread that makes the context current, as
@@ -94,17 +96,21 @@ impl Context {
         check("opening the GPU", unsafe {
             sys::cuDevicePrimaryCtxRetain(&mut context, properties.handle)
         })?;
+        let mut context_id = 0;
+        // SAFETY: the context was just retained, and the pointer is to a live integer.
+        check("opening the GPU", unsafe { sys::cuCtxGetId(context, &mut context_id) })?;
         let stream = adopted.unwrap_or(null_mut()).cast();
         let mut opened = Self {
             properties,
             driver,
             libraries,
             context,
+            context_id,
             stream,
             owns_stream: false,
             modules: Mutex::default(),
             disk_cache: DiskCache::of_user(),
-            crew: CopyThreads::default(),
+            copy_threads: CopyThreads::default(),
         };
         if adopted.is_none() {
             opened.stream = opened.create_stream()?;
@@ -113,8 +119,31 @@ impl Context {
         Ok(opened)
     }
 
+    /// Whether the primary context has been reset since it was opened, which destroyed every handle
+    /// and allocation in it.
+    pub fn is_stale(&self) -> bool {
+        use sys::CUresult::*;
+
+        let mut id = 0;
+        // SAFETY: a reset does not release the context, so it is still retained.
+        match unsafe { sys::cuCtxGetId(self.context, &mut id) } {
+            CUDA_SUCCESS => id != self.context_id,
+            CUDA_ERROR_CONTEXT_IS_DESTROYED | CUDA_ERROR_INVALID_CONTEXT => true,
+            // The next call reports any other fault by its own name.
+            _ => false,
+        }
+    }
+
     /// Runs `action` with this context current, and then restores the caller's.
+    ///
+    /// Every use of a handle comes through here, destructors included. So after a reset no dead
+    /// handle reaches the driver, where it might by now name somebody else's object.
     pub(crate) fn within<R>(&self, action: impl FnOnce() -> R) -> Result<R> {
+        if self.is_stale() {
+            let message =
+                "the GPU has been reset, which destroyed this plan or array: make it again";
+            return Err(Error::new(ErrorKind::Cuda, message));
+        }
         // SAFETY: the context is retained for as long as `self` lives.
         check("entering the context", unsafe { sys::cuCtxPushCurrent_v2(self.context) })?;
         let result = action();
@@ -142,7 +171,8 @@ impl Context {
         self.finish(self.stream)
     }
 
-    /// For destructors. A job's reader may outlive it, and so an adopted stream.
+    /// Waits for the GPU in a destructor. A job's reader thread may outlive an adopted stream, so
+    /// in that case it waits for the whole context.
     pub(crate) fn settle(&self) {
         let _ = if self.owns_stream {
             self.synchronize()
@@ -167,8 +197,11 @@ impl Context {
 }
 
 impl Drop for Context {
-    // Here and in the other destructors, a failure has no one to be reported to.
+    // Here and in the other destructors, a failure cannot be reported.
     fn drop(&mut self) {
+        if self.is_stale() {
+            return;
+        }
         self.settle();
         let modules =
             std::mem::take(self.modules.get_mut().unwrap_or_else(|poisoned| poisoned.into_inner()));

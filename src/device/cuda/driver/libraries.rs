@@ -15,12 +15,11 @@ pub(crate) use super::loader::installed;
 use super::toolkits::{Installed, Library, Needs, System, TOOLKITS, Version};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::device::cuda::GpuProperties;
-use crate::device::cuda::compile::compiler;
 
 /// Folders off the loader's path, in which a binding expects libraries.
 pub(crate) static OFFERED_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
-/// Having one shows that the driver is loaded and started.
+/// Proof that the driver is loaded and started.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Driver {
     /// The newest CUDA that it runs.
@@ -60,16 +59,16 @@ impl Driver {
         Ok(Self { version: [major, minor] })
     }
 
-    /// Any other call into a missing driver panics.
+    /// Whether the driver is installed. Any other call into a missing driver panics.
     #[cfg(feature = "cuda-dynamic")]
     fn is_present() -> bool {
-        // cudarc's question would load it and unload it again. Its answer covers a failure here.
+        // Keep the driver loaded, or cudarc's test would load it and unload it again.
         let _ = super::loader::Loaded::file("libcuda.so.1".as_ref());
         // SAFETY: loading NVIDIA's libraries runs no code with preconditions.
         unsafe { driver::is_culib_present() }
     }
 
-    /// cudarc has no such question in the other link modes, and this crate cannot see which was
+    /// cudarc has no such test in the other link modes, and this crate cannot see which was
     /// chosen.
     #[cfg(not(feature = "cuda-dynamic"))]
     fn is_present() -> bool {
@@ -78,10 +77,10 @@ impl Driver {
     }
 }
 
-/// Each GPU has its own, since an old GPU and a new one may need different versions.
+/// NVRTC and cuFFT. Each GPU has its own, since an old one and a new one may need other versions.
 pub(crate) struct Libraries {
-    nvrtc: Candidates<Nvrtc>,
-    cufft: Candidates<Cufft>,
+    nvrtc: Lazy<Nvrtc>,
+    cufft: Lazy<Cufft>,
 }
 
 impl Libraries {
@@ -99,20 +98,20 @@ impl Libraries {
             .map_or(properties.architecture, |emulation| emulation.by_architecture);
         let of_cufft = Needs { architecture: real, ..of_kernels };
         Ok(Self {
-            nvrtc: Candidates::new(of_kernels.choose(Library::Nvrtc, &installed)?),
-            cufft: Candidates::new(of_cufft.choose(Library::Cufft, &installed)?),
+            nvrtc: Lazy::new(of_kernels, Library::Nvrtc, &installed)?,
+            cufft: Lazy::new(of_cufft, Library::Cufft, &installed)?,
         })
     }
 
     pub(crate) fn nvrtc(&self) -> Result<&Nvrtc> {
-        self.nvrtc.first_that_loads(compiler::load)
+        self.nvrtc.get(Nvrtc::load, Nvrtc::version)
     }
 
     pub(crate) fn cufft(&self) -> Result<&Cufft> {
-        self.cufft.first_that_loads(Cufft::load)
+        self.cufft.get(Cufft::load, Cufft::version)
     }
 
-    /// The major version of the NVRTC that is tried first.
+    /// NVRTC's major version, without loading it.
     pub(crate) fn nvrtc_major(&self) -> i32 {
         self.nvrtc.files[0].toolkit.major
     }
@@ -136,51 +135,42 @@ fn nvrtc_asked_for() -> Result<Option<i32>> {
     major.map(Some).ok_or_else(refusal)
 }
 
-/// The files that suit, best first.
-struct Candidates<T> {
+/// A library that is loaded when it is first needed.
+struct Lazy<T> {
+    /// The copies to choose from. There is at least one.
     files: Vec<Installed>,
     loaded: OnceLock<Result<T>>,
 }
 
-impl<T> Candidates<T> {
-    fn new(files: Vec<Installed>) -> Self {
-        Self { files, loaded: OnceLock::new() }
+impl<T> Lazy<T> {
+    /// The first copy on the path serves, unless the GPU is so new that it might not know it. A
+    /// host program such as MATLAB puts its own, older copy first.
+    fn new(needs: Needs, library: Library, installed: &[Installed]) -> Result<Self> {
+        let mut files = needs.choose(library, installed)?;
+        if needs.architecture <= files[0].toolkit.newest_architecture_at_first {
+            files.truncate(1);
+        }
+        Ok(Self { files, loaded: OnceLock::new() })
     }
 
-    fn first_that_loads(&self, load: fn(&Installed) -> Result<T, String>) -> Result<&T> {
-        let try_each = || {
-            let mut failures = Vec::new();
-            for file in &self.files {
-                match load(file) {
-                    Ok(loaded) => return Ok(loaded),
-                    Err(reason) => failures.push(format!("{} ({reason})", file.path.display())),
-                }
-            }
-            Err(unavailable(format!(
-                "{} could not be loaded from {}: install it again",
-                self.files[0].library.name(),
-                failures.join(" or ")
-            )))
+    /// The newest of the copies. Only loading one shows its minor version.
+    fn get(
+        &self,
+        load: fn(&Installed) -> Result<T, String>,
+        version: fn(&T) -> Version,
+    ) -> Result<&T> {
+        let newest = || {
+            // Of equals, `max_by_key` takes the last.
+            let copies = self.files.iter().rev().map(load);
+            let newest = copies.max_by_key(|copy| copy.as_ref().ok().map(version));
+            newest.expect("there is a file").map_err(|reason| {
+                let Installed { library, path, .. } = &self.files[0];
+                let (name, path) = (library.name(), path.display());
+                unavailable(format!(
+                    "{name} does not load from {path} ({reason}): install it again"
+                ))
+            })
         };
-        self.loaded.get_or_init(try_each).as_ref().map_err(Error::clone)
+        self.loaded.get_or_init(newest).as_ref().map_err(Error::clone)
     }
-}
-
-#[test]
-fn a_file_that_does_not_load_gives_way_to_the_next() {
-    let load = |file: &Installed| match file.path.to_str().unwrap() {
-        "damaged" | "empty" => Err("too short".to_owned()),
-        whole => Ok(whole.to_owned()),
-    };
-    let first_of = |paths: &[&str]| {
-        let file = |&path: &&str| Installed {
-            library: Library::Cufft,
-            toolkit: TOOLKITS[0],
-            path: path.into(),
-        };
-        Candidates::new(paths.iter().map(file).collect()).first_that_loads(load).cloned()
-    };
-    assert_eq!(first_of(&["damaged", "second", "third"]).unwrap(), "second");
-    let message = first_of(&["damaged", "empty"]).unwrap_err().to_string();
-    assert!(message.contains("damaged (too short) or empty (too short)"), "{message}");
 }

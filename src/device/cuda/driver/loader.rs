@@ -22,7 +22,7 @@ fn offered_folders() -> &'static [PathBuf] {
     OFFERED_FOLDERS.get().map_or(&[], Vec::as_slice)
 }
 
-/// After those in `folders` comes the bare name, if the system `finds` that by itself.
+/// The files in `folders`, and then the bare name if the system's loader `finds` that.
 fn files_in(folders: &[PathBuf], system: System, finds: fn(&str) -> bool) -> Vec<Installed> {
     let mut installed = Vec::new();
     for toolkit in TOOLKITS {
@@ -55,7 +55,7 @@ fn system_finds(_file: &str) -> bool {
     false
 }
 
-/// A library that stays loaded for good.
+/// A library that is never unloaded.
 pub(crate) struct Loaded(&'static libloading::Library);
 
 impl Loaded {
@@ -75,7 +75,7 @@ impl Loaded {
             let entries = folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
             for entry in entries {
                 if entry.file_name().to_string_lossy().starts_with(&start) {
-                    // It may be another copy's. The library itself tells if it lacks its own.
+                    // This file may belong to another copy. The library reports a missing one.
                     let _ = Self::file(&entry.path());
                 }
             }
@@ -91,7 +91,7 @@ impl Loaded {
     }
 }
 
-/// The system's own words are in the error's source.
+/// The operating system's message, which is the error's source.
 fn reason(error: libloading::Error) -> String {
     std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
 }

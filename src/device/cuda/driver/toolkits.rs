@@ -1,6 +1,5 @@
 //! Chooses among the installed files of NVRTC and cuFFT. It neither looks for them nor loads them.
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use crate::base::error::{Error, ErrorKind, Result};
@@ -14,14 +13,26 @@ pub(crate) struct Toolkit {
     pub major: i32,
     /// The oldest GPU that it serves, as in `sm_75`.
     oldest_architecture: usize,
+    /// The newest GPU that its first release knows. A newer one needs a later minor version.
+    pub newest_architecture_at_first: usize,
     /// What ends the names of its packages on PyPI.
     wheel_suffix: &'static str,
 }
 
 /// The newest comes first.
 pub(crate) const TOOLKITS: [Toolkit; 2] = [
-    Toolkit { major: 13, oldest_architecture: 75, wheel_suffix: "" },
-    Toolkit { major: 12, oldest_architecture: 50, wheel_suffix: "-cu12" },
+    Toolkit {
+        major: 13,
+        oldest_architecture: 75,
+        newest_architecture_at_first: 121,
+        wheel_suffix: "",
+    },
+    Toolkit {
+        major: 12,
+        oldest_architecture: 50,
+        newest_architecture_at_first: 90,
+        wheel_suffix: "-cu12",
+    },
 ];
 
 /// A library of the CUDA toolkit.
@@ -31,7 +42,7 @@ pub(crate) enum Library {
     Cufft,
 }
 
-/// Whose names the files have.
+/// The operating system, which decides the files' names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum System {
     Linux,
@@ -109,28 +120,17 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
-    /// The files of `library` that suit, in the order to try them. There is at least one.
-    ///
-    /// Either library works beside any version of the other. But a toolkit that has both was
-    /// installed on purpose, so it comes before a newer file that is alone.
+    /// The files of `library` from the newest toolkit that suits, in the order found. There is at
+    /// least one. Either library works beside any version of the other.
     pub fn choose(self, library: Library, installed: &[Installed]) -> Result<Vec<Installed>> {
-        let has = |toolkit, library| {
-            installed.iter().any(|file| (file.toolkit, file.library) == (toolkit, library))
-        };
-        let is_whole = |toolkit| Library::ALL.into_iter().all(|library| has(toolkit, library));
-        let suits = |file: &&Installed| self.objection(library, file.toolkit).is_none();
-        let of_library = installed.iter().filter(|file| file.library == library);
-        let mut chosen: Vec<_> = of_library.filter(suits).cloned().collect();
-        chosen.sort_by_key(|file| Reverse((is_whole(file.toolkit), file.toolkit.major)));
-        if !chosen.is_empty() {
-            return Ok(chosen);
-        }
-
-        let mut message = self.advice(library, |toolkit| {
-            Library::ALL.into_iter().any(|library| has(toolkit, library))
-        });
-        for toolkit in TOOLKITS.into_iter().filter(|&toolkit| has(toolkit, library)) {
-            let objection = self.objection(library, toolkit).expect("no file suits");
+        let mut message = self.advice(library);
+        for toolkit in TOOLKITS {
+            let is_copy = |file: &&Installed| (file.library, file.toolkit) == (library, toolkit);
+            let copies: Vec<_> = installed.iter().filter(is_copy).cloned().collect();
+            if copies.is_empty() {
+                continue;
+            }
+            let Some(objection) = self.objection(library, toolkit) else { return Ok(copies) };
             message += &format!(". CUDA {}'s is installed, but {objection}", toolkit.major);
         }
         Err(Error::new(ErrorKind::Unavailable, message))
@@ -148,12 +148,11 @@ impl Needs {
         }
     }
 
-    /// Names a toolkit that would suit, and if it can, one that `is_begun` already.
-    fn advice(self, library: Library, is_begun: impl Fn(Toolkit) -> bool) -> String {
+    /// Says how to install the newest toolkit that would suit.
+    fn advice(self, library: Library) -> String {
         let name = library.name();
-        let suitable =
-            TOOLKITS.into_iter().filter(|&toolkit| self.objection(library, toolkit).is_none());
-        let Some(toolkit) = suitable.min_by_key(|&toolkit| !is_begun(toolkit)) else {
+        let suits = |&toolkit: &Toolkit| self.objection(library, toolkit).is_none();
+        let Some(toolkit) = TOOLKITS.into_iter().find(suits) else {
             let objections = TOOLKITS.map(|toolkit| {
                 let objection = self.objection(library, toolkit).expect("none is suitable");
                 format!("not CUDA {}'s, since {objection}", toolkit.major)
@@ -193,12 +192,12 @@ mod tests {
         files.iter().enumerate().map(file).collect()
     }
 
-    /// The toolkits that NVRTC and cuFFT are tried from.
-    fn tried(needs: Needs, files: &[(Library, i32)]) -> [Vec<i32>; 2] {
+    /// The toolkits that NVRTC and cuFFT come from.
+    fn chosen(needs: Needs, files: &[(Library, i32)]) -> [i32; 2] {
         Library::ALL.map(|library| {
-            let chosen = needs.choose(library, &installed(files)).unwrap();
-            assert!(chosen.iter().all(|file| file.library == library));
-            chosen.iter().map(|file| file.toolkit.major).collect()
+            let [file] = &needs.choose(library, &installed(files)).unwrap()[..] else { panic!() };
+            assert_eq!(file.library, library);
+            file.toolkit.major
         })
     }
 
@@ -207,37 +206,27 @@ mod tests {
     }
 
     #[test]
-    fn the_newest_set_that_suits_the_driver_and_the_gpu_comes_first() {
-        assert_eq!(tried(H100, &BOTH_SETS), [[13, 12], [13, 12]]);
-        assert_eq!(tried(Needs { driver: [14, 0], ..H100 }, &BOTH_SETS), [[13, 12], [13, 12]]);
-        assert_eq!(tried(Needs { architecture: 75, ..H100 }, &BOTH_SETS), [[13, 12], [13, 12]]);
-        assert_eq!(tried(GTX_1080, &BOTH_SETS), [[12], [12]]);
-        assert_eq!(tried(OLD_DRIVER, &BOTH_SETS), [[12], [12]]);
+    fn each_library_comes_from_the_newest_toolkit_that_suits_the_driver_and_the_gpu() {
+        assert_eq!(chosen(H100, &BOTH_SETS), [13, 13]);
+        assert_eq!(chosen(Needs { driver: [14, 0], ..H100 }, &BOTH_SETS), [13, 13]);
+        assert_eq!(chosen(Needs { architecture: 75, ..H100 }, &BOTH_SETS), [13, 13]);
+        assert_eq!(chosen(GTX_1080, &BOTH_SETS), [12, 12]);
+        assert_eq!(chosen(OLD_DRIVER, &BOTH_SETS), [12, 12]);
+        assert_eq!(chosen(H100, &[(Nvrtc, 12), (Cufft, 13)]), [12, 13]);
     }
 
     #[test]
-    fn a_stray_file_hides_no_whole_set() {
-        assert_eq!(tried(H100, &[(Nvrtc, 13), (Nvrtc, 12), (Cufft, 12)]), [&[12, 13][..], &[12]]);
-        assert_eq!(tried(H100, &[(Cufft, 13), (Nvrtc, 12), (Cufft, 12)]), [&[12][..], &[12, 13]]);
-    }
-
-    #[test]
-    fn halves_of_two_sets_serve_together() {
-        assert_eq!(tried(H100, &[(Nvrtc, 12), (Cufft, 13)]), [[12], [13]]);
-    }
-
-    #[test]
-    fn copies_of_one_version_are_tried_in_the_order_found() {
+    fn copies_of_one_version_stay_in_the_order_found() {
         let files = installed(&[(Nvrtc, 12), (Nvrtc, 13), (Nvrtc, 12), (Nvrtc, 13)]);
         let paths: Vec<_> = H100.choose(Nvrtc, &files).unwrap();
         let paths: Vec<_> = paths.iter().map(|file| file.path.to_str().unwrap()).collect();
-        assert_eq!(paths, ["1", "3", "0", "2"]);
+        assert_eq!(paths, ["1", "3"]);
     }
 
     #[test]
     fn the_user_can_hold_nvrtc_to_one_version() {
         let held = Needs { only: Some(12), ..H100 };
-        assert_eq!(tried(held, &BOTH_SETS), [&[12][..], &[13, 12]]);
+        assert_eq!(chosen(held, &BOTH_SETS), [12, 13]);
         let message = refusal(held, Nvrtc, &BOTH_SETS[2..]);
         assert!(message.ends_with("but AMBFUNC_NVRTC asks for 12"), "{message}");
     }
@@ -253,7 +242,6 @@ mod tests {
             }
         }
         assert!(refusal(H100, Cufft, &[]).contains("nvidia-cufft,"));
-        assert!(refusal(H100, Cufft, &[(Nvrtc, 12)]).contains("nvidia-cufft-cu12,"));
         let message = refusal(Needs { architecture: 37, ..H100 }, Nvrtc, &BOTH_SETS);
         assert!(message.starts_with("no NVRTC can be used"), "{message}");
     }

@@ -201,7 +201,7 @@ impl Lane {
             0 | 1 => 1,
             useful => useful.min(MAX_THREADS).min(rayon::current_num_threads()),
         };
-        self.gpu.crew.share(threads, len.div_ceil(TASK_BYTES), copy, meanwhile)
+        self.gpu.copy_threads.share(threads, len.div_ceil(TASK_BYTES), copy, meanwhile)
     }
 
     /// Copies without the pieces if the items are long runs of pinned memory, and says whether it

@@ -1,0 +1,101 @@
+//! What must not be tried on a real GPU, on the stand-in of stand_in_cuda.c.
+#![cfg(all(target_os = "linux", feature = "cuda-dynamic"))]
+
+use std::process::Command;
+use std::{env, fs};
+
+use ambfunc::internal::KeptPlan;
+use ambfunc::pipeline::{DeviceChoice, Outputs, Plan, Settings, Task};
+use ambfunc::{Device, Input};
+use serde_json::{Value, json};
+
+use crate::shell::{Run, Shell};
+
+/// Builds a folder of libraries for each of these releases of CUDA 12, and puts the folders on the
+/// command's library path in this order.
+fn use_stand_ins(command: &mut Command, shell: &Shell, architecture: u32, releases: &[u32]) {
+    fs::write(shell.path("cuda.c"), include_str!("stand_in_cuda.c")).unwrap();
+    let folders = releases.iter().map(|release| {
+        let folder = shell.path(&format!("12.{release}"));
+        fs::create_dir_all(&folder).unwrap();
+        let mut cc = Command::new("cc");
+        cc.args(["-shared", "-fPIC", "../cuda.c", "-o", "libcuda.so"]).current_dir(&folder);
+        Run::of(
+            cc.args([format!("-DARCHITECTURE={architecture}"), format!("-DRELEASE={release}")]),
+        )
+        .succeeds();
+        for name in ["libcuda.so.1", "libnvrtc.so.12", "libcufft.so.11"] {
+            fs::hard_link(folder.join("libcuda.so"), folder.join(name)).unwrap();
+        }
+        folder
+    });
+    command.env("LD_LIBRARY_PATH", env::join_paths(folders).unwrap()).env("AMBFUNC_CACHE", "off");
+}
+
+#[test]
+fn a_new_gpu_gets_the_newest_copy_of_each_library_and_an_older_one_the_first() {
+    for (architecture, nvrtc, cufft) in [(120, "12.8", "11.3"), (90, "12.2", "11.0")] {
+        let shell = Shell::new();
+        let mut command = shell.command();
+        use_stand_ins(&mut command, &shell, architecture, &[2, 8]);
+        let summary = Run::of(command.args(["devices", "--json"])).succeeds().json();
+        let want = json!([["CUDA driver", "12.9"], ["NVRTC", nvrtc], ["cuFFT", cufft]]);
+        assert_eq!(summary["libraries"], want);
+    }
+}
+
+#[test]
+fn a_gpu_that_computes_nothing_fails_every_trial_of_the_self_test() {
+    let shell = Shell::new();
+    let mut command = shell.command();
+    use_stand_ins(&mut command, &shell, 120, &[8]);
+    let run = Run::of(command.args(["devices", "--self-test", "--json"]));
+    let summary: Value = serde_json::from_str(&run.stdout).unwrap();
+    let trials = summary["self_test"].as_array().unwrap();
+    assert!(trials.iter().filter(|trial| trial["device"] == "cuda:0").count() > 30);
+    for trial in trials {
+        assert_eq!(trial["passed"], trial["device"] == "cpu", "{trial}");
+    }
+    run.fails_its_check();
+}
+
+/// The library path is read when a process starts, so the test runs itself again in a new one.
+#[test]
+fn after_a_reset_the_gpu_is_opened_again_and_no_old_handle_is_used() {
+    const IS_CHILD: &str = "AMBFUNC_TEST_ON_STAND_IN";
+    if env::var_os(IS_CHILD).is_some() {
+        return run_around_resets();
+    }
+    let shell = Shell::new();
+    let mut child = Command::new(env::current_exe().unwrap());
+    use_stand_ins(&mut child, &shell, 120, &[8]);
+    let run = Run::of(child.env(IS_CHILD, "1").arg("stand_in_cuda::after_a_reset")).succeeds();
+    assert!(run.stdout.contains("1 passed"), "{run:?}");
+}
+
+fn run_around_resets() {
+    // SAFETY: the library is the stand-in, whose functions have these types. No other has them.
+    let (_driver, reset, misuses) = unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").unwrap();
+        let reset = *driver.get::<extern "C" fn()>("stand_in_reset").unwrap();
+        let misuses = *driver.get::<extern "C" fn() -> i32>("stand_in_misuses").unwrap();
+        (driver, reset, misuses)
+    };
+    let signal = vec![1f32; 64 * 128];
+    let inputs = [Input::from(&signal); 2];
+    let settings = Settings::default().nblock(64).ncell(16).device(DeviceChoice::Cuda(0));
+    for _ in 0..3 {
+        let mut kept = KeptPlan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
+        kept.run(&inputs).unwrap();
+        drop(kept);
+        let mut held = Plan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
+        held.run(&inputs).unwrap();
+        let array = Device::cuda(0).unwrap().zeros::<f32, _>(8).unwrap();
+
+        reset();
+        for error in [held.run(&inputs).unwrap_err(), array.to_host().unwrap_err()] {
+            assert!(error.to_string().contains("has been reset"), "{error}");
+        }
+    }
+    assert_eq!(misuses(), 0);
+}

@@ -1,4 +1,4 @@
-// Takes a kernel's type apart, for the assertions that src/gpu/abi.rs writes after it.
+// Takes a kernel's type apart, for the assertions that src/device/cuda/compile/abi.rs appends.
 #pragma once
 
 template <class... Types>

@@ -1,5 +1,5 @@
 // Reads and writes arrays of any layout. `Plane`, `Reader` and `Writer` mirror structs in
-// src/gpu/operands.rs.
+// src/device/cuda/compile/operands.rs.
 #pragma once
 #include "complex.cuh"
 

@@ -7,7 +7,7 @@
 template <class Real>
 struct Segments {
     Batches batches;
-    // The last batch has those of a page that the others leave.
+    // Counts of segments. The last batch takes all of a page's remaining segments.
     Index in_batch, in_page, pages;
     // For each warp of each segment: the energy of its base, and of its output.
     Complex<Real>* energies;

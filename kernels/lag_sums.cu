@@ -11,7 +11,8 @@ struct Piece {
     Index lags, pitch;
 };
 
-// A team's signal. The first two give the tables of the same numbers.
+// The signal that a team transforms. OWN and OTHER equal the numbers of their tables, Auto and
+// Cross.
 enum Role { OWN, OTHER, LAGGED };
 enum Edge { START = 2, END = 3 };
 
@@ -66,7 +67,7 @@ void sum_lags(Delayed<Lagged> lagged_pages, Delayed<Own> own_pages, Delayed<Othe
                 other.template load<Fft, HOP>(x, start, len, rank);
                 if (prefetches) other.prefetch(start + HOP, next_len);
             }
-            // The others have to be done with the bins that they were handed.
+            // Wait until the other teams have read the lagged signal's bins.
             __syncthreads();
             Fft::forward(x, self, self, twiddles);
             if (left <= 0) break;

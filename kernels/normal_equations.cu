@@ -1,5 +1,5 @@
 // Builds and solves the normal equations of clutter fits with no Doppler shifts. It follows
-// src/clutter/equations.rs, which gives the formulas.
+// src/stages/clutter/equations.rs, which gives the formulas.
 #include "array.cuh"
 #include "launch.cuh"
 
@@ -9,11 +9,11 @@ using WideRun = Reader<double, double, PAIRED, true, false>;
 // As in src/dsp/lag_sums/mod.rs.
 enum Table { AUTO, CROSS, START, END, TABLES };
 
-// These mirror src/clutter/solver/.
+// These mirror src/stages/clutter/solver/.
 struct Fits {
     Index count, in_frame;
     double least_load;
-    // Of a batch in a fit, by its distance from the fit's own.
+    // A batch's weight in a fit, by its distance from the fit's own batch.
     double weights[4];
 };
 
@@ -21,10 +21,10 @@ struct Sizes {
     double of_auto, of_cross;
 };
 
-// The tables of the batches that one fit takes in. Those are up to REACH away from its own.
+// The tables of the batches that one fit includes. They are up to REACH away from its own.
 template <int TAPS, int REACH>
 struct Measured {
-    // It starts at the fit's own batch, from which the others are counted.
+    // The tables start at the fit's own batch, from which the others are counted.
     WideRun own;
     int first, last;
     const Fits& fits;
@@ -88,7 +88,7 @@ struct Equations {
     static constexpr int ACROSS = TAPS / SIDE + 1;
     Wide* cells;
 
-    // It is indexed by the column.
+    // The start of a row, offset so that the column number indexes it.
     __device__ Wide* row(int number) const { return cells + number * (2 * TAPS + 1 - number) / 2; }
 
     // The whole block calls this. It returns the largest diagonal entry.
@@ -168,7 +168,8 @@ struct Equations {
         return true;
     }
 
-    // One warp calls this, and a lane owns every WARP-th row. It is given each weight of its own.
+    // One warp calls this, and a lane owns every WARP-th row. `take` receives each weight that this
+    // lane solves for.
     template <class Take>
     __device__ void substitute(Take take) const {
         constexpr int BANDS = (TAPS + WARP - 1) / WARP;

@@ -1,5 +1,5 @@
-// Plain passes over an array. See src/dsp/passes/mod.rs. Every sum has a fixed order, so results
-// repeat.
+// Element-wise operations and reductions. See src/dsp/passes/mod.rs. Every sum has a fixed order,
+// so results repeat.
 #include "array.cuh"
 #include "launch.cuh"
 
@@ -52,7 +52,7 @@ struct Shifts {
     }
 };
 
-// exp(j2π·turns·m). Whole turns are taken off before the product is rounded.
+// exp(j2π·turns·m). The phase is reduced to one cycle before it is rounded to Real.
 template <class Real>
 __device__ Complex<Real> phasor(double turns, Index m) {
     double sine, cosine;
@@ -198,10 +198,10 @@ struct PeakAndEnergy {
     }
 };
 
-// A warp owns one run of a column at a time. It leaves the survey of all its runs, for the host to
-// add up. `Cells` reads in double.
+// A warp owns one run of a column at a time. It writes the peak and the energy of all its runs, for
+// the host to add up. `Cells` reads in double.
 template <class Cells>
-__global__ void peak_and_energy(Cells cells, PeakAndEnergy* surveys, Index columns, Index pages) {
+__global__ void peak_and_energy(Cells cells, PeakAndEnergy* partials, Index columns, Index pages) {
     // This many loads are under way at once.
     constexpr int BATCH = 8;
     const Index runs_in_column = (cells.rows + BATCH * WARP - 1) / (BATCH * WARP);
@@ -226,5 +226,5 @@ __global__ void peak_and_energy(Cells cells, PeakAndEnergy* surveys, Index colum
         own.add({from_lane_above(own.energy, distance), from_lane_above(own.peak_power, distance),
                  from_lane_above(own.peak_index, distance)});
     }
-    if (threadIdx.x % WARP == 0) surveys[thread_in_grid() / WARP] = own;
+    if (threadIdx.x % WARP == 0) partials[thread_in_grid() / WARP] = own;
 }

@@ -14,8 +14,8 @@ use crate::base::error::{Error, Result};
 /// strides.
 ///
 /// References to ndarrays, slices, [`AnyArray`]s and [`DeviceArray`](crate::DeviceArray)s convert
-/// into it, so it is named only for split parts and for scaled integers. Real elements have an
-/// imaginary part of zero.
+/// into it, so you name this type only for split parts and for scaled integers. Real elements have
+/// an imaginary part of zero.
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
     view: View,
@@ -108,8 +108,8 @@ impl<'a> Input<'a> {
         Self { view: View { element, ..self.view }, ..self }
     }
 
-    /// If two signals on the host alternate sample by sample: both as one matrix, and their
-    /// columns.
+    /// For two host signals that are interleaved sample by sample, returns the one matrix that
+    /// holds both, and the column of each.
     #[cfg(feature = "cuda")]
     pub(crate) fn records_of(first: &Self, second: &Self) -> Option<(Self, [usize; 2])> {
         let (earlier, later, columns) = match first.view.re.first < second.view.re.first {
@@ -142,7 +142,7 @@ impl<'a> Input<'a> {
         self.scaled(self.scaling.scale * gain, self.scaling.offset)
     }
 
-    /// A matrix's columns one after another as a signal, if that is how they lie.
+    /// A matrix as one long signal, if its columns follow one another in memory.
     pub(crate) fn join_columns(self) -> Option<Self> {
         let mut view = self.view;
         let [rows, columns, pages] = view.shape;
@@ -184,7 +184,7 @@ impl<'a> Input<'a> {
         Self { view: self.view.swap_axes(a, b), ..self }
     }
 
-    /// See [`View::windows`]. They may overlap.
+    /// See [`View::windows`]. The windows may overlap.
     pub(crate) fn windows(self, start: usize, len: usize, step: usize, count: usize) -> Self {
         Self { view: self.view.windows(start, len, step, count), ..self }
     }
@@ -205,7 +205,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Part of a column in place, if it is stored just as `T` computes with it.
+    /// Borrows part of a column without a copy, if it is stored as dense `Complex<T>`.
     #[inline]
     pub(crate) fn borrow_run<T: Float>(
         &self,

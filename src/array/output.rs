@@ -13,8 +13,8 @@ use crate::base::error::Result;
 
 /// A borrowed array of `E` that a plan fills: on the host or the device, with any strides.
 ///
-/// Mutable references to ndarrays and [`DeviceArray`](crate::DeviceArray)s convert into it, so it
-/// is named only for split parts.
+/// Mutable references to ndarrays and [`DeviceArray`](crate::DeviceArray)s convert into it, so you
+/// name this type only for split parts.
 #[derive(Debug)]
 pub struct Output<'a, E> {
     pub(crate) any: AnyOutput<'a>,
@@ -90,7 +90,7 @@ impl<'a> AnyOutput<'a> {
         AnyOutput { view: self.view.windows(start, len, len, count), borrow: PhantomData }
     }
 
-    /// What it holds now.
+    /// The array's present contents, to read.
     pub(crate) fn as_input(&self) -> Input<'_> {
         // SAFETY: writing needs `self` borrowed mutably, which the result rules out.
         unsafe { Input::new(self.view) }
@@ -164,8 +164,8 @@ impl<'a> AnyOutput<'a> {
     }
 }
 
-/// As parameters the two runs are known not to overlap, so this becomes vector code or a plain
-/// copy.
+/// The compiler knows that two slice parameters do not overlap, so this function becomes vector
+/// code or a plain copy.
 #[inline]
 fn convert_run<C: Copy, E>(values: &[C], cells: &mut [MaybeUninit<E>], convert: impl Fn(C) -> E) {
     for (cell, &value) in cells.iter_mut().zip(values) {

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 
 use super::{COLUMN_MAJOR, Place, Plane, ROW_MAJOR_PAGES, Shape, View};
 
-/// One thread moves this much at a time. A single thread cannot keep up with a GPU's link.
+/// One thread moves this much at a time. A single thread cannot keep up with PCIe.
 const BYTES_FOR_A_TASK: usize = 256 << 10;
 
-/// One plane of an array, as a sequence of items in the order that its packed twin has them.
+/// One plane of an array, as a sequence of items in the order that its packed copy has them.
 #[derive(Clone, Copy)]
 pub(crate) struct Items {
-    /// With its axes in that order, and those that continue one another merged.
+    /// The plane with its axes in that order. Axes that are contiguous in memory are merged.
     plane: Plane,
     shape: Shape,
     pub size: usize,
@@ -21,7 +21,7 @@ pub(crate) struct Items {
 // SAFETY: these are only addresses. The methods that dereference them are unsafe.
 unsafe impl Sync for Items {}
 
-/// Which way a copy goes between an array and its packed twin.
+/// Which way a copy goes between an array and its packed copy.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Packing {
     Pack,
@@ -37,9 +37,9 @@ impl View {
         self.shape.iter().product::<usize>() * self.element.size()
     }
 
-    /// The same array with no gaps at `first`. It keeps its type, its storage order, and split
-    /// parts split.
-    pub fn packed_twin(&self, place: Place, first: *mut u8) -> Self {
+    /// The same array with no gaps at `first`. It keeps its type and its storage order, and split
+    /// parts stay split.
+    pub fn packed_copy(&self, place: Place, first: *mut u8) -> Self {
         let plane = |first, size| Plane::packed(first, self.shape, size, self.packing_axes());
         if self.is_interleaved() {
             return Self::interleaved(
@@ -54,7 +54,7 @@ impl View {
         Self { place, re: plane(first, size), im: plane(second, size), ..*self }
     }
 
-    /// The planes, in the order that they follow one another in the packed twin.
+    /// The planes, in the order that they follow one another in the packed copy.
     pub fn items(&self) -> impl Iterator<Item = Items> + use<> {
         let planes = if self.is_interleaved() { 1 } else { 2 };
         let axes = self.packing_axes();
@@ -165,7 +165,7 @@ mod tests {
     use crate::array::Input;
 
     #[test]
-    fn a_packed_twin_holds_the_same_elements_whatever_the_strides() {
+    fn a_packed_copy_holds_the_same_elements_whatever_the_strides() {
         for is_column_major in [true, false] {
             let whole = Array3::from_shape_fn((6, 5, 4).set_f(is_column_major), |(r, c, p)| {
                 (100 * r + 10 * c + p) as u16
@@ -183,9 +183,9 @@ mod tests {
                     items.copy(Packing::Pack, 5, tail);
                 }
 
-                let twin = view.packed_twin(Place::Host, std::ptr::null_mut());
+                let copy = view.packed_copy(Place::Host, std::ptr::null_mut());
                 for ((row, column, page), &element) in array.indexed_iter() {
-                    assert_eq!(packed[twin.re.at([row, column, page]).addr() / 2], element);
+                    assert_eq!(packed[copy.re.at([row, column, page]).addr() / 2], element);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Hides memory's latency where the processor cannot guess what comes next.
 
-/// Asks for these bytes to be brought near. Any address will do: a prefetch never faults.
+/// Prefetches these bytes into the CPU's cache. Any address will do: a prefetch never faults.
 #[inline(always)]
 pub(crate) fn prefetch(first: *const u8, len: usize) {
     for line in (0..len).step_by(64).map(|offset| first.wrapping_add(offset)) {
@@ -15,8 +15,7 @@ pub(crate) fn prefetch(first: *const u8, len: usize) {
 }
 
 impl super::Plane {
-    /// While a tile of a row-major array is crossed row by row, fetches the part of a row further
-    /// down.
+    /// Prefetches a later row of a tile, for code that reads a row-major array row by row.
     #[inline(always)]
     pub(super) fn prefetch_row_below(&self, [row, column, page]: super::Shape, columns: usize) {
         const ROWS_AHEAD: usize = 16;

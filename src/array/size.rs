@@ -13,7 +13,7 @@ pub(crate) const MAX_ARRAY_BYTES: u64 = 64 << 30;
 
 /// The bytes that an array of `shape` takes, or an error if that is past the limit.
 pub(crate) fn checked_bytes(shape: &[usize], element_size: usize) -> Result<usize> {
-    // An empty axis does not excuse the others: strides are still their products.
+    // The other axes of an empty array count too, because the strides are their products.
     let bytes = shape.iter().try_fold(element_size, |bytes, &len| bytes.checked_mul(len.max(1)));
     match bytes {
         Some(bytes) if bytes as u64 <= MAX_ARRAY_BYTES => {
@@ -102,12 +102,12 @@ pub(crate) fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Ve
     Ok(list)
 }
 
-/// An error unless `bytes` can be had, for code that is about to take them by allocations that
-/// would abort.
+/// Returns an error unless `bytes` can be allocated. Call it before code that would abort when out
+/// of memory.
 pub(crate) fn ensure_room(bytes: usize) -> Result<()> {
     let mut room = Vec::<u8>::new();
     reserve(&mut room, bytes)?;
-    // The optimiser takes an allocation that nothing uses to have succeeded.
+    // The optimiser would remove an unused allocation, and assume that it succeeded.
     std::hint::black_box(room.as_mut_ptr());
     Ok(())
 }

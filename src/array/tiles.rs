@@ -1,4 +1,4 @@
-//! Shares an output out among threads, as tiles that do not overlap.
+//! Divides an output among threads, as tiles that do not overlap.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -34,7 +34,7 @@ impl Tiles<'_> {
         self.counts.iter().product()
     }
 
-    /// Up to `most` neighbouring tiles that no one has had, or `None` if all are taken.
+    /// Up to `most` neighbouring tiles that no thread has taken yet, or `None` if all are taken.
     pub fn take(&self, most: usize) -> Option<impl Iterator<Item = Tile<'_>>> {
         let end = |start: usize| self.count().min(start.saturating_add(most));
         let advance = |start| (start < self.count()).then(|| end(start));

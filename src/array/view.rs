@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 /// Rows, columns and pages.
 pub(crate) type Shape = [usize; 3];
 
-/// Whose memory a view points into.
+/// The memory that a view points into: the host's or a GPU's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     Host,
@@ -58,7 +58,8 @@ pub(crate) struct View {
     pub place: Place,
     pub element: ElementType,
     pub shape: Shape,
-    /// The axes that the caller's array had, without trailing ones of length 1 past the third.
+    /// The number of axes that the caller's array had, without trailing ones of length 1 past the
+    /// third.
     pub rank: usize,
     pub re: Plane,
     /// Meaningless for real elements.
@@ -223,7 +224,7 @@ impl View {
         }
     }
 
-    /// The shape of a matrix or its pages, which is not empty.
+    /// The shape of a matrix or of its pages. An empty array is an error.
     pub fn matrix_shape(&self, name: &str) -> Result<Shape> {
         match self.rank {
             rank @ (0 | 1 | 4..) => Err(Error::invalid(format!(

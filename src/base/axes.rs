@@ -27,9 +27,9 @@ pub enum Shift {
 /// [`MapInfo::vectors`](crate::pipeline::MapInfo::vectors) has the physical axes of any map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Axes {
-    /// Along Doppler, whichever way that runs.
+    /// The map's length along Doppler, even if Doppler runs across.
     pub(crate) rows: usize,
-    /// Along the lags.
+    /// Its length along the lags.
     pub(crate) columns: usize,
     pub(crate) nfft: usize,
     pub(crate) block_len: usize,
@@ -43,7 +43,7 @@ pub struct Axes {
 }
 
 impl Axes {
-    /// Of a whole transform, with Doppler down, blocks of one sample and lags from 0.
+    /// The axes of a whole transform, with Doppler down, blocks of one sample and lags from 0.
     pub(crate) fn plain(rows: usize, columns: usize, shift: Shift) -> Self {
         Self {
             rows,

@@ -115,7 +115,7 @@ impl RelativeError {
 
     /// The error relative to the larger of `‖want‖` and `least_norm`.
     pub fn with_least_norm(&self, least_norm: f64) -> f64 {
-        // A norm that overflowed would excuse every difference.
+        // A norm that overflowed would make every error 0.
         let least = L2Norm { peak: least_norm.clamp(0.0, f64::MAX), squares: 1.0 };
         self.difference.over(self.want).min(self.difference.over(least)) + self.not_finite
     }

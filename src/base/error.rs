@@ -8,11 +8,11 @@ use crate::base::setting_name;
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong. The message names the cause and, where there is one, the way out.
+/// What went wrong. The message names the cause and, where there is one, the remedy.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
-    /// With its settings as [`mention`] marks them.
+    /// The names of settings in it are marked, so that each binding can spell them.
     message: String,
     io_kind: Option<io::ErrorKind>,
 }
@@ -53,7 +53,7 @@ impl Error {
         self.io_kind
     }
 
-    /// The settings that the message speaks of, by their fields' names.
+    /// The settings that the message names, by their fields' names.
     pub fn settings(&self) -> Vec<&str> {
         let mut names = Vec::new();
         setting_name::spell(&self.message, |name, _| {
@@ -63,7 +63,8 @@ impl Error {
         names
     }
 
-    /// The message for a front end of your own, which spells a setting from its name and any value.
+    /// The message with your own spelling of each setting, which `spell` makes from its name and
+    /// any value.
     ///
     /// ```
     /// use ambfunc::pipeline::{Live, Outputs, Settings};
@@ -88,7 +89,7 @@ impl Error {
         Self { message: format!("{}{more}", self.message), ..self }
     }
 
-    /// A failure of the operating system's, in better words than its own.
+    /// An I/O error with a clearer message than the operating system's.
     pub(crate) fn io(kind: io::ErrorKind, message: impl Into<String>) -> Self {
         Self { io_kind: Some(kind), ..Self::new(ErrorKind::Io, message) }
     }

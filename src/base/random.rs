@@ -1,5 +1,5 @@
-//! Random numbers that a seed fixes for good. A library's generator may change between its
-//! versions.
+//! Random numbers that depend only on a seed, in every release. A library's generator may change
+//! between its versions.
 
 use num_complex::Complex32;
 

@@ -1,8 +1,9 @@
-//! How a message names a setting, so that each front end can spell it as its users type it.
+//! How a message names a setting, so that the command and each binding can spell it as their users
+//! type it.
 
 use std::fmt;
 
-/// These bracket a mention within a message. No file name or argument can hold a NUL.
+/// These bracket a setting's name within a message. No file name or argument can hold a NUL.
 const OPEN: &str = "\0[";
 const CLOSE: &str = "]\0";
 
@@ -90,7 +91,7 @@ impl fmt::Display for SettingName {
     }
 }
 
-/// `message` with each mention replaced by what `spell` makes of its name and its value.
+/// `message` with each marked setting replaced by what `spell` makes of its name and its value.
 pub(crate) fn spell<'m>(
     message: &'m str,
     mut spell: impl FnMut(&'m str, Option<&'m str>) -> String,
@@ -110,7 +111,7 @@ pub(crate) fn spell<'m>(
     text + rest
 }
 
-/// The spelling that leaves a mention as it is.
+/// The spelling that leaves a setting marked.
 pub(crate) fn marked(name: &str, value: Option<&str>) -> String {
     match value {
         Some(value) => format!("{OPEN}{name}={value}{CLOSE}"),

@@ -130,8 +130,8 @@ impl CellFunction {
     }
 }
 
-/// Whether no magnitude needs care. Asking first leaves both loops without branches, so that they
-/// use vectors.
+/// Whether every power is a normal float, so that no magnitude needs `hypot`. Testing this first
+/// keeps both loops free of branches, so that they vectorise.
 fn has_normal_powers<T: Float>(
     [rows, columns]: [usize; 2],
     tile: &[Complex<T>],

@@ -25,8 +25,7 @@ pub struct DeviceArray<E, D> {
     element: PhantomData<E>,
 }
 
-/// A column-major array on the host, in memory that a GPU reads and writes at the link's full
-/// rate.
+/// A column-major array on the host, in memory that a GPU reads and writes at the full PCIe rate.
 ///
 /// Ordinary memory has to be copied through such buffers first. On the CPU this is ordinary memory.
 pub struct PinnedArray<E, D> {
@@ -182,7 +181,7 @@ impl<E: Element, D: Dimension> fmt::Debug for PinnedArray<E, D> {
 /// Where a caller's own array lies, with a type that is known at run time.
 #[derive(Clone, Copy, Debug)]
 pub struct Foreign<'a> {
-    /// Whose memory it is in.
+    /// The device whose memory holds it.
     pub device: &'a Device,
     /// The type of its elements.
     pub element: ElementType,

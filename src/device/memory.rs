@@ -9,7 +9,7 @@ use crate::array::{
 };
 use crate::base::error::Result;
 #[cfg(feature = "cuda")]
-use crate::device::cuda::{Buffer, Lane, PinnedBuffer};
+use crate::device::cuda::{Buffer, CopyStream, PinnedBuffer};
 
 /// Bytes that a device's stages work on directly. They are aligned for any element.
 pub(crate) struct Memory {
@@ -25,8 +25,7 @@ enum Storage {
     Gpu(Buffer),
 }
 
-/// Words that are reached only through `first`, which may be written through, as a GPU's memory
-/// is.
+/// Host memory that is accessed only through the raw pointer `first`, as a GPU's memory is.
 struct HostWords {
     first: *mut u8,
     len: usize,
@@ -58,7 +57,7 @@ impl HostWords {
 }
 
 impl Memory {
-    /// No bytes yet: they come with the first [`output`](Self::output).
+    /// Empty memory, which is allocated by the first [`output`](Self::output).
     pub fn empty(device: &Device) -> Self {
         let storage = match device.backend() {
             Backend::Cpu => Storage::Host(HostWords::empty()),
@@ -177,7 +176,7 @@ impl Memory {
 pub(crate) enum HostTransfer {
     Cpu,
     #[cfg(feature = "cuda")]
-    Gpu(Lane),
+    Gpu(CopyStream),
 }
 
 impl HostTransfer {
@@ -185,16 +184,16 @@ impl HostTransfer {
         Ok(match device.backend() {
             Backend::Cpu => Self::Cpu,
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => Self::Gpu(Lane::in_work_stream(gpu)),
+            Backend::Gpu(gpu) => Self::Gpu(CopyStream::in_work_stream(gpu)),
         })
     }
 
-    /// One whose copies overlap the device's work, which must not be using their memory.
+    /// A transfer whose copies overlap the device's work. That work must not use their memory.
     pub fn beside_the_work(device: &Device) -> Result<Self> {
         Ok(match device.backend() {
             Backend::Cpu => Self::Cpu,
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => Self::Gpu(Lane::new(gpu)?),
+            Backend::Gpu(gpu) => Self::Gpu(CopyStream::new(gpu)?),
         })
     }
 
@@ -202,53 +201,56 @@ impl HostTransfer {
     pub fn upload<'m>(&mut self, input: Input<'_>, memory: &'m mut Memory) -> Result<Input<'m>> {
         assert_eq!(input.view().place, Place::Host);
         memory.reserve(checked_bytes(&input.view().shape, input.view().element.size())?)?;
-        // SAFETY: the input can be read. The memory has room for its twin, and stays borrowed by
-        // the result.
+        // SAFETY: the input can be read. The memory has room for its packed copy, and stays
+        // borrowed by the result.
         unsafe {
             self.copy(Packing::Pack, input.view(), memory.first())?;
-            let twin = Input::new(input.view().packed_twin(memory.place, memory.first()));
-            Ok(twin.scaled(input.scaling.scale, input.scaling.offset))
+            let packed = Input::new(input.view().packed_copy(memory.place, memory.first()));
+            Ok(packed.scaled(input.scaling.scale, input.scaling.offset))
         }
     }
 
-    /// Copies an array on the device into a host array whose packed twin it is.
+    /// Copies an array on the device into a host array. The source must be laid out as that array's
+    /// packed copy.
     pub fn download(&mut self, source: Input<'_>, target: AnyOutput<'_>) -> Result<()> {
         let source = source.view();
         let target = target.view();
         if source.packed_bytes() == 0 {
             return Ok(());
         }
-        let twin = target.packed_twin(source.place, source.re.first);
-        let is_twin = (0..3)
-            .all(|axis| twin.shape[axis] <= 1 || twin.re.strides[axis] == source.re.strides[axis]);
+        let packed = target.packed_copy(source.place, source.re.first);
+        let is_packed_copy = (0..3).all(|axis| {
+            packed.shape[axis] <= 1 || packed.re.strides[axis] == source.re.strides[axis]
+        });
         assert!(
-            is_twin
-                && twin.shape == source.shape
-                && twin.element == source.element
+            is_packed_copy
+                && packed.shape == source.shape
+                && packed.element == source.element
                 && target.place == Place::Host
         );
-        // SAFETY: the target is borrowed mutably, and the source was just checked to be its twin.
+        // SAFETY: the target is borrowed mutably, and the source was just checked to be its packed
+        // copy.
         unsafe { self.copy(Packing::Unpack, target, source.re.first) }
     }
 
     /// # Safety
-    /// `host` may be accessed as `packing` needs, and its packed twin lies at `twin` on this
+    /// `host` may be accessed as `packing` needs, and its packed copy lies at `packed` on this
     /// device.
-    unsafe fn copy(&mut self, packing: Packing, host: &View, mut twin: *mut u8) -> Result<()> {
+    unsafe fn copy(&mut self, packing: Packing, host: &View, mut packed: *mut u8) -> Result<()> {
         match self {
             _ if host.packed_bytes() == 0 => Ok(()),
             Self::Cpu => {
                 for items in host.items() {
                     let len = items.count() * items.size;
                     // SAFETY: the caller's promise.
-                    unsafe { items.copy(packing, 0, std::slice::from_raw_parts_mut(twin, len)) };
-                    twin = twin.wrapping_add(len);
+                    unsafe { items.copy(packing, 0, std::slice::from_raw_parts_mut(packed, len)) };
+                    packed = packed.wrapping_add(len);
                 }
                 Ok(())
             }
             #[cfg(feature = "cuda")]
             // SAFETY: the caller's promise.
-            Self::Gpu(lane) => unsafe { lane.copy_now(packing, host, twin) },
+            Self::Gpu(copies) => unsafe { copies.copy_now(packing, host, packed) },
         }
     }
 }

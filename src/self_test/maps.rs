@@ -26,7 +26,7 @@ struct Geometry {
 const GEOMETRIES: [Geometry; 5] = [
     // Long segments.
     Geometry { blocks: Blocks { count: 70, len: 1500 }, lags: -5..251, nfft: None },
-    // One segment, which every GPU gives to a pair of teams.
+    // One segment, which runs the kernel `correlate_in_pairs` on every GPU.
     Geometry { blocks: Blocks { count: 40, len: 768 }, lags: 0..256, nfft: None },
     // Short segments, and a transform that is no power of two.
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },

@@ -19,4 +19,4 @@ pub(crate) use driver::libraries::{Driver, Libraries, OFFERED_FOLDERS};
 pub(crate) use driver::memory::{Buffer, PinnedBuffer};
 pub(crate) use driver::properties::GpuProperties;
 pub(crate) use transfer::host_fed::HostFed;
-pub(crate) use transfer::pcie::Lane;
+pub(crate) use transfer::pcie::CopyStream;

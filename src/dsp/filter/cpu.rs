@@ -27,7 +27,7 @@ struct CpuFilter<S: Simd, T: Float> {
     filter: Filter,
     fft: VectorFft<S, T>,
     workers: Workers<Scratch<S, T>>,
-    /// Those of each task of the last run.
+    /// Each task's energy before and after the last subtraction.
     energies: Vec<[f64; 2]>,
     tasks_in_page: usize,
 }
@@ -35,7 +35,7 @@ struct CpuFilter<S: Simd, T: Float> {
 struct Scratch<S: Simd, T: Float> {
     response: Vec<Pack<S, T>>,
     spectrum: Vec<Pack<S, T>>,
-    /// A segment that had to be converted, then its fit, and at last its residual.
+    /// Scratch that holds in turn a converted segment, its fit and its residual.
     samples: Vec<Complex<T>>,
     base: Vec<Complex<T>>,
 }
@@ -104,7 +104,7 @@ impl<S: Simd, T: Float> Scratch<S, T> {
     }
 }
 
-/// Replaces `fitted` by what it leaves of `base`, and returns the energies of that and of this.
+/// Replaces `fitted` by `base - fitted`, and returns the energies of `base` and of that residual.
 #[inline(always)]
 fn subtract_from<T: Float>(base: &[Complex<T>], fitted: &mut [Complex<T>]) -> [f64; 2] {
     /// Several running sums at once let the loop use vectors.

@@ -31,7 +31,7 @@ mirror!(Segments { batches, in_batch, in_page, pages, energies });
 
 /// The signal, the taps and the base, and then the output.
 type Variant = ([ReaderType; 3], WriterType);
-/// The same, then the segments and the twiddle factors.
+/// The signal, the taps, the base, the output, the segments and the twiddle factors.
 type Arguments = (DelayedReader, Reader, Reader, Writer, Segments, *mut u8);
 
 pub(super) struct GpuFilter {
@@ -39,7 +39,8 @@ pub(super) struct GpuFilter {
     filter: Filter,
     twiddles: Buffer,
     kernels: Specialised<Variant, Arguments>,
-    /// Those of each warp of each segment of the last run, as the parts of a complex number.
+    /// The energy before and after the last subtraction, as the parts of a complex number, for each
+    /// warp of each segment.
     energies: Memory,
     energies_shape: Shape,
     totals: Memory,

@@ -14,22 +14,22 @@ use crate::device::{Backend, Device};
 /// page.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Filter {
-    /// The most taps that a run gives.
+    /// The most taps that a run may be given.
     pub taps: usize,
-    /// The outputs that a transform need not be longer for.
+    /// The longest run of outputs with the same taps. It limits the transform's length.
     pub len: usize,
     pub precision: Precision,
 }
 
-/// What a [`Filter`] reads. All have as many pages as its output.
+/// What a [`Filter`] reads. All these arrays have as many pages as its output.
 #[derive(Clone, Copy)]
 pub(crate) struct Filtered<'a> {
     pub signal: Delayed<'a>,
-    /// They cut the output.
+    /// How the output is divided into batches.
     pub batches: Batches,
     /// Taps × batches × pages.
     pub taps: Input<'a>,
-    /// `None` is the output itself.
+    /// The signal to subtract from. `None` subtracts from the output in place.
     pub base: Option<Input<'a>>,
 }
 
@@ -37,14 +37,14 @@ pub(crate) struct Filtered<'a> {
 pub(crate) trait Subtractor: Send {
     fn subtract(&mut self, filtered: Filtered<'_>, output: AnyOutput<'_>) -> Result<()>;
 
-    /// Those of the last run's base and output, for each page. It waits for them. The squares were
-    /// taken in the filter's precision, so they may have left its range.
+    /// Returns each page's energy before and after the last subtraction. Blocks until the GPU
+    /// finishes. The squares were taken in the filter's precision, so they may have left its range.
     fn energies(&mut self) -> Result<Vec<[f64; 2]>>;
 }
 
 impl Filter {
-    /// Twice this fits every GPU's shared memory in double precision. Longer filters are applied
-    /// in pieces.
+    /// A transform of twice this length fits every GPU's shared memory in double precision. Longer
+    /// filters are applied in pieces.
     pub const MAX_TAPS: usize = 1024;
 
     /// For data that lies on `device`.
@@ -72,7 +72,7 @@ impl Filter {
         Overlap::new(self.taps, self.len, 2 * Self::MAX_TAPS)
     }
 
-    /// The outputs of one transform.
+    /// The number of outputs from one transform.
     pub fn hop(&self) -> usize {
         self.overlap().hop()
     }

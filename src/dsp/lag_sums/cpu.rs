@@ -1,8 +1,8 @@
 //! Lagged sums on the CPU: one task for each part of a batch.
 //!
 //! A signal's sums with itself need no second transform. The power spectrum of a segment and its
-//! overhang gives them, with a surplus: the overhang's products with what follows it in a circle.
-//! Those are summed by short transforms, and taken off.
+//! overhang, the samples after it that the lags reach, gives them with a surplus: the overhang's
+//! own circular products. Those are summed by short transforms, and subtracted.
 
 use std::ops::Range;
 
@@ -36,19 +36,19 @@ struct Transforms<S: Simd, T: Float> {
     sums: LagSums,
     overlap: Overlap,
     fft: VectorFft<S, T>,
-    /// It holds two overhangs.
+    /// A transform at least twice as long as the overhang.
     short_fft: VectorFft<S, T>,
 }
 
 struct Scratch<S: Simd, T: Float> {
-    /// The lagged signal's, and another's.
+    /// The spectra of the lagged signal and of one other signal.
     spectra: [Vec<Pack<S, T>>; 2],
     auto: Vec<Pack<S, T>>,
     cross: Vec<Pack<S, T>>,
-    /// What follows the overhang's start, and the overhang.
+    /// The spectra of the samples from the overhang's start on, and of the overhang alone.
     short_spectra: [Vec<Pack<S, T>>; 2],
     surplus: Vec<Pack<S, T>>,
-    /// A segment that had to be converted, and at last a table.
+    /// Scratch that holds a converted segment, and later a table.
     samples: Vec<Complex<T>>,
     short_samples: Vec<Complex<T>>,
 }
@@ -146,7 +146,7 @@ impl<S: Simd, T: Float> Transforms<S, T> {
             let next = start + segment.len();
             let upcoming = fft.apart([lagged.address_of(next, page), other.address_of(next, page)]);
             let signals = [Some(lagged), own, Some(other)];
-            // One loop holds one copy of the transform.
+            // A loop keeps the inlined transform's code from being repeated.
             for (turn, signal) in signals.iter().enumerate() {
                 let Some(signal) = signal else { continue };
                 let len = segment.len() + if turn == 0 { overlap.overhang } else { 0 };

@@ -20,7 +20,7 @@ const TEAMS: usize = 3;
 const MOST_TRANSFORM_BYTES: usize = 16 << 10;
 /// Few enough that one frame's parts fill a GPU, and enough to outweigh the inverse transform.
 const SEGMENTS_IN_A_PART: usize = 8;
-/// For a segment, the sum of spectra, and the work on them.
+/// A thread's registers hold a segment, the sum of spectra and temporaries.
 const MOST_REGISTERS: usize = 168;
 
 /// What one launch sums. More lags than a transform holds are summed in pieces.

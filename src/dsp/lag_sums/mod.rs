@@ -36,22 +36,22 @@ pub(crate) struct LagSums {
     pub precision: Precision,
 }
 
-/// All have as many pages.
+/// The three signals of [`Table`]. They have the same number of pages.
 #[derive(Clone, Copy)]
 pub(crate) struct Factors<'a> {
     pub lagged: Delayed<'a>,
-    /// `None` is the lagged signal itself.
+    /// `None` stands for the lagged signal itself.
     pub own: Option<Delayed<'a>>,
     pub other: Input<'a>,
 }
 
-/// A device's way to sum the parts.
+/// The device-specific step, which sums each part of a batch.
 trait Parts: Send {
     /// The samples in a part. A batch's last parts may be short, or empty.
     fn len(&self) -> usize;
 
-    /// Fills `records`, which is tables × parts × the batches of all pages. The edges of all parts
-    /// but a batch's first are 0.
+    /// Fills `records`, which is tables × parts × the batches of all pages. The `Start` and `End`
+    /// tables are 0 in all parts but a batch's first.
     fn sum(&mut self, factors: Factors<'_>, records: AnyOutput<'_>) -> Result<()>;
 }
 

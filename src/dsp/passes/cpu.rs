@@ -16,8 +16,9 @@ use crate::dsp::read_padded;
 use crate::dsp::workers::{Workers, Workload};
 
 const RUN: usize = 2048;
-/// A survey is shared out in at most this many parts, of at least this many cells.
-const SURVEY_SHARES: usize = 64;
+/// `peak_and_energy` splits its cells into at most this many parts.
+const MOST_SHARES: usize = 64;
+/// The fewest cells in such a part.
 const LEAST_SHARE: usize = 1 << 15;
 /// A shift takes one sine and cosine for this many samples, and a table for the steps between.
 const RAMP: usize = 256;
@@ -41,7 +42,7 @@ struct CpuPasses<T> {
     ramps: Vec<Complex<T>>,
 }
 
-/// Has `task` fill each run of `output`, with a buffer as long as the run.
+/// Calls `task` to fill each run of `output`, with a buffer as long as the run.
 fn fill_runs<T: Float>(
     workers: &mut Workers<Vec<Complex<T>>>,
     output: AnyOutput<'_>,
@@ -64,7 +65,7 @@ fn fill_runs<T: Float>(
     )
 }
 
-/// `exp(j2π·turns·m)`. Whole turns are taken off before the product is rounded.
+/// `exp(j2π·turns·m)`. The phase is reduced to one cycle before it is rounded to `T`.
 fn phasor<T: Float>(turns: f64, m: usize) -> Complex<T> {
     let whole_turns = (turns * m as f64).round();
     T::of_complex(Complex::cis(TAU * turns.mul_add(m as f64, -whole_turns)))
@@ -258,9 +259,9 @@ impl<T: Float> Passes for CpuPasses<T> {
         let runs_in_column = rows.div_ceil(RUN);
         let runs = runs_in_column * columns * pages;
         let level = self.level;
-        // The shares do not depend on the threads, so neither does the energy's rounding.
-        let share_len = runs.div_ceil(SURVEY_SHARES).max(LEAST_SHARE / rows.clamp(1, RUN));
-        let of_share = |(share, survey): (usize, &mut PeakAndEnergy)| {
+        // The parts do not depend on the number of threads, so neither does the energy's rounding.
+        let share_len = runs.div_ceil(MOST_SHARES).max(LEAST_SHARE / rows.clamp(1, RUN));
+        let of_share = |(share, partial): (usize, &mut PeakAndEnergy)| {
             let mut buffer = [Complex::<T>::default(); RUN];
             for number in share * share_len..runs.min((share + 1) * share_len) {
                 let column = number / runs_in_column;
@@ -269,21 +270,21 @@ impl<T: Float> Passes for CpuPasses<T> {
                 let run = run_of(&cells, first, &mut buffer[..RUN.min(rows - start)]);
                 let (energy, peak_power) = dispatch!(level, _ => total_and_peak_power(run));
                 let is_peak = |&cell: &Complex<T>| T::widen(cell).norm_sqr() == peak_power;
-                let is_best = peak_power > survey.peak_power;
+                let is_best = peak_power > partial.peak_power;
                 let row = if is_best { run.iter().position(is_peak).unwrap_or(0) } else { rows };
-                *survey = survey.add(PeakAndEnergy {
+                *partial = partial.add(PeakAndEnergy {
                     energy,
                     peak_power,
                     peak_index: column * rows + start + row,
                 });
             }
         };
-        let mut surveys = [PeakAndEnergy::NOTHING; SURVEY_SHARES];
-        match &mut surveys[..runs.div_ceil(share_len)] {
+        let mut partials = [PeakAndEnergy::NOTHING; MOST_SHARES];
+        match &mut partials[..runs.div_ceil(share_len)] {
             [only] => of_share((0, only)),
             several => several.par_iter_mut().enumerate().for_each(of_share),
         }
-        Ok(surveys.into_iter().fold(PeakAndEnergy::NOTHING, PeakAndEnergy::add))
+        Ok(partials.into_iter().fold(PeakAndEnergy::NOTHING, PeakAndEnergy::add))
     }
 }
 
@@ -322,7 +323,8 @@ fn moments_after_the_first<T: Float>(samples: &[Complex<T>]) -> Moments {
     for (later, earlier) in whole.iter().zip(parts.as_chunks().0) {
         add_moments(&mut sums, later, earlier);
     }
-    // Seeing the lanes added up below, the compiler would keep them apart inside the loop.
+    // If the compiler saw that the vector lanes are added up below, it would split the vectors
+    // inside the loop.
     let mut sums = std::hint::black_box(sums);
     if let (&[re, im], &[.., earlier_re, earlier_im, _, _]) = (rest, parts) {
         let zero = T::zero();

@@ -19,11 +19,12 @@ use crate::device::{Device, HostTransfer};
 const FILE: &str = "passes.cu";
 const SHIFTS_IN_A_LAUNCH: usize = 16;
 const SUMS_IN_A_WARP: usize = 4;
-/// Thread blocks that share a survey. Few, since the host adds up what their warps found.
-const SURVEY_BLOCKS: usize = 128;
-const SURVEY_WARPS: usize = SURVEY_BLOCKS * PLAIN_THREADS / TeamFft::WARP;
+/// The thread blocks of `peak_and_energy`. They are few, because the host adds up their warps'
+/// results.
+const PEAK_BLOCKS: usize = 128;
+const PEAK_WARPS: usize = PEAK_BLOCKS * PLAIN_THREADS / TeamFft::WARP;
 
-/// A [`PeakAndEnergy`] as a warp leaves it.
+/// A [`PeakAndEnergy`] as one warp writes it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct WarpPeakAndEnergy {
@@ -33,7 +34,8 @@ struct WarpPeakAndEnergy {
 }
 mirror!(WarpPeakAndEnergy { energy, peak_power, peak_index });
 
-/// The turns for each sample of some pages. As an argument they need no upload.
+/// The frequency shifts of some pages, in cycles per sample. They are a kernel argument, so they
+/// need no upload.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Shifts {
@@ -89,10 +91,10 @@ pub(super) struct GpuPasses {
     moments: Specialised<ReaderType, MomentsArguments>,
     map: Specialised<(ReaderType, WriterType), CellArguments<Writer>>,
     sum: Specialised<ReaderType, CellArguments<*mut Complex64>>,
-    survey: Specialised<ReaderType, CellArguments<*mut WarpPeakAndEnergy>>,
-    /// Surveys or moments, on their way to the host.
+    peak_and_energy: Specialised<ReaderType, CellArguments<*mut WarpPeakAndEnergy>>,
+    /// The partial results of a reduction, before they are downloaded.
     answers: Buffer,
-    /// Made for the first answer.
+    /// Made when the first result is downloaded.
     transfer: Option<HostTransfer>,
 }
 
@@ -107,7 +109,7 @@ impl GpuPasses {
             moments: Specialised::new(),
             map: Specialised::new(),
             sum: Specialised::new(),
-            survey: Specialised::new(),
+            peak_and_energy: Specialised::new(),
             answers: Buffer::empty(gpu),
             transfer: None,
         }
@@ -226,21 +228,21 @@ impl Passes for GpuPasses {
     fn peak_and_energy(&mut self, cells: Input<'_>) -> Result<PeakAndEnergy> {
         let gpu = &self.gpu;
         let reader_type = ReaderType::of(&cells, Precision::Double);
-        let kernel = self.survey.get(gpu, reader_type, peak_kernel)?;
-        self.answers.reserve(SURVEY_WARPS * size_of::<WarpPeakAndEnergy>())?;
+        let kernel = self.peak_and_energy.get(gpu, reader_type, peak_kernel)?;
+        self.answers.reserve(PEAK_WARPS * size_of::<WarpPeakAndEnergy>())?;
         let [_, columns, pages] = cells.view().shape;
         let arguments = (Reader::new(gpu, &cells), self.answers.first().cast(), columns, pages);
-        // SAFETY: the buffer has a survey for each warp of this many blocks.
-        unsafe { gpu.launch(kernel, SURVEY_BLOCKS, arguments) }?;
+        // SAFETY: the buffer has a result for each warp of this many blocks.
+        unsafe { gpu.launch(kernel, PEAK_BLOCKS, arguments) }?;
 
-        let mut found = [[0.0f64; 3]; SURVEY_WARPS];
+        let mut found = [[0.0f64; 3]; PEAK_WARPS];
         self.download_answers(bytemuck::cast_slice_mut(&mut found))?;
-        let surveys = found.map(|[energy, peak_power, index]| PeakAndEnergy {
+        let partials = found.map(|[energy, peak_power, index]| PeakAndEnergy {
             energy,
             peak_power,
             peak_index: index as usize,
         });
-        Ok(surveys.into_iter().fold(PeakAndEnergy::NOTHING, PeakAndEnergy::add))
+        Ok(partials.into_iter().fold(PeakAndEnergy::NOTHING, PeakAndEnergy::add))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Plain passes over an array on a device, which join the transforms into whole jobs.
+//! Element-wise operations and reductions over an array on a device.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::values::CellFunction;
 use crate::device::{Backend, Device};
 
-/// Every array lies on the device that these were made for.
+/// Every array lies on the device that the passes were made for.
 pub(crate) trait Passes: Send {
     /// `output[m, 0, p] = signal[m - delay] · exp(j2π·turns[p]·m)`, with zeros outside the signal.
     /// Its samples are corrected first.
@@ -42,13 +42,13 @@ pub(crate) trait Passes: Send {
         row_factors: Input<'_>,
     ) -> Result<()>;
 
-    /// Those of each `run_len` samples of a signal. It waits for them.
+    /// The moments of each `run_len` samples of a signal. Blocks until the GPU finishes.
     fn moments(&mut self, signal: Input<'_>, run_len: usize) -> Result<Vec<Moments>>;
 
     /// Sums each column of each page in double, into one dense run of complex doubles.
     fn sum_columns(&mut self, cells: Input<'_>, sums: AnyOutput<'_>) -> Result<()>;
 
-    /// Waits for the answer.
+    /// The total power and the strongest cell. Blocks until the GPU finishes.
     fn peak_and_energy(&mut self, cells: Input<'_>) -> Result<PeakAndEnergy>;
 }
 
@@ -60,7 +60,8 @@ pub(crate) fn passes(device: &Device, precision: Precision) -> Box<dyn Passes> {
     }
 }
 
-/// Takes a receiver's faults out of a sample: `y = x - offset`, and then `y - image·conj(y)`.
+/// Removes a receiver's DC offset and IQ image from a sample: `y = x - offset`, and then `y -
+/// image·conj(y)`.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub(crate) struct Correction {

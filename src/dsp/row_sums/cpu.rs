@@ -96,7 +96,7 @@ impl<T: Float> Terms<T> {
                 by_im[index] += weight.im * parts[index];
             }
         }
-        // Seeing the swap below, the compiler would shuffle the parts inside the loop.
+        // If the compiler saw the swap below, it would shuffle the parts inside the loop.
         let [by_re, by_im] = std::hint::black_box([by_re, by_im]);
         for re in (0..N).step_by(2) {
             sums[re] += by_re[re] - by_im[re + 1];

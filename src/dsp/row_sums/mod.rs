@@ -30,7 +30,7 @@ struct Sizes {
     columns: usize,
     /// This many of the output's first rows are added to. The others are replaced.
     kept_rows: usize,
-    /// The rows that the input must have.
+    /// The number of rows that the input must have.
     source_rows: usize,
 }
 
@@ -41,7 +41,7 @@ impl RowSums {
         Self { starts: vec![0], sources: Vec::new(), weights: Vec::new(), sizes }
     }
 
-    /// Adds a term to the row that is being described.
+    /// Adds a term to the current row.
     pub fn add_term(&mut self, source: usize, weight: Complex64) -> Result<()> {
         self.sizes.source_rows = self.sizes.source_rows.max(source + 1);
         push(&mut self.sources, u32::try_from(source).expect("callers limit their rows"))?;

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::setting_name::{EDGES, FACTOR, GUARD, LOOKS, METHOD, PFA, RANK, TRAIN};
 use crate::base::values::Unit;
 
-/// The most cells in a window. A quarter as many factors are solved for.
+/// The most cells in a window. The number of factors to solve for is a quarter of that.
 const MAX_WINDOW_CELLS: usize = 1 << 18;
 /// The most guard and training cells on each side for which any window is within that limit.
 pub(super) const MAX_REACH: usize = 255;
@@ -29,9 +29,9 @@ pub(super) struct Rule {
     pub factor: f64,
     /// The training cells that exist.
     pub cells: f64,
-    /// Those on the side of the nearer of the first and last columns. Never more than `inner`.
+    /// The training cells on the side of the nearer edge column. There are never more than `inner`.
     pub outer: f64,
-    /// Those on the other side.
+    /// The training cells on the other side.
     pub inner: f64,
     /// The order statistic's place among them all, from 1 for the weakest.
     pub rank: f64,
@@ -194,7 +194,8 @@ impl Detector {
         if method == CfarMethod::GreatestOf { outer.max(inner) } else { outer.min(inner) }
     }
 
-    /// Whether a cell with such sums is sure to be no hit, wherever it lies. Most are.
+    /// A quick test that most cells fail: whether a cell with these sums cannot be a hit under any
+    /// rule.
     #[inline(always)]
     pub fn rules_out(&self, power: f64, [left, own, right]: [f64; 3]) -> bool {
         let is_whole = self.settings.method == CfarMethod::CellAveraging;

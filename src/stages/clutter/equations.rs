@@ -28,11 +28,11 @@ pub(super) struct Equations {
     model: Model,
     re: Vec<f64>,
     im: Vec<f64>,
-    /// The fits whose own batches this one takes in, with their weights.
+    /// The batches that this fit includes, by the numbers of their own fits, with their weights.
     near: Vec<(usize, f64)>,
     /// Each shifted copy at each boundary where the samples' weight changes.
     edges: Vec<Complex64>,
-    /// By how much it falls there.
+    /// The drop in the weight at each of those boundaries.
     falls: Vec<f64>,
     pub weights: Vec<Complex64>,
 }
@@ -69,7 +69,7 @@ impl Equations {
         self.weights.fill(Complex64::new(f64::NAN, f64::NAN));
     }
 
-    /// After a solve: the energy that each weight takes away, beyond the weights before it.
+    /// After a solve: the energy that each weight removes, in addition to the weights before it.
     pub fn gains(&self) -> impl Iterator<Item = f64> {
         let count = self.weights.len();
         (0..count).map(move |row| self.cell(row, count).norm_sqr())

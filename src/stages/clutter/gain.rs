@@ -1,6 +1,6 @@
 //! Keeps the fit within the range of a float, by scaling each signal with a power of two.
 //!
-//! Such a scale changes no digit, and the fit does not depend on it.
+//! Such a scale is exact, and the fit does not depend on it.
 
 use num_complex::Complex64;
 
@@ -55,12 +55,12 @@ fn largest(values: &[Complex64]) -> f64 {
 pub(super) fn normalising_gain(passes: &mut dyn Passes, signal: Input<'_>) -> Result<Option<f64>> {
     // The square of any double is in range after one of these.
     for exponent in [0, 600, -600] {
-        let survey = passes.peak_and_energy(signal.amplified(power_of_two(exponent)))?;
-        if survey.energy.is_nan() {
+        let measured = passes.peak_and_energy(signal.amplified(power_of_two(exponent)))?;
+        if measured.energy.is_nan() {
             break;
         }
-        if survey.peak_power.is_normal() {
-            let peak_exponent = (survey.peak_power.log2() / 2.0) as i32 - exponent;
+        if measured.peak_power.is_normal() {
+            let peak_exponent = (measured.peak_power.log2() / 2.0) as i32 - exponent;
             return Ok(Some(power_of_two(-peak_exponent)));
         }
     }

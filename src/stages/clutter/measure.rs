@@ -24,7 +24,7 @@ impl Copies {
         Self { model, precision, passes: passes(device, precision), shifted: Memory::empty(device) }
     }
 
-    /// Whatever a reference has beyond a frame's length lies before the frame.
+    /// The unshifted copy. Samples beyond a frame's length are the lead-in before the frame.
     fn plain<'a>(&self, references: Input<'a>) -> Delayed<'a> {
         let lead_in = references.view().shape[0] - self.model.samples;
         Delayed { signal: references, delay: self.model.delay - lead_in as i64 }
@@ -88,7 +88,7 @@ impl Model {
         self.product_shifts().count() * self.batches * Table::COUNT * self.taps
     }
 
-    /// The batches of all frames whose tables have this many `values`. Each has its own fit.
+    /// The number of fits in tables of this many `values`: one for each batch of each frame.
     pub(super) fn count_fits(&self, values: usize) -> usize {
         values / self.values_in_frame() * self.batches
     }
@@ -96,8 +96,9 @@ impl Model {
 
 /// What was measured, on the host: by shift, then frame, then batch, then [`Table`].
 ///
-/// The lagged signal is the copy with that shift, its own is the plain copy, and the other is the
-/// surveillance signal. The shifts are the differences between two of the model's.
+/// In the terms of [`Table`], `lagged` is the copy with that shift, `own` is the unshifted copy,
+/// and `other` is the surveillance signal. The shifts are the differences between two of the
+/// model's.
 #[derive(Clone, Copy)]
 pub(super) struct Tables<'a> {
     model: Model,

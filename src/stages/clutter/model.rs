@@ -1,4 +1,4 @@
-//! What is fitted to what, checked once.
+//! The least-squares model of the clutter: its taps, batches and Doppler shifts.
 
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
@@ -13,8 +13,9 @@ use crate::stages::caf::MAX_FRAME_LEN;
 const MAX_WEIGHTS: usize = 4096;
 /// A sliding fit is solved this many times in the length of its window.
 pub(super) const STEPS_IN_WINDOW: usize = 4;
-/// Its taps are renewed at least this often in a step, but no more often than in this many samples.
+/// Its taps are updated this many times in a step.
 const BLOCKS_IN_STEP: usize = 8;
+/// The fewest samples between two such updates.
 const SHORTEST_BLOCK: usize = 32;
 
 /// Within each batch, `surveillance[n] ≈ Σ weight[s, m] · copy_s[n + m]` over the Doppler shifts
@@ -27,12 +28,12 @@ pub(crate) struct Model {
     pub batches: usize,
     pub(super) delay: i64,
     pub(super) max_shift: i64,
-    /// Whether the batches are the steps of a sliding window. Each fit then weighs the batches
-    /// around its own, and the taps glide from one to the next.
+    /// Whether the batches are the steps of a sliding window. Each fit then includes the
+    /// neighbouring batches with weights, and the taps are interpolated between fits.
     pub(super) slides: bool,
 }
 
-/// How much a batch counts in a fit whose own batch is this many away.
+/// A batch's weight in the fit of another batch at this distance.
 pub(super) fn weight_at(distance: usize) -> f64 {
     (PI * distance as f64 / (2 * STEPS_IN_WINDOW) as f64).cos().powi(2)
 }
@@ -97,18 +98,18 @@ impl Model {
         Batches::counted(self.samples, self.batches)
     }
 
-    /// How many batches on each side of its own a fit takes in.
+    /// How many batches on each side of its own a fit includes.
     pub(super) fn reach(&self) -> usize {
         if self.slides { STEPS_IN_WINDOW - 1 } else { 0 }
     }
 
-    /// The batches that the fit of one takes in, with their weights.
+    /// The batches in this batch's fit, with their weights.
     pub(super) fn neighbours(&self, batch: usize) -> impl Iterator<Item = (usize, f64)> {
         let near = batch.saturating_sub(self.reach())..self.batches.min(batch + self.reach() + 1);
         near.map(move |other| (other, weight_at(other.abs_diff(batch))))
     }
 
-    /// The stretches over which the subtracted taps stay.
+    /// The stretches over which the subtracted taps are constant.
     pub(super) fn as_applied(&self, longest_block: usize) -> Batches {
         if !self.slides {
             return self.cut();
@@ -136,13 +137,13 @@ impl Model {
         self.samples * (3 * self.product_shifts().count() + 2 * self.shifts().count())
     }
 
-    /// About what the correlations and the taps of one frame take.
+    /// The approximate memory for the correlations and the taps of one frame.
     pub(super) fn bytes_of_frame(&self) -> usize {
         let for_a_weight = if self.slides { 350 } else { 160 };
         for_a_weight * self.weights() * self.batches
     }
 
-    /// What one thread of the host solves a fit in.
+    /// The memory that one host thread needs to solve a fit.
     pub fn bytes_of_equations(&self) -> usize {
         Precision::Double.complex().size() * self.weights().pow(2)
     }
@@ -160,7 +161,7 @@ impl Model {
         self.taps * self.shifts().count()
     }
 
-    /// Cycles a sample.
+    /// The frequency of a Doppler shift, in cycles per sample.
     pub(super) fn turns(&self, shift: i64) -> f64 {
         shift as f64 / self.samples as f64
     }

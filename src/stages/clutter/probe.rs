@@ -1,4 +1,4 @@
-//! Asks of a stretch of samples which taps cancellation needs, on the CPU in double.
+//! Finds which taps cancellation needs, from a stretch of samples. It runs on the CPU in double.
 
 use std::ops::Range;
 
@@ -16,9 +16,10 @@ use crate::dsp::Table;
 
 /// A stretch must have this many samples for each tap.
 const SAMPLES_FOR_A_TAP: usize = 16;
-/// A tap of noise takes away one sample's energy on average, and this much once in 10^11.
+/// On noise alone a tap removes one sample's energy on average, and this many times that with a
+/// probability of 1e-11.
 const LEAST_GAIN: f64 = 25.0;
-/// What single precision cannot tell from nothing, as a share of a signal's energy.
+/// The fraction of a signal's energy that single precision cannot resolve.
 const NEGLIGIBLE: f64 = 1e-9;
 
 /// The samples of a stretch that have all their taps at some lags.
@@ -30,7 +31,7 @@ struct Stretch<'a> {
 }
 
 impl<'a> Stretch<'a> {
-    /// `None` if those are too few.
+    /// `None` if there are too few such samples.
     fn of([reference, surveillance]: [&'a [Complex64]; 2], lags: &Range<i64>) -> Option<Self> {
         let [before, after] = [lags.end, -lags.start].map(|reach| reach.max(0) as usize);
         let samples = surveillance.len().saturating_sub(before + after);
@@ -41,7 +42,7 @@ impl<'a> Stretch<'a> {
         })
     }
 
-    /// Of its first `taps`.
+    /// The model with only the first `taps` taps.
     fn model(&self, taps: usize) -> Result<Model> {
         Model::new(self.fitted.len(), self.first_lag, taps, 1, 0)
     }
@@ -68,10 +69,11 @@ fn energy(signal: &[Complex64]) -> f64 {
     signal.iter().map(Complex64::norm_sqr).sum()
 }
 
-/// What a fit takes away, as its taps join one by one from the farthest lag to the nearest.
+/// The energy that a fit removes, as its taps are added one by one from the farthest lag to the
+/// nearest.
 struct Gains {
     by_tap: Vec<f64>,
-    /// The energy that all of them leave.
+    /// The energy that remains with all the taps.
     residual: f64,
     samples: usize,
 }
@@ -93,7 +95,7 @@ impl Gains {
     }
 }
 
-/// By how many dB this many `earlier` taps would lower what the taps at `lags` leave.
+/// By how many dB this many `earlier` taps would lower the residual of the taps at `lags`.
 pub(crate) fn gain_of_earlier_taps(
     signals: [&[Complex64]; 2],
     lags: Range<i64>,
@@ -106,21 +108,21 @@ pub(crate) fn gain_of_earlier_taps(
     }))
 }
 
-/// What a fit at some lags shows.
+/// The clutter that a fit at some lags finds.
 #[derive(Clone, Copy)]
 pub(crate) struct FoundClutter {
     /// The last lag at which there is clutter that nearer taps do not explain.
     pub farthest: Option<i64>,
-    /// Its power over that of everything else.
+    /// The clutter's power over that of everything else.
     pub strength: f64,
 }
 
-/// `None` if the samples do not tell.
+/// `None` if the samples are too few, or silent.
 pub(crate) fn find_clutter(
     signals: [&[Complex64]; 2],
     lags: Range<i64>,
 ) -> Result<Option<FoundClutter>> {
-    // Backwards in time, the taps join from the nearest lag on.
+    // With time reversed, the taps are added from the nearest lag on.
     let [reference, surveillance] =
         signals.map(|signal| signal.iter().rev().copied().collect::<Vec<_>>());
     let gains = Gains::of([&reference, &surveillance], 1 - lags.end..1 - lags.start)?;
@@ -134,8 +136,8 @@ pub(crate) fn find_clutter(
     }))
 }
 
-/// Whether what the taps at `lags` leave has an echo at rest before the lag `end`. That is far
-/// quicker than a fit which reaches there.
+/// Whether the residual of the taps at `lags` has a stationary echo before the lag `end`. This test
+/// is much faster than a fit with taps up to `end`.
 pub(crate) fn has_clutter_beyond(
     signals: [&[Complex64]; 2],
     lags: Range<i64>,

@@ -11,22 +11,23 @@ use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{Batches, Filter, Filtered, Passes, RowSums, Subtractor, passes};
 
-/// From the reference and the surveillance signal to the cleaned one. What the reference has
-/// beyond a frame's length is its lead-in.
+/// Takes the reference and the surveillance signal, and writes the cleaned signal. If the reference
+/// is longer than a frame, its extra samples are a lead-in before the frame.
 pub(crate) struct Cancellation {
     fit: Fit,
-    /// The host waits for a GPU once for this many frames.
+    /// The most frames in one batch of work. The host waits for a GPU once per batch.
     most_pages: usize,
-    /// Whether the filter's last run took the last pages from the raw signal to the cleaned one.
+    /// Whether the last pages were cleaned by a single run of the filter. Only then are the
+    /// filter's energies those of the raw and the cleaned signal.
     was_one_run: bool,
     passes: Box<dyn Passes>,
-    /// These find the peak of a signal whose correlations are out of range.
+    /// Passes in double, which find the peak of a signal whose correlations are out of range.
     wide_passes: Box<dyn Passes>,
     /// The cleaned signal of such a frame, before its gain is undone.
     amplified: Memory,
 }
 
-/// The three steps.
+/// The three steps: measuring, solving and filtering.
 struct Fit {
     model: Model,
     precision: Precision,
@@ -35,7 +36,7 @@ struct Fit {
     solver: Box<dyn Solver>,
     /// A batch for each set of taps that is subtracted.
     applied: Batches,
-    /// From a sliding window's fits to those sets, and room for them.
+    /// For a sliding window: the stage that interpolates those sets from the fits, and its output.
     glide: Option<(Box<dyn Stage>, Memory)>,
     filter: Box<dyn Subtractor>,
 }
@@ -94,7 +95,7 @@ impl Fit {
     }
 }
 
-/// Each set of taps is that of its block's middle.
+/// The weights that interpolate the fits to the middle of each block.
 fn glide(model: &Model, applied: Batches) -> Result<RowSums> {
     let mut sums = RowSums::new(model.weights(), 0);
     for block in (0..applied.count).map(|block| applied.range(block)) {
@@ -137,7 +138,7 @@ impl Cancellation {
         Ok(())
     }
 
-    /// Does one frame again with both signals scaled, unless one is silent or not finite.
+    /// Cancels one frame again with both signals scaled, unless one is silent or not finite.
     fn cancel_amplified(&mut self, signals: [Input<'_>; 2], clean: AnyOutput<'_>) -> Result<()> {
         let Self { fit, passes, wide_passes, amplified, .. } = self;
         let [reference_gain, gain] =

@@ -4,13 +4,14 @@ use num_complex::Complex64;
 
 use crate::dsp::Moments;
 
-/// The frame is judged in this many parts, whose scatter tells how sure an estimate is.
+/// The frame is cut into this many parts, whose scatter gives an estimate's standard error.
 const PARTS: usize = 32;
 /// The most samples whose moments are summed in one piece.
 const LONGEST_RUN: usize = 2048;
-/// `|mean(x²)| / mean(|x|²)` for an image at -16 dB. A part beyond it is not circular by itself.
+/// `|mean(x²)| / mean(|x|²)` for an image at -16 dB. Above it, the signal itself is taken to be
+/// non-circular in that part.
 const MOST_IMBALANCE: f64 = 0.3;
-/// An estimate counts from this many standard errors on.
+/// An estimate is used only if it is at least this many standard errors from 0.
 const LEAST_SIGNIFICANCE: f64 = 4.0;
 
 /// The moments of a frame, run by run.
@@ -28,11 +29,11 @@ impl Statistics {
         self.runs.iter().map(|run| run.sum).sum::<Complex64>() / self.samples as f64
     }
 
-    /// `mean(x²) / mean(|x|²) / 2` of the samples less their mean, if that is the receiver's doing.
+    /// `mean(x²) / mean(|x|²) / 2` of the samples less their mean, if the receiver causes it.
     ///
-    /// A receiver's image is the same at all times and at all frequencies. What a signal has by
-    /// itself, as a quiet carrier does, differs between the frame's parts, or between the samples
-    /// and their steps. Then this is zero.
+    /// A receiver's image is the same at all times and at all frequencies. A signal's own
+    /// non-circularity, such as an unmodulated carrier's, differs between the frame's parts, or
+    /// between the samples and their steps. Then this is zero.
     pub fn image(&self) -> Complex64 {
         let is_circular = |part: &Moments| part.squares.norm() < MOST_IMBALANCE * part.energy;
         let parts: Vec<_> = self.centred_parts().filter(is_circular).collect();

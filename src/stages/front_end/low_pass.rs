@@ -8,21 +8,22 @@ use crate::base::error::Result;
 use crate::base::window::Window;
 
 /// The stop band starts at this many times the pass band's edge. The new rate is at least as many
-/// times the bandwidth, so nothing folds over.
+/// times the bandwidth, so nothing aliases.
 const ROLL_OFF: f64 = 1.2;
-/// Kaiser's β for a stop band 80 dB down, and his taps for a transition as wide as the rate.
+/// Kaiser's β for a stop band 80 dB down, and, by Kaiser's formula, the taps for a transition band
+/// as wide as the sample rate.
 const BETA: f64 = 7.86;
 const TAPS_BY_TRANSITION: f64 = 5.02;
 
 /// A low-pass filter with no delay.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LowPass {
-    /// The whole width of the pass band, as a share of the sample rate.
+    /// The whole width of the pass band, as a fraction of the sample rate.
     bandwidth: f64,
 }
 
 impl LowPass {
-    /// The narrowest band, as a share of the sample rate. Its filter has 200,000 taps.
+    /// The narrowest band, as a fraction of the sample rate. Its filter has 200,000 taps.
     pub const LEAST_BANDWIDTH: f64 = 1.0 / 4096.0;
 
     /// `None` if the band is so wide that nothing lies beyond its roll-off.
@@ -42,7 +43,7 @@ impl LowPass {
         (TAPS_BY_TRANSITION / transition / 2.0).ceil() as usize
     }
 
-    /// The taps that give what this filter removes.
+    /// The taps of the complementary filter, which passes what this one removes.
     pub(super) fn complement(self) -> Result<Vec<Complex64>> {
         let reach = self.reach();
         let cut_off = PI * self.bandwidth * (1.0 + ROLL_OFF) / 2.0;

@@ -1,4 +1,5 @@
-//! What is done to each channel first: a receiver's faults go, and one station is picked out.
+//! The receiver's front end: removes DC and IQ imbalance from each channel, and selects one
+//! station.
 
 mod faults;
 mod low_pass;
@@ -13,7 +14,7 @@ use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{Batches, Constant, Correction, Filter, Filtered, Passes, Subtractor, passes};
 
-/// In this order: the mean, the IQ image, mixing, the filter and decimation.
+/// The steps, in order: removing the mean, removing the IQ image, mixing, filtering and decimation.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FrontEnd {
     pub removes_dc: bool,
@@ -94,7 +95,8 @@ impl Filtering {
 }
 
 impl Conditioner {
-    /// The lead-in has no say, so that a frame is corrected alike wherever it lies.
+    /// Estimates the correction without the lead-in, so that it does not depend on where the frame
+    /// lies in the recording.
     fn correction(&mut self, signal: Input<'_>) -> Result<Option<Correction>> {
         let Self { front_end, samples, .. } = *self;
         if !front_end.corrects() {

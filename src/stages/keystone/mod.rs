@@ -16,10 +16,10 @@ use crate::dsp::FftEngine;
 use crate::stages::doppler::DopplerTransform;
 use crate::{Axes, Shift};
 
-/// Lags beyond an echo's walk, for the tails of a delay that lies between two samples.
+/// Lags beyond an echo's range walk, for the tails of a delay that lies between two samples.
 const TAIL_LAGS: usize = 16;
 
-/// `transform`, with each range that of the frame's middle.
+/// A Doppler `transform` that puts each echo at its range in the middle of the frame.
 #[derive(Clone, Debug)]
 pub(crate) struct Keystone {
     pub transform: DopplerTransform,

@@ -25,7 +25,8 @@ struct ScaledTransforms {
     /// A column for each bin. It starts at the sum of the earliest time and the lowest Doppler bin.
     chirps: Constant,
     weights: Constant,
-    /// These count time from the first row again, and scale the transform back.
+    /// Factors that move the origin of time back to the first row, and normalise the inverse
+    /// transform.
     phases: Constant,
     spectra: Memory,
     shifted: Memory,
@@ -44,7 +45,8 @@ pub(super) fn plan(
     let middle = keystone.middle() as i64;
     let lowest_bin = -((axes.rows / 2) as i64);
 
-    // Whole turns are taken off in integers, but for the few that the stretch adds.
+    // The phase is reduced modulo 2π in integers, to keep it accurate. Only the few cycles that the
+    // stretch adds are left to floating point.
     let chirp = |row: usize, bin: usize| {
         let square = (row as i64 - middle + lowest_bin).pow(2);
         let half_turns = (square % (2 * nfft)) as f64 + keystone.stretch(bin) * square as f64;

@@ -15,7 +15,7 @@ pub(crate) struct Assertions {
 }
 
 impl Assertions {
-    /// Those for the parameters of `instance`, a kernel with its template arguments.
+    /// The assertions for the parameters of `instance`, a kernel with its template arguments.
     pub(crate) fn source_for<A: Arguments>(instance: &str) -> String {
         let mut assertions = Self::default();
         let list = assertions.alias(&format!("ParametersOf<decltype({instance})>::List"));
@@ -65,7 +65,8 @@ pub(crate) trait Mirrored: Copy {
     fn assert_contents(c_type: &str, assertions: &mut Assertions);
 }
 
-/// Implements [`Mirrored`] for a `repr(C)` struct, whose C++ twin has fields of the same names.
+/// Implements [`Mirrored`] for a `repr(C)` struct, whose C++ counterpart has fields of the same
+/// names.
 macro_rules! mirror {
     ($name:ty { $($field:ident),* $(,)? }) => {
         impl $crate::device::cuda::Mirrored for $name {
@@ -118,7 +119,7 @@ pub(crate) trait Arguments: Copy {
     /// Adds what must hold of `list`, the kernel's parameter types.
     fn assert_parameters(list: &str, assertions: &mut Assertions);
 
-    /// The address of each, as the driver takes them.
+    /// The address of each argument, as the driver takes them.
     fn addresses(&mut self) -> impl AsMut<[*mut c_void]>;
 }
 

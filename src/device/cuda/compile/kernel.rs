@@ -100,8 +100,8 @@ impl Gpu {
         })
     }
 
-    /// Enqueues `kernel` with up to `blocks` blocks. Kernels loop over whatever a smaller grid
-    /// leaves.
+    /// Enqueues `kernel` with up to `blocks` blocks. Every kernel has a grid-stride loop, so a
+    /// smaller grid still does all the work.
     ///
     /// # Safety
     /// The kernel is this device's, and was specialised for these readers and writers. The memory

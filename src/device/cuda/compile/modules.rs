@@ -55,7 +55,8 @@ impl Context {
         Ok(compiled)
     }
 
-    /// NVRTC's minor version is not in it, since asking would load NVRTC.
+    /// The key in the disk cache. It omits NVRTC's minor version, since asking for that would load
+    /// NVRTC.
     fn key<'s>(&self, source: &'s Source) -> impl Hash + use<'s> {
         let versions = (self.driver.version, self.libraries.nvrtc_major());
         let properties = (self.properties.architecture, self.properties.emulation.is_some());

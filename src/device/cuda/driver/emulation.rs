@@ -1,4 +1,4 @@
-//! Has a GPU behave as an older one, so that the branches for that one compute real numbers.
+//! Makes a GPU behave as an older model, so that the code paths for that model can be tested.
 
 use crate::base::error::{Error, Result};
 use crate::device::cuda::GpuProperties;
@@ -6,7 +6,7 @@ use crate::device::cuda::GpuProperties;
 /// What the driver would enforce on the emulated GPU, beyond the limits in [`GpuProperties`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct EmulatedGpu {
-    /// That of the GPU that does the work.
+    /// The architecture of the real GPU.
     pub by_architecture: usize,
     pub can_pin: bool,
     threads_per_multiprocessor: usize,

@@ -41,7 +41,7 @@ fn files_in(folders: &[PathBuf], system: System, finds: fn(&str) -> bool) -> Vec
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn system_finds(file: &str) -> bool {
     let Ok(file) = std::ffi::CString::new(file) else { return false };
-    // glibc searches even when it is told not to load, and has an error only if it finds nothing.
+    // glibc searches even with RTLD_NOLOAD, and sets an error only if it finds nothing.
     // SAFETY: the name is a C string, and no code is loaded.
     unsafe {
         libc::dlerror();

@@ -25,7 +25,7 @@ impl Buffer {
         self.len
     }
 
-    /// A buffer that holds nothing until it is told to [`reserve`](Self::reserve).
+    /// A buffer that holds nothing until [`reserve`](Self::reserve) is called.
     pub fn empty(gpu: &Arc<Gpu>) -> Self {
         Self { gpu: gpu.clone(), address: 0, len: 0 }
     }
@@ -103,8 +103,8 @@ impl Buffer {
     fn release(&mut self) {
         if self.len > 0 {
             self.gpu.settle();
-            // SAFETY: the work stream is done with the buffer, and a lane's copies end before its
-            // run returns.
+            // SAFETY: the work stream is done with the buffer, and copies in other streams end
+            // before their run returns.
             let _ = self.gpu.within(|| unsafe { sys::cuMemFree_v2(self.address) });
             self.gpu.held_bytes.fetch_sub(self.len, Relaxed);
             self.address = 0;
@@ -133,7 +133,8 @@ impl Gpu {
         Error::new(ErrorKind::OutOfMemory, message)
     }
 
-    /// A failure that lasts is reported by the next call to the driver.
+    /// Allocates pinned memory, if the system allows. A lasting fault is reported by the next call
+    /// to the driver.
     fn pin(&self, len: usize) -> Option<*mut u8> {
         if self.properties.emulation.is_some_and(|emulation| !emulation.can_pin) {
             return None;
@@ -146,7 +147,7 @@ impl Gpu {
         Some(first.cast())
     }
 
-    /// Whether the GPU can reach all `len` bytes at `first` by itself, whoever pinned them.
+    /// Whether all `len` bytes at `first` are pinned, by this crate or by other code.
     pub(crate) fn is_pinned(&self, first: *const u8, len: usize) -> bool {
         use sys::CUpointer_attribute as Attribute;
         let mut questions = [
@@ -174,10 +175,10 @@ impl Gpu {
     }
 }
 
-/// Host memory that the GPU reaches at the link's full rate. It is not cleared.
+/// Host memory that the GPU reaches at the full PCIe rate. It is not cleared.
 ///
-/// Where the system will pin no more, as under WSL2, it is ordinary memory. The driver's copies
-/// are then slower, and as right.
+/// Where the system will pin no more, as under WSL2, it is ordinary memory. The driver's copies are
+/// then slower, but still correct.
 pub(crate) struct PinnedBuffer {
     gpu: Arc<Gpu>,
     first: *mut u8,

@@ -21,10 +21,10 @@ pub(crate) struct GpuProperties {
     pub max_threads_per_block: usize,
     pub max_grid_blocks: usize,
     pub max_registers_per_block: usize,
-    /// For a kernel that asks for more than the default.
+    /// The limit for a kernel that opts in to more than the default.
     pub max_shared_bytes_per_block: usize,
     pub l2_bytes: usize,
-    /// If there is one, the figures above are the emulated GPU's.
+    /// If this is set, the figures above are the emulated GPU's.
     pub emulation: Option<EmulatedGpu>,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::array::{AnyOutput, Input, Place, View};
 use crate::base::error::Result;
 use crate::device::cuda::driver::context::Event;
-use crate::device::cuda::{Buffer, Gpu, Lane};
+use crate::device::cuda::{Buffer, CopyStream, Gpu};
 use crate::device::stage::{Chunk, MAX_FED_INPUTS, Work, chunks};
 
 /// Small pages cross together, up to this many bytes.
@@ -18,9 +18,9 @@ pub(crate) struct HostFed {
 }
 
 struct Link {
-    up: Lane,
+    up: CopyStream,
     /// Made by the first output on the host.
-    down: Option<Lane>,
+    down: Option<CopyStream>,
     staging_sets: [StagingBuffers; 2],
 }
 
@@ -69,11 +69,11 @@ impl HostFed {
 impl Link {
     fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let staging_sets = [StagingBuffers::new(gpu)?, StagingBuffers::new(gpu)?];
-        Ok(Self { up: Lane::new(gpu)?, down: None, staging_sets })
+        Ok(Self { up: CopyStream::new(gpu)?, down: None, staging_sets })
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.up.finish().and(self.down.as_mut().map_or(Ok(()), Lane::finish))
+        self.up.finish().and(self.down.as_mut().map_or(Ok(()), CopyStream::finish))
     }
 
     /// The caller finishes the link while the arrays of `whole` are still borrowed.
@@ -117,7 +117,7 @@ impl StagingBuffers {
     }
 
     /// Replaces each input that is on the host by its twin in this staging.
-    fn upload(&mut self, gpu: &Gpu, lane: &mut Lane, inputs: &mut [Input<'_>]) -> Result<()> {
+    fn upload(&mut self, gpu: &Gpu, lane: &mut CopyStream, inputs: &mut [Input<'_>]) -> Result<()> {
         self.computed.precede(lane.stream)?;
         if let [first, second] = inputs
             && let Some((records, columns)) = Input::records_of(first, second)
@@ -139,7 +139,7 @@ impl StagingBuffers {
     fn compute(
         &mut self,
         gpu: &Arc<Gpu>,
-        lane: &mut Option<Lane>,
+        lane: &mut Option<CopyStream>,
         mut chunk: Chunk<'_>,
         work: Work<'_>,
     ) -> Result<()> {
@@ -148,7 +148,7 @@ impl StagingBuffers {
         if let Some(on_host) = &on_host {
             self.output.reserve(on_host.view().packed_bytes())?;
             self.downloaded.precede(gpu.stream)?;
-            let twin = on_host.view().packed_twin(gpu.place(), self.output.first());
+            let twin = on_host.view().packed_copy(gpu.place(), self.output.first());
             // SAFETY: the buffer has room, and the stream now waits for its last download.
             chunk.output = Some(unsafe { AnyOutput::new(twin) });
         }
@@ -158,7 +158,7 @@ impl StagingBuffers {
         let Some(on_host) = on_host else { return Ok(()) };
         let lane = match lane {
             Some(lane) => lane,
-            empty => empty.insert(Lane::new(gpu)?),
+            empty => empty.insert(CopyStream::new(gpu)?),
         };
         self.computed.precede(lane.stream)?;
         // SAFETY: the buffer holds the output's twin, and the lane is finished while the output
@@ -171,14 +171,14 @@ impl StagingBuffers {
 /// Starts a copy into a staging's `buffer`. The twin is for that staging's next `compute` alone.
 fn upload<'a>(
     gpu: &Gpu,
-    lane: &mut Lane,
+    lane: &mut CopyStream,
     input: Input<'a>,
     buffer: &mut Buffer,
 ) -> Result<Input<'a>> {
     buffer.reserve(input.view().packed_bytes())?;
     // SAFETY: the buffer has room, and the lane is finished while the input is still borrowed.
     unsafe { lane.upload(input.view(), buffer.first()) }?;
-    let twin = input.view().packed_twin(gpu.place(), buffer.first());
+    let twin = input.view().packed_copy(gpu.place(), buffer.first());
     // SAFETY: the work stream waits for the copy, and the staging is filled again only after the
     // work.
     Ok(unsafe { Input::new(twin) }.scaled_as(&input))

@@ -1,7 +1,7 @@
-//! Copies that leave nothing in the cores' caches. The link fetches from those at a third of its
-//! rate.
+//! Copies with non-temporal stores, because an upload runs at a third of its speed from data that
+//! is still in a CPU cache.
 
-/// The two have one length.
+/// Copies between two slices of the same length.
 #[cfg(target_arch = "x86_64")]
 pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
     use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
@@ -15,7 +15,7 @@ pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
         // SAFETY: it is aligned, and is not touched again before the fence.
         unsafe { _mm_stream_si128(vector, bytemuck::cast(bytes)) };
     }
-    // SAFETY: every x86-64 processor has it.
+    // SAFETY: every x86-64 processor has SSE.
     unsafe { _mm_sfence() };
 }
 

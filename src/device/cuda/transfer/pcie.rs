@@ -12,181 +12,195 @@ use crate::device::cuda::driver::context::Event;
 use crate::device::cuda::{Gpu, PinnedBuffer};
 use crate::device::stage::chunks;
 
-/// Pageable memory crosses in pieces of this size: one is filled while others cross.
-const PIECE_BYTES: usize = 4 << 20;
-/// The filled ones keep the link busy while the host launches work and fetches its results.
-const PIECES: usize = 4;
-/// A thread copies this much at a time, so that all end a piece at about the same moment.
+/// Pageable memory goes through pinned staging buffers of this size. One is filled while others are
+/// transferred.
+const BUFFER_BYTES: usize = 4 << 20;
+/// The filled buffers keep PCIe busy while the host launches work and fetches its results.
+const BUFFERS: usize = 4;
+/// A thread copies this much at a time, so that all threads finish a buffer at about the same
+/// moment.
 const TASK_BYTES: usize = 64 << 10;
-/// Less is not worth another thread.
+/// Fewer bytes are not worth another thread.
 const BYTES_FOR_A_THREAD: usize = 256 << 10;
-/// This many outrun the link.
+/// This many threads copy faster than PCIe does.
 const MAX_THREADS: usize = 12;
 /// Shorter runs of pinned memory are not worth a copy command each.
 const MIN_DIRECT_BYTES: usize = 32 << 10;
 
 /// A stream for copies, with its pinned buffers.
-pub(crate) struct Lane {
+pub(crate) struct CopyStream {
     gpu: Arc<Gpu>,
     pub(crate) stream: sys::CUstream,
-    /// Each is made when it is first needed.
-    pieces: [Option<Box<Piece>>; PIECES],
-    next_piece: usize,
+    /// Each buffer is made when it is first needed.
+    buffers: [Option<Box<StagingBuffer>>; BUFFERS],
+    next_buffer: usize,
 }
 
 // SAFETY: a stream may be used from any thread, through `Gpu::call`.
-unsafe impl Send for Lane {}
+unsafe impl Send for CopyStream {}
 
-struct Piece {
+struct StagingBuffer {
     memory: PinnedBuffer,
-    crossed: Event,
+    transferred: Event,
 }
 
-/// Some items of a host array, and the piece that they cross in.
-struct Parcel {
+/// Some items of a host array, and the staging buffer that they go through.
+struct Chunk {
     items: Items,
     range: Range<usize>,
-    piece: usize,
+    buffer: usize,
 }
 
-impl Lane {
-    /// A lane with a stream of its own, which its owner orders against the work stream.
+impl CopyStream {
+    /// Copies in a stream of their own, which the owner orders against the work stream.
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         Ok(Self::on(gpu, gpu.create_stream()?))
     }
 
-    /// A lane whose copies are in order with the work.
+    /// Copies in the work stream.
     pub fn in_work_stream(gpu: &Arc<Gpu>) -> Self {
         Self::on(gpu, gpu.stream)
     }
 
     fn on(gpu: &Arc<Gpu>, stream: sys::CUstream) -> Self {
-        Self { gpu: gpu.clone(), stream, pieces: Default::default(), next_piece: 0 }
+        Self { gpu: gpu.clone(), stream, buffers: Default::default(), next_buffer: 0 }
     }
 
-    /// Copies `host` to its packed twin at `twin`, or back, and waits for the copy.
+    /// Copies `host` to its packed copy at `on_gpu`, or back, and waits for the copy.
     ///
     /// # Safety
     /// As for [`Self::upload`] or [`Self::download`].
-    pub unsafe fn copy_now(&mut self, packing: Packing, host: &View, twin: *mut u8) -> Result<()> {
-        // SAFETY: the caller's promise, and the lane is finished below even after an error.
+    pub unsafe fn copy_now(
+        &mut self,
+        packing: Packing,
+        host: &View,
+        on_gpu: *mut u8,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise, and the stream is finished below even after an error.
         let enqueued = unsafe {
             match packing {
-                Packing::Pack => self.upload(host, twin),
-                Packing::Unpack => self.download(host, twin),
+                Packing::Pack => self.upload(host, on_gpu),
+                Packing::Unpack => self.download(host, on_gpu),
             }
         };
         enqueued.and(self.finish())
     }
 
-    /// Enqueues a copy of `host` to its packed twin at `twin`.
+    /// Enqueues a copy of `host` to its packed copy at `on_gpu`.
     ///
     /// # Safety
-    /// `host` can be read and `twin` has room for it, until the lane is finished.
-    pub(crate) unsafe fn upload(&mut self, host: &View, mut twin: *mut u8) -> Result<()> {
+    /// `host` can be read and `on_gpu` has room for it, until the stream is finished.
+    pub(crate) unsafe fn upload(&mut self, host: &View, mut on_gpu: *mut u8) -> Result<()> {
         for items in host.items() {
-            // SAFETY: here and below, the caller's promise covers the items and their place in the
-            // twin.
-            if !unsafe { self.copy_directly(Packing::Pack, &items, twin) }? {
+            // SAFETY: here and below, the caller's promise covers the items and their place on the
+            // GPU.
+            if !unsafe { self.copy_directly(Packing::Pack, &items, on_gpu) }? {
                 let mut filled = None;
-                for range in chunks(items.count(), PIECE_BYTES / items.size) {
-                    let parcel = self.parcel(items, range)?;
-                    // SAFETY: as above. The new parcel's piece is idle, and the last one's is full.
+                for range in chunks(items.count(), BUFFER_BYTES / items.size) {
+                    let chunk = self.chunk(items, range)?;
+                    // SAFETY: as above. The new chunk's buffer is idle, and the last one's is full.
                     unsafe {
-                        let send_last = || self.cross(Packing::Pack, filled.as_ref(), twin);
-                        self.copy_on_host(Packing::Pack, &parcel, send_last)?;
+                        let send_last = || self.transfer(Packing::Pack, filled.as_ref(), on_gpu);
+                        self.copy_on_host(Packing::Pack, &chunk, send_last)?;
                     }
-                    filled = Some(parcel);
+                    filled = Some(chunk);
                 }
                 // SAFETY: as above.
-                unsafe { self.cross(Packing::Pack, filled.as_ref(), twin) }?;
+                unsafe { self.transfer(Packing::Pack, filled.as_ref(), on_gpu) }?;
             }
-            twin = twin.wrapping_add(items.count() * items.size);
+            on_gpu = on_gpu.wrapping_add(items.count() * items.size);
         }
         Ok(())
     }
 
-    /// Copies the packed twin at `twin` into `host`. That is complete once the lane is finished.
+    /// Copies the packed copy at `on_gpu` into `host`. That is complete once the stream is
+    /// finished.
     ///
     /// # Safety
-    /// `host` is borrowed mutably and `twin` holds its elements, until the lane is finished.
-    pub(crate) unsafe fn download(&mut self, host: &View, mut twin: *mut u8) -> Result<()> {
+    /// `host` is borrowed mutably and `on_gpu` holds its elements, until the stream is finished.
+    pub(crate) unsafe fn download(&mut self, host: &View, mut on_gpu: *mut u8) -> Result<()> {
         for items in host.items() {
-            // SAFETY: here and below, the caller's promise covers the items and their place in the
-            // twin.
-            if !unsafe { self.copy_directly(Packing::Unpack, &items, twin) }? {
+            // SAFETY: here and below, the caller's promise covers the items and their place on the
+            // GPU.
+            if !unsafe { self.copy_directly(Packing::Unpack, &items, on_gpu) }? {
                 let mut arriving = None;
-                for range in chunks(items.count(), PIECE_BYTES / items.size).map(Some).chain([None])
+                for range in
+                    chunks(items.count(), BUFFER_BYTES / items.size).map(Some).chain([None])
                 {
-                    let parcel = range.map(|range| self.parcel(items, range)).transpose()?;
-                    // SAFETY: as above. The piece is left alone until its event is reached.
-                    unsafe { self.cross(Packing::Unpack, parcel.as_ref(), twin) }?;
-                    if let Some(arrived) = std::mem::replace(&mut arriving, parcel) {
-                        self.piece(&arrived).crossed.wait()?;
-                        // SAFETY: as above, and the link is done with the piece.
+                    let chunk = range.map(|range| self.chunk(items, range)).transpose()?;
+                    // SAFETY: as above. The buffer is left alone until its event is reached.
+                    unsafe { self.transfer(Packing::Unpack, chunk.as_ref(), on_gpu) }?;
+                    if let Some(arrived) = std::mem::replace(&mut arriving, chunk) {
+                        self.buffer(&arrived).transferred.wait()?;
+                        // SAFETY: as above, and the transfer into the buffer is complete.
                         unsafe { self.copy_on_host(Packing::Unpack, &arrived, || ()) };
                     }
                 }
-                // All pieces are idle again.
-                self.next_piece = 0;
+                // All buffers are idle again.
+                self.next_buffer = 0;
             }
-            twin = twin.wrapping_add(items.count() * items.size);
+            on_gpu = on_gpu.wrapping_add(items.count() * items.size);
         }
         Ok(())
     }
 
     pub(crate) fn finish(&mut self) -> Result<()> {
-        // Short copies then always take the same piece.
-        self.next_piece = 0;
+        // Short copies then always take the same buffer.
+        self.next_buffer = 0;
         self.gpu.finish(self.stream)
     }
 
-    /// Takes the next piece for these items, and waits until the link is done with it.
-    fn parcel(&mut self, items: Items, range: Range<usize>) -> Result<Parcel> {
-        let index = self.next_piece;
-        self.next_piece = (index + 1) % PIECES;
-        let piece = &mut self.pieces[index];
-        if let Some(piece) = piece {
-            piece.crossed.wait()?;
+    /// Takes the next buffer for these items, and waits until its last transfer is complete.
+    fn chunk(&mut self, items: Items, range: Range<usize>) -> Result<Chunk> {
+        let index = self.next_buffer;
+        self.next_buffer = (index + 1) % BUFFERS;
+        let buffer = &mut self.buffers[index];
+        if let Some(buffer) = buffer {
+            buffer.transferred.wait()?;
         }
         let len = range.len() * items.size;
-        piece.take_if(|piece| piece.memory.len() < len);
-        if piece.is_none() {
+        buffer.take_if(|buffer| buffer.memory.len() < len);
+        if buffer.is_none() {
             let memory = PinnedBuffer::new(&self.gpu, len.next_power_of_two())?;
-            *piece = Some(Box::new(Piece { memory, crossed: Event::new(&self.gpu)? }));
+            *buffer = Some(Box::new(StagingBuffer { memory, transferred: Event::new(&self.gpu)? }));
         }
-        Ok(Parcel { items, range, piece: index })
+        Ok(Chunk { items, range, buffer: index })
     }
 
-    fn piece(&self, parcel: &Parcel) -> &Piece {
-        self.pieces[parcel.piece].as_ref().expect("a parcel's piece has been made")
+    fn buffer(&self, chunk: &Chunk) -> &StagingBuffer {
+        self.buffers[chunk.buffer].as_ref().expect("a chunk's buffer has been made")
     }
 
-    /// Enqueues the copy between a parcel's piece and its place in the items' twin.
-    unsafe fn cross(&self, packing: Packing, parcel: Option<&Parcel>, twin: *mut u8) -> Result<()> {
-        let Some(parcel @ Parcel { items, range, .. }) = parcel else { return Ok(()) };
-        let Piece { memory, crossed } = self.piece(parcel);
-        let place = twin.wrapping_add(range.start * items.size);
-        // SAFETY: the piece and the caller's twin both hold the parcel's items.
+    /// Enqueues the copy between a chunk's buffer and its place on the GPU.
+    unsafe fn transfer(
+        &self,
+        packing: Packing,
+        chunk: Option<&Chunk>,
+        on_gpu: *mut u8,
+    ) -> Result<()> {
+        let Some(chunk @ Chunk { items, range, .. }) = chunk else { return Ok(()) };
+        let StagingBuffer { memory, transferred } = self.buffer(chunk);
+        let place = on_gpu.wrapping_add(range.start * items.size);
+        // SAFETY: the buffer and the caller's GPU memory both hold the chunk's items.
         unsafe { self.enqueue(packing, memory.first(), place, range.len() * items.size) }?;
-        crossed.record(self.stream)
+        transferred.record(self.stream)
     }
 
-    /// Copies between a parcel's array and its piece, which the link must not be using.
+    /// Copies between a chunk's array and its buffer, which must have no transfer under way.
     unsafe fn copy_on_host<R>(
         &self,
         packing: Packing,
-        parcel: &Parcel,
+        chunk: &Chunk,
         meanwhile: impl FnOnce() -> R,
     ) -> R {
-        let Parcel { items, range, .. } = parcel;
-        let memory = &self.piece(parcel).memory;
+        let Chunk { items, range, .. } = chunk;
+        let memory = &self.buffer(chunk).memory;
         let len = range.len() * items.size;
         let has_long_runs = items.dense_run_bytes().is_some_and(|len| len >= MIN_DIRECT_BYTES);
         let copy = |task: usize| {
             let start = task * TASK_BYTES;
             let first_item = range.start + start / items.size;
-            // SAFETY: each task has its own items and its own part of the piece. The caller may
+            // SAFETY: each task has its own items and its own part of the buffer. The caller may
             // access the array.
             unsafe {
                 let first = memory.first().add(start);
@@ -204,9 +218,14 @@ impl Lane {
         self.gpu.copy_threads.share(threads, len.div_ceil(TASK_BYTES), copy, meanwhile)
     }
 
-    /// Copies without the pieces if the items are long runs of pinned memory, and says whether it
+    /// Copies without staging if the items are long runs of pinned memory, and returns whether it
     /// did.
-    unsafe fn copy_directly(&self, packing: Packing, items: &Items, twin: *mut u8) -> Result<bool> {
+    unsafe fn copy_directly(
+        &self,
+        packing: Packing,
+        items: &Items,
+        on_gpu: *mut u8,
+    ) -> Result<bool> {
         let Some(len) = items.dense_run_bytes().filter(|&len| len >= MIN_DIRECT_BYTES) else {
             return Ok(false);
         };
@@ -214,9 +233,9 @@ impl Lane {
             return Ok(false);
         }
         for (first, run) in items.runs(0..items.count()) {
-            // SAFETY: the run lies inside the caller's array, and its place inside the twin.
+            // SAFETY: the run lies inside the caller's array, and its place inside the GPU's copy.
             unsafe {
-                self.enqueue(packing, first, twin.wrapping_add(run.start * items.size), len)
+                self.enqueue(packing, first, on_gpu.wrapping_add(run.start * items.size), len)
             }?;
         }
         Ok(true)
@@ -230,7 +249,7 @@ impl Lane {
         len: usize,
     ) -> Result<()> {
         // SAFETY: callers pass `len` bytes on each side that outlive the copy.
-        self.gpu.call("copying over the link", || unsafe {
+        self.gpu.call("copying between the host and the GPU", || unsafe {
             match packing {
                 Packing::Pack => {
                     sys::cuMemcpyHtoDAsync_v2(on_gpu as u64, host.cast(), len, self.stream)
@@ -256,14 +275,14 @@ unsafe fn pack_uncached(items: &Items, first: usize, packed: &mut [u8]) {
     }
 }
 
-impl Drop for Lane {
+impl Drop for CopyStream {
     fn drop(&mut self) {
         // A copy in the work stream ends before its call returns.
         if self.stream == self.gpu.stream {
             return;
         }
         let _ = self.finish();
-        // SAFETY: the stream is this lane's, and is idle.
+        // SAFETY: this value owns the stream, and is idle.
         let _ = self.gpu.within(|| unsafe { sys::cuStreamDestroy_v2(self.stream) });
     }
 }

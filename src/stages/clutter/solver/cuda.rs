@@ -17,9 +17,9 @@ use crate::stages::clutter::equations::least_load;
 use crate::stages::clutter::gain::Sizes;
 use crate::stages::clutter::model::{STEPS_IN_WINDOW, weight_at};
 
-/// As the kernel's `Equations` has them.
+/// The block size that the kernel's `Equations` assumes.
 const THREADS: usize = 256;
-/// The matrix of more would not fit in a block's registers.
+/// The matrix for more taps would not fit in a block's registers.
 const MOST_TAPS: usize = 144;
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,8 @@ pub(super) struct GpuSolver {
 }
 
 impl GpuSolver {
-    /// `None` unless this is a GPU on which a block holds the fit, which has no shifts.
+    /// `None` on the CPU, for a model with Doppler shifts, and for a fit too large for one thread
+    /// block.
     pub fn new(model: Model, precision: Precision, device: &Device) -> Result<Option<Self>> {
         let Backend::Gpu(gpu) = device.backend() else { return Ok(None) };
         let fits =

@@ -1,4 +1,4 @@
-//! Solves fits side by side on the host. A GPU waits for it.
+//! Solves fits in parallel on the host. A GPU is idle meanwhile.
 
 use ndarray::aview_mut1;
 use num_complex::{Complex, Complex64};

@@ -1,4 +1,5 @@
-//! From the tables of some frames to their taps: on a GPU where that can be, and else on the host.
+//! Solves the normal equations for the taps: on the GPU if they fit there, and otherwise on the
+//! host.
 
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -15,7 +16,7 @@ pub(super) trait Solver: Send {
     /// as the `tables` do.
     fn solve(&mut self, tables: Input<'_>) -> Result<Input<'_>>;
 
-    /// Those of each batch that was solved last. It waits for them.
+    /// The sizes of each batch's correlations in the last solve. Blocks until the GPU finishes.
     fn sizes(&mut self) -> Result<&[Sizes]>;
 }
 

@@ -7,7 +7,7 @@ use std::{env, fs};
 use ambfunc::internal::KeptPlan;
 use ambfunc::pipeline::{DeviceChoice, Outputs, Plan, Settings, Task};
 use ambfunc::{Device, Input};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::shell::{Run, Shell};
 
@@ -44,33 +44,31 @@ fn a_new_gpu_gets_the_newest_copy_of_each_library_and_an_older_one_the_first() {
     }
 }
 
-#[test]
-fn a_gpu_that_computes_nothing_fails_every_trial_of_the_self_test() {
-    let shell = Shell::new();
-    let mut command = shell.command();
-    use_stand_ins(&mut command, &shell, 120, &[8]);
-    let run = Run::of(command.args(["devices", "--self-test", "--json"]));
-    let summary: Value = serde_json::from_str(&run.stdout).unwrap();
-    let trials = summary["self_test"].as_array().unwrap();
-    assert!(trials.iter().filter(|trial| trial["device"] == "cuda:0").count() > 30);
-    for trial in trials {
-        assert_eq!(trial["passed"], trial["device"] == "cpu", "{trial}");
-    }
-    run.fails_its_check();
-}
-
-/// The library path is read when a process starts, so the test runs itself again in a new one.
-#[test]
-fn after_a_reset_the_gpu_is_opened_again_and_no_old_handle_is_used() {
+/// The library path is read when a process starts, so the test with this `name` runs itself again
+/// in a new one.
+fn on_the_stand_in(name: &str, body: fn()) {
     const IS_CHILD: &str = "AMBFUNC_TEST_ON_STAND_IN";
     if env::var_os(IS_CHILD).is_some() {
-        return run_around_resets();
+        return body();
     }
     let shell = Shell::new();
     let mut child = Command::new(env::current_exe().unwrap());
     use_stand_ins(&mut child, &shell, 120, &[8]);
-    let run = Run::of(child.env(IS_CHILD, "1").arg("stand_in_cuda::after_a_reset")).succeeds();
-    assert!(run.stdout.contains("1 passed"), "{run:?}");
+    let run = Run::of(child.env(IS_CHILD, "1").arg(format!("stand_in_cuda::{name}"))).succeeds();
+    assert!(run.stdout.contains(" 1 passed"), "{run:?}");
+}
+
+#[test]
+fn a_gpu_that_computes_nothing_fails_every_trial_of_the_self_test() {
+    on_the_stand_in("a_gpu_that_computes_nothing", || {
+        let trials = Device::cuda(0).unwrap().self_test();
+        assert!(trials.len() > 30 && trials.iter().all(|trial| !trial.check.passed), "{trials:#?}");
+    });
+}
+
+#[test]
+fn after_a_reset_the_gpu_is_opened_again_and_no_old_handle_is_used() {
+    on_the_stand_in("after_a_reset", run_around_resets);
 }
 
 fn run_around_resets() {

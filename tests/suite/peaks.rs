@@ -96,6 +96,13 @@ fn sidelobes_belong_to_their_echo_but_a_weak_neighbour_does_not(device: &Device)
         // No window, and padded fourfold.
         assert_eq!(line(&|c| sinc((c - centre) / 4.0).abs() + 0.002), [(30, 48)]);
     }
+    // A band that fills three quarters of the sample rate has unevenly sampled sidelobes.
+    for centre in [47.6, 47.8, 48.0, 48.1, 48.3] {
+        let lobes = |lags: f64| if lags.abs() < 8.0 { sinc(0.75 * lags) } else { 0.0 };
+        let power = in_noise(4, |r, c| 1e3 * hann(r - 30.0) * lobes(c - centre));
+        let found = detect(usual().merge_within_guard(true), &power, device);
+        assert_eq!(places(&found), [(30, 48)], "{centre}");
+    }
     let pair = |c: f64| hann(c - 48.0) + 0.05 * hann(c - 52.0) + 0.002 * f64::from(c == 50.0);
     assert_eq!(line(&pair), [(30, 48), (30, 52)]);
 }

@@ -20,6 +20,9 @@ const MIN_DEVIATIONS: f64 = 3.5;
 /// A sidelobe has at most this fraction of its main lobe's power, and its mirror image at least
 /// this fraction of its own.
 const SIDELOBE_RATIO: f64 = 0.25;
+/// Within the guard, a peak with at most this fraction is a sidelobe even without a mirror image.
+/// The first sidelobe of an unweighted transform has half as much.
+const NEAR_SIDELOBE_RATIO: f64 = 0.1;
 
 /// A distinct peak among the hits.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -210,6 +213,10 @@ impl Page<'_> {
         self.hits[b].power.total_cmp(&self.hits[a].power).then(a.cmp(&b))
     }
 
+    fn cells_between(&self, from: &Hit, to: &Hit) -> [isize; 2] {
+        [0, 1].map(|axis| self.detector.distance(axis, from.cell()[axis], to.cell()[axis]))
+    }
+
     fn hit_at(&self, [row, column]: [usize; 2]) -> Option<usize> {
         self.hits.binary_search_by_key(&[column, row], |hit| [hit.column, hit.row]).ok()
     }
@@ -256,22 +263,30 @@ impl Page<'_> {
         if peak.power > SIDELOBE_RATIO * main.power {
             return false;
         }
-        let mirrored = [0, 1].map(|axis| {
-            let cells = self.detector.distance(axis, peak.cell()[axis], main.cell()[axis]);
-            let fraction = 2.0 * main.offset(axis) - peak.offset(axis);
-            self.detector.moved(axis, main.cell()[axis], cells + fraction.round() as isize)
+        let cells = self.cells_between(peak, main);
+        let guard = self.detector.settings.guard;
+        let is_near = [0, 1].into_iter().all(|axis| cells[axis].unsigned_abs() <= guard[axis]);
+        if is_near && peak.power <= NEAR_SIDELOBE_RATIO * main.power {
+            return true;
+        }
+        // The cells on both sides of the mirror image, since one of them may lie in a null.
+        let [rows, columns] = [0, 1].map(|axis| {
+            let image = cells[axis] as f64 + 2.0 * main.offset(axis) - peak.offset(axis);
+            [image.floor(), image.ceil()]
+                .map(|cells| self.detector.moved(axis, main.cell()[axis], cells as isize))
         });
-        let [Some(row), Some(column)] = mirrored else { return true };
-        let image = self.hit_at([row, column]).map(|index| self.hits[index].power);
-        !self.detector.tests(row, column)
-            || image.is_some_and(|power| power >= SIDELOBE_RATIO * peak.power)
+        let holds_image = |row: Option<usize>, column: Option<usize>| {
+            let Some((row, column)) = row.zip(column) else { return true };
+            let power = self.hit_at([row, column]).map_or(0.0, |index| self.hits[index].power);
+            !self.detector.tests(row, column) || power >= SIDELOBE_RATIO * peak.power
+        };
+        rows.into_iter().any(|row| columns.into_iter().any(|column| holds_image(row, column)))
     }
 
     /// Whether `peak` may lie on the skirt of `main`, although their hits do not touch. The cells
     /// between them dip at least to the threshold, and to the neighbour that faces `main`.
     fn is_fragment(&self, peak: &Hit, main: &Hit) -> bool {
-        let cells =
-            [0, 1].map(|axis| self.detector.distance(axis, peak.cell()[axis], main.cell()[axis]));
+        let cells = self.cells_between(peak, main);
         let axis = usize::from(cells[1].abs() >= cells[0].abs());
         let facing = peak.neighbours[axis][usize::from(cells[axis] > 0)];
         let threshold = self.detector.rule(peak.row, peak.column).factor * peak.noise;

@@ -18,11 +18,43 @@ struct Plane {
     }
 };
 
+// The built-in type that moves this many bytes at once.
+template <int BYTES> struct Bits;
+template <> struct Bits<1> { using Type = char; };
+template <> struct Bits<2> { using Type = short; };
+template <> struct Bits<4> { using Type = int; };
+template <> struct Bits<8> { using Type = int2; };
+template <> struct Bits<16> { using Type = int4; };
+
+// A STREAMED item is the first to leave the caches, which keeps a kernel's intermediate in L2.
+template <bool STREAMED, class Item>
+__device__ Item read_item(const Item* at) {
+    if constexpr (STREAMED) {
+        const auto bits = __ldcs(reinterpret_cast<const typename Bits<sizeof(Item)>::Type*>(at));
+        Item item;
+        memcpy(&item, &bits, sizeof(Item));
+        return item;
+    } else {
+        return *at;
+    }
+}
+
+template <bool STREAMED, class Item>
+__device__ void write_item(Item* at, Item item) {
+    if constexpr (STREAMED) {
+        typename Bits<sizeof(Item)>::Type bits;
+        memcpy(&bits, &item, sizeof(Item));
+        __stcs(reinterpret_cast<decltype(bits)*>(at), bits);
+    } else {
+        *at = item;
+    }
+}
+
 enum Parts { REAL, PAIRED, SPLIT };
 
 // Gives any stored type as Complex<Real>. Integers arrive as they were recorded and are converted
 // here.
-template <class Real_, class Stored, Parts PARTS, bool DENSE, bool SCALED>
+template <class Real_, class Stored, Parts PARTS, bool DENSE, bool SCALED, bool STREAMED>
 struct Reader {
     using Real = Real_;
     Plane re, im;
@@ -48,11 +80,11 @@ struct Reader {
 
     __device__ Complex<Real> operator[](Index row) const {
         if constexpr (PARTS == PAIRED) {
-            Complex<Stored> pair = *re.at<Complex<Stored>, DENSE>(row);
+            Complex<Stored> pair = read_item<STREAMED>(re.at<Complex<Stored>, DENSE>(row));
             return {convert(pair.re), convert(pair.im)};
         }
-        return {convert(*re.at<Stored, DENSE>(row)),
-                PARTS == SPLIT ? convert(*im.at<Stored, DENSE>(row)) : Real(0)};
+        return {convert(read_item<STREAMED>(re.at<Stored, DENSE>(row))),
+                PARTS == SPLIT ? convert(read_item<STREAMED>(im.at<Stored, DENSE>(row))) : Real(0)};
     }
 
     __device__ Complex<Real> or_zero(Index row) const {
@@ -85,7 +117,7 @@ private:
 };
 
 // Stores Function of each complex value it is given.
-template <class Real, class Function, Parts PARTS, bool DENSE>
+template <class Real, class Function, Parts PARTS, bool DENSE, bool STREAMED>
 struct Writer {
     Plane re, im;
     double threshold;
@@ -100,10 +132,10 @@ struct Writer {
     __device__ void store(Index row, Complex<Real> z) const {
         auto value = Function::of(z, threshold);
         if constexpr (PARTS == SPLIT) {
-            *re.at<Real, DENSE>(row) = value.re;
-            *im.at<Real, DENSE>(row) = value.im;
+            write_item<STREAMED>(re.at<Real, DENSE>(row), value.re);
+            write_item<STREAMED>(im.at<Real, DENSE>(row), value.im);
         } else {
-            *re.at<decltype(value), DENSE>(row) = value;
+            write_item<STREAMED>(re.at<decltype(value), DENSE>(row), value);
         }
     }
 };

@@ -27,3 +27,17 @@ struct alignas(2 * sizeof(Real)) Complex {
         return {fma(re, other.re, -im * other.im), fma(re, other.im, im * other.re)};
     }
 };
+
+// Reads a table that no kernel writes, so that the load may move ahead of earlier stores.
+__device__ inline float read_table(const float* at) { return __ldg(at); }
+__device__ inline double read_table(const double* at) { return __ldg(at); }
+
+__device__ inline Complex<float> read_table(const Complex<float>* at) {
+    const float2 pair = __ldg(reinterpret_cast<const float2*>(at));
+    return {pair.x, pair.y};
+}
+
+__device__ inline Complex<double> read_table(const Complex<double>* at) {
+    const double2 pair = __ldg(reinterpret_cast<const double2*>(at));
+    return {pair.x, pair.y};
+}

@@ -7,10 +7,14 @@ mod correlation;
 mod filter;
 mod host_copy;
 mod lag_sums;
+#[cfg_attr(not(test), expect(dead_code, reason = "no step is made of it yet"))]
+mod pages;
 mod passes;
 mod row_sums;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod transform_tests;
 pub(crate) mod vector_fft;
 pub(crate) mod workers;
 
@@ -25,6 +29,8 @@ pub use correlation::CorrelationKind;
 pub(crate) use filter::{Filter, Filtered, Subtractor};
 pub(crate) use host_copy::HostCopy;
 pub(crate) use lag_sums::{Factors, LagSummer, LagSums, Table};
+#[cfg(test)]
+pub(crate) use pages::Pages;
 pub(crate) use passes::{Correction, Moments, Passes, PeakAndEnergy, passes};
 pub(crate) use row_sums::RowSums;
 

@@ -23,13 +23,15 @@ struct Geometry {
     nfft: Option<usize>,
 }
 
-const GEOMETRIES: [Geometry; 5] = [
+const GEOMETRIES: [Geometry; 6] = [
     // Long segments.
     Geometry { blocks: Blocks { count: 70, len: 1500 }, lags: -5..251, nfft: None },
     // One segment, which runs the kernel `correlate_in_pairs` on every GPU.
     Geometry { blocks: Blocks { count: 40, len: 768 }, lags: 0..256, nfft: None },
     // Short segments, and a transform that is no power of two.
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },
+    // Columns too long for any GPU's shared memory.
+    Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..5, nfft: Some(30_000) },
     // More lags than any GPU's segments hold.
     Geometry { blocks: Blocks { count: 3, len: 700 }, lags: -9..9000, nfft: None },
     // The standard frame.

@@ -7,7 +7,7 @@ use super::fused::{self, FusedColumns};
 use super::operands::{LagProducts, Matrix, SourceArgument};
 use super::{ColumnSource, Columns, FftChoice, FftEngine};
 use crate::base::error::Result;
-use crate::device::cuda::{Buffer, Gpu};
+use crate::device::cuda::Gpu;
 use crate::device::stage::Stage;
 
 pub(super) fn stage(
@@ -26,10 +26,9 @@ fn stage_reading<S: SourceArgument>(
     columns: Columns,
     fft: FftChoice,
 ) -> Result<(Box<dyn Stage>, FftEngine)> {
-    let weights = columns.weights.as_deref().unwrap_or_default();
-    let weights = Buffer::of_reals(gpu, weights, columns.precision)?;
+    let weights = columns.weights_on(gpu)?;
     Ok(if fft == FftChoice::Auto && fused::fits(&gpu.properties, &columns) {
-        (Box::new(FusedColumns::<S>::new(gpu, columns, weights)?), FftEngine::Fused)
+        (Box::new(FusedColumns::<S>::new(gpu, columns, weights)), FftEngine::Fused)
     } else {
         (Box::new(CufftColumns::<S>::new(gpu, columns, weights)), FftEngine::Cufft)
     })

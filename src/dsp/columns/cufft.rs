@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::Columns;
-use super::operands::{Side, SourceArgument};
+use super::operands::{Arrays, SourceArgument};
 use crate::array::{AnyOutput, Input, Precision};
 use crate::base::error::Result;
 use crate::device::cuda::{
@@ -54,22 +54,25 @@ pub(super) struct CufftColumns<S> {
     weights: Buffer,
     plans: CufftPlans,
     padded: Buffer,
-    pad: Specialised<Side<ReaderType>, PadArguments<S>>,
-    store: Specialised<Side<WriterType>, StoreArguments>,
+    pad: Specialised<(ReaderType, bool), PadArguments<S>>,
+    store: Specialised<(WriterType, bool), StoreArguments>,
 }
 
 fn pad_kernel<S: SourceArgument>(
     columns: &Columns,
-    source: Side<ReaderType>,
+    (reader, is_row_major): (ReaderType, bool),
 ) -> KernelSpec<PadArguments<S>> {
-    let source_type = S::c_type(columns, source.c_type);
-    let instance = format!("pad_columns<{}, {source_type}>", source.is_row_major);
+    let source_type = S::c_type(columns, reader);
+    let instance = format!("pad_columns<{is_row_major}, {source_type}>");
     KernelSpec::plain(FILE, instance)
 }
 
-fn store_kernel(precision: Precision, output: Side<WriterType>) -> KernelSpec<StoreArguments> {
+fn store_kernel(
+    precision: Precision,
+    (writer, is_row_major): (WriterType, bool),
+) -> KernelSpec<StoreArguments> {
     let real = c_type(precision.scalar());
-    let instance = format!("store_bins<{}, {real}, {}>", output.is_row_major, output.c_type);
+    let instance = format!("store_bins<{is_row_major}, {real}, {writer}>");
     KernelSpec::plain(FILE, instance)
 }
 
@@ -93,13 +96,14 @@ impl<S: SourceArgument> Stage for CufftColumns<S> {
         let Columns { rows, columns, nfft, first_bin, bins, inverse, function, precision, .. } =
             self.columns;
         self.columns.assert_shapes(inputs, &output);
-        let reading = Side::reading(&self.columns, &inputs[0]);
-        let writing = Side::writing(&self.columns, &output);
+        let arrays = Arrays::of(&self.columns, 1, &inputs[0], &output);
+        let reading = (arrays.reader, arrays.input.is_row_major());
+        let writing = (arrays.writer, arrays.output.is_row_major());
         let shifts_by_sign = 2 * first_bin == nfft;
         let first_bin = if shifts_by_sign { 0 } else { first_bin };
         let is_direct = first_bin == 0
             && bins == nfft
-            && writing.c_type.is_dense_complex()
+            && arrays.writer.is_dense_complex()
             && output.view().is_one_run();
         let pad = self.pad.get(gpu, reading, |reading| pad_kernel(&self.columns, reading))?;
         let store = if is_direct {
@@ -154,10 +158,14 @@ impl<S: SourceArgument> Stage for CufftColumns<S> {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels() {
-    use super::operands::{LagProducts, Matrix, sample_sides};
+    use super::operands::{LagProducts, Matrix};
     use crate::device::cuda::assert_compiles;
 
-    let sides = sample_sides(Precision::Double);
+    let sides = Arrays::samples(Precision::Double).map(
+        |Arrays { reader, writer, input, output, .. }| {
+            ((reader, input.is_row_major()), (writer, output.is_row_major()))
+        },
+    );
     let columns = &Columns::plain(1, 1, 1, Precision::Double);
     assert_compiles(&[0, 1, 2].map(|index| pad_kernel::<Matrix>(columns, sides[index].0)));
     assert_compiles(&[pad_kernel::<LagProducts>(columns, sides[3].0)]);

@@ -1,158 +1,171 @@
-//! Plans and launches the fused column kernel, kernels/columns.cu.
+//! Plans and launches the fused column kernel, kernels/columns.cu, or the two passes that take its
+//! place for long columns.
 
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use num_complex::Complex64;
+
 use super::Columns;
-use super::operands::{Side, SourceArgument};
-use crate::array::{AnyOutput, Input};
+use super::operands::{Arrays, ByArrays, Neighbours, SourceArgument};
+use super::two_passes::{Job, Split, TwoPasses};
+use crate::array::{AnyOutput, Input, collected};
 use crate::base::error::Result;
 use crate::device::cuda::{
-    Buffer, Gpu, GpuProperties, KernelSpec, ReaderType, Specialised, TeamFft, Writer, WriterType,
+    Buffer, Gpu, GpuProperties, KernelSpec, Specialised, TileFft, TileLayout, Writer, cheapest,
 };
 use crate::device::stage::Stage;
 
-/// A tile of row-major data is this wide, if the GPU has room and there are columns enough.
-const TILE_ROW_BYTES: usize = 64;
-/// Shared memory serves this many bytes at once, if they lie in different banks.
-const BANK_BYTES: usize = 128;
+/// A longer column's intermediate does not stay in L2, and its table is large.
+const MAX_SPLIT_LEN: usize = 1 << 20;
+/// Two passes never cost less than this, as [`TileFft::cost`] counts.
+const LEAST_SPLIT_COST: f64 = 1.5;
 
-/// The source, the output, its pages, the weights and the twiddle factors.
+/// The source, the output, its columns through all pages, the weights and the FFT's tables.
 type Arguments<S> = (S, Writer, usize, *mut u8, *mut u8);
 
-/// What is known only when the arrays are.
-#[derive(Clone, Copy, PartialEq)]
-struct Variant {
-    source: Side<ReaderType>,
-    output: Side<WriterType>,
-    tile: TeamTile,
+#[derive(Clone, Copy, Debug)]
+enum Method {
+    OnePass(TileFft),
+    TwoPasses(Split),
 }
 
-/// The columns that one thread block transforms.
-#[derive(Clone, Copy, PartialEq)]
-struct TeamTile {
-    fft: TeamFft,
-    teams: usize,
-    /// From one team's buffer in shared memory to the next.
-    pitch: usize,
-}
-
-impl TeamTile {
-    fn down_columns(fft: TeamFft) -> Self {
-        Self { fft, teams: fft.teams_in_block(), pitch: fft.buffer_len() }
-    }
-
-    /// A tile whose neighbouring threads work on different columns.
-    fn across_rows(fft: TeamFft, teams: usize) -> Self {
-        // The threads that are served at once belong to all teams, so each team gets its own share
-        // of the banks.
-        let served = BANK_BYTES / fft.precision.complex().size();
-        Self {
-            fft,
-            teams,
-            pitch: fft.buffer_len().next_multiple_of(served) + served.div_ceil(teams),
+impl Method {
+    fn fastest(properties: &GpuProperties, columns: &Columns, arrays: &Arrays) -> Option<Self> {
+        let Columns { nfft, precision, .. } = *columns;
+        let layout = TileLayout { load: arrays.input.walk(), store: arrays.output.walk() };
+        let one_pass = |lines| TileFft::new(properties, nfft, precision, layout, lines);
+        let cost = one_pass(usize::MAX)
+            .map_or(f64::INFINITY, |fft| fft.cost(properties, fft.min_blocks(properties)));
+        let split = (cost > LEAST_SPLIT_COST).then(|| Self::split(properties, columns, arrays));
+        match split.flatten().filter(|split| split.cost(properties) < cost) {
+            Some(split) => Some(Self::TwoPasses(split)),
+            None => one_pass(arrays.items).map(Self::OnePass),
         }
     }
 
-    /// The widest tile across rows that fits, and that does not leave most of the GPU idle.
-    fn widest(properties: &GpuProperties, fft: TeamFft, columns: usize) -> Self {
-        let wanted = (TILE_ROW_BYTES / fft.precision.complex().size()).max(fft.teams_in_block());
-        let halvings =
-            std::iter::successors(Some(wanted), |&teams| (teams > 1).then_some(teams / 2));
-        let keeps_busy = |tile: &Self| {
-            tile.threads() <= TeamFft::WARP
-                || 2 * columns.div_ceil(tile.teams) > properties.multiprocessors
-        };
-        let mut tiles = halvings.map(|teams| Self::across_rows(fft, teams));
-        tiles
-            .find(|tile| tile.fits(properties) && keeps_busy(tile))
-            .unwrap_or(Self { teams: 1, ..Self::down_columns(fft) })
+    /// The best of the few most even ways to write the length as a product.
+    fn split(properties: &GpuProperties, columns: &Columns, arrays: &Arrays) -> Option<Split> {
+        let Columns { nfft, precision, .. } = *columns;
+        if nfft > MAX_SPLIT_LEN {
+            return None;
+        }
+        // The rows of a column are neighbouring lines of both passes.
+        let sides = [arrays.input, arrays.output].map(|side| match side.neighbours {
+            Neighbours::Columns => side.with(Neighbours::Pages),
+            _ => side.with(Neighbours::Columns),
+        });
+        let factors = (4..=nfft.isqrt()).rev().filter(|&factor| nfft.is_multiple_of(factor));
+        let pairs = factors.take(4).flat_map(|less| [[nfft / less, less], [less, nfft / less]]);
+        let splits = pairs.filter_map(|[first, second]| {
+            let lens = [first, second];
+            Split::new(properties, lens, [second, first], precision, sides, arrays.items)
+        });
+        cheapest(splits, |split| split.cost(properties))
     }
+}
 
-    fn threads(&self) -> usize {
-        self.teams * self.fft.threads()
-    }
-
-    fn shared_bytes(&self) -> usize {
-        self.teams * self.pitch * self.fft.precision.complex().size()
-    }
-
-    fn fits(&self, properties: &GpuProperties) -> bool {
-        properties.fits(self.threads(), self.fft.registers(1), self.shared_bytes())
-    }
+/// Whether there is a fused kernel for these columns. That does not depend on the arrays.
+pub(super) fn fits(properties: &GpuProperties, columns: &Columns) -> bool {
+    let Columns { nfft, precision, .. } = *columns;
+    let fits = |len| TileFft::exists(properties, len, precision);
+    let evenest = || (4..=nfft.isqrt()).rev().find(|&factor| nfft.is_multiple_of(factor));
+    fits(nfft)
+        || (nfft <= MAX_SPLIT_LEN && evenest().is_some_and(|less| fits(less) && fits(nfft / less)))
 }
 
 fn kernel<S: SourceArgument>(
     properties: &GpuProperties,
-    transform: &Columns,
-    variant: Variant,
+    columns: &Columns,
+    arrays: &Arrays,
+    fft: TileFft,
 ) -> KernelSpec<Arguments<S>> {
-    let Columns { rows, columns, first_bin, bins, inverse, .. } = *transform;
-    let Variant { source, output, tile } = variant;
-    let TeamTile { teams, pitch, .. } = tile;
-    let weighted = transform.weights.is_some();
-    let fft = tile.fft.c_type(source.is_row_major || output.is_row_major);
-    let min_blocks = properties.blocks_sharing_registers(tile.threads(), tile.fft.registers(1));
-    let sizes = format!("Transform<{rows}, {columns}, {first_bin}, {bins}, {weighted}, {inverse}>");
     let instance = format!(
-        "transform_columns<{fft}, {sizes}, {teams}, {pitch}, {min_blocks}, {}, {}, {}, {}>",
-        source.is_row_major,
-        output.is_row_major,
-        S::c_type(transform, source.c_type),
-        output.c_type
+        "transform_columns<{}, {}, {}, {}, {}, {}>",
+        fft.c_type(),
+        columns.c_type(),
+        fft.threads(),
+        fft.min_blocks(properties),
+        S::c_type(columns, arrays.reader),
+        arrays.writer
     );
-    KernelSpec::new("columns.cu", instance, tile.threads(), tile.shared_bytes())
+    KernelSpec::new("columns.cu", instance, fft.threads(), fft.shared_bytes())
 }
 
-pub(super) fn fits(properties: &GpuProperties, &Columns { nfft, precision, .. }: &Columns) -> bool {
-    nfft.is_power_of_two()
-        && nfft <= TeamFft::MAX_LEN
-        && TeamTile::down_columns(TeamFft::new(nfft, precision)).fits(properties)
+/// `LongColumns` of kernels/two_passes.cu.
+fn long_columns(columns: &Columns, split: &Split) -> String {
+    let [second, first] = split.lines;
+    format!(
+        "LongColumns<{}, {first}, {second}, {}>",
+        columns.c_type(),
+        !split.keeps_rows_together()
+    )
+}
+
+/// The twiddle factors between the passes.
+fn twiddles(gpu: &Arc<Gpu>, columns: &Columns, split: &Split) -> Result<Buffer> {
+    let fastest = split.lines[usize::from(!split.keeps_rows_together())];
+    let turns = |index: usize| (index % fastest * (index / fastest)) as f64 / columns.nfft as f64;
+    let table = collected((0..columns.nfft).map(|index| Complex64::cis(-TAU * turns(index))))?;
+    Buffer::of_reals(gpu, bytemuck::cast_slice(&table), columns.precision)
+}
+
+enum Prepared<S> {
+    OnePass { fft: TileFft, tables: Buffer, kernel: Specialised<(), Arguments<S>> },
+    TwoPasses(Box<TwoPasses<S>>),
 }
 
 pub(super) struct FusedColumns<S> {
     gpu: Arc<Gpu>,
     columns: Columns,
-    fft: TeamFft,
     weights: Buffer,
-    twiddles: Buffer,
-    kernels: Specialised<Variant, Arguments<S>>,
+    prepared: ByArrays<Prepared<S>>,
 }
 
 impl<S: SourceArgument> FusedColumns<S> {
-    pub fn new(gpu: &Arc<Gpu>, columns: Columns, weights: Buffer) -> Result<Self> {
-        let fft = TeamFft::new(columns.nfft, columns.precision);
-        Ok(Self {
-            gpu: gpu.clone(),
-            columns,
-            fft,
-            weights,
-            twiddles: fft.twiddles(gpu)?,
-            kernels: Specialised::new(),
+    /// The columns [`fit`](fits).
+    pub fn new(gpu: &Arc<Gpu>, columns: Columns, weights: Buffer) -> Self {
+        Self { gpu: gpu.clone(), columns, weights, prepared: ByArrays::new() }
+    }
+}
+
+impl<S: SourceArgument> Prepared<S> {
+    fn new(gpu: &Arc<Gpu>, columns: &Columns, arrays: &Arrays) -> Result<Self> {
+        let method = Method::fastest(&gpu.properties, columns, arrays);
+        Ok(match method.expect("a narrow tile fits in any layout") {
+            Method::OnePass(fft) => {
+                Prepared::OnePass { fft, tables: fft.tables(gpu)?, kernel: Specialised::new() }
+            }
+            Method::TwoPasses(split) => {
+                let job = Job::new::<S>(long_columns(columns, &split), columns, arrays);
+                let twiddles = twiddles(gpu, columns, &split)?;
+                Prepared::TwoPasses(Box::new(TwoPasses::new(gpu, split, job, twiddles)?))
+            }
         })
     }
 }
 
 impl<S: SourceArgument> Stage for FusedColumns<S> {
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
-        let Self { gpu, columns, fft, weights, twiddles, kernels } = self;
+        let Self { gpu, columns, weights, prepared } = self;
         columns.assert_shapes(inputs, &output);
-        let pages = output.view().shape[2];
-        let reading = Side::reading(columns, &inputs[0]);
-        let writing = Side::writing(columns, &output);
-        let tile = match reading.is_row_major || writing.is_row_major {
-            true => TeamTile::widest(&gpu.properties, *fft, columns.columns * pages),
-            false => TeamTile::down_columns(*fft),
-        };
-        let variant = Variant { source: reading, output: writing, tile };
-        let kernel =
-            kernels.get(gpu, variant, |variant| kernel(&gpu.properties, columns, variant))?;
-
+        let all_columns = columns.columns * output.view().shape[2];
+        let arrays = Arrays::of(columns, 1, &inputs[0], &output);
         let source = S::new(gpu, columns, inputs);
         let writer = Writer::new(gpu, &output, columns.function, columns.precision);
-        let arguments = (source, writer, pages, weights.first(), twiddles.first());
-        let blocks = (columns.columns * pages).div_ceil(tile.teams);
-        // SAFETY: the shapes were checked, and the tables were made for this transform.
-        unsafe { gpu.launch(kernel, blocks, arguments) }
+        match prepared.get(arrays, || Prepared::new(gpu, columns, &arrays))? {
+            Prepared::OnePass { fft, tables, kernel: loaded } => {
+                let kernel =
+                    loaded.get(gpu, (), |()| kernel(&gpu.properties, columns, &arrays, *fft))?;
+                let arguments = (source, writer, all_columns, weights.first(), tables.first());
+                // SAFETY: the shapes were checked, and the tables were made for this transform.
+                unsafe { gpu.launch(kernel, all_columns.div_ceil(fft.teams), arguments) }
+            }
+            // SAFETY: the shapes were checked, and the passes were prepared for such arrays.
+            Prepared::TwoPasses(passes) => unsafe {
+                passes.run(source, writer, all_columns, [weights, weights])
+            },
+        }
     }
 }
 
@@ -160,50 +173,69 @@ impl<S: SourceArgument> Stage for FusedColumns<S> {
 mod tests {
     use super::*;
     use crate::array::Precision;
+    use crate::device::cuda::assert_compiles;
     use crate::dsp::ColumnSource;
-    use crate::dsp::columns::operands::{LagProducts, Matrix, sample_sides};
+    use crate::dsp::columns::operands::{LagProducts, Matrix};
 
     #[test]
-    fn tiles_keep_within_a_small_gpus_limits_or_are_left_to_cufft() {
+    fn columns_that_fit_have_a_method_within_a_small_gpus_limits_in_every_layout() {
         let properties = GpuProperties::small();
-        for (precision, longest) in [(Precision::Single, 4096), (Precision::Double, 2048)] {
-            for nfft in (0..16).map(|bits| 1 << bits) {
-                let fits = fits(&properties, &Columns::plain(1, 1, nfft, precision));
-                assert_eq!(fits, nfft <= longest, "{nfft} in {precision}");
-                if fits {
-                    let tile =
-                        TeamTile::widest(&properties, TeamFft::new(nfft, precision), 1 << 20);
-                    assert!(tile.shared_bytes() <= 64 << 10);
+        for precision in [Precision::Single, Precision::Double] {
+            for nfft in [1, 2, 37, 255, 1013, 4096, 8100, 9700, 4 * 1013, 1 << 20] {
+                let columns = Columns::plain(1, 1, nfft, precision);
+                assert!(fits(&properties, &columns), "{nfft} in {precision}");
+                for arrays in Arrays::samples(precision) {
+                    let bytes = match Method::fastest(&properties, &columns, &arrays).unwrap() {
+                        Method::OnePass(fft) => fft.shared_bytes(),
+                        Method::TwoPasses(split) => split.shared_bytes(),
+                    };
+                    assert!(bytes < 64 << 10);
                 }
+            }
+            for nfft in [8191, 2 * 8191, 2 << 20] {
+                assert!(!fits(&properties, &Columns::plain(1, 1, nfft, precision)), "{nfft}");
             }
         }
     }
 
-    fn sample<S: SourceArgument>(
-        index: usize,
-        nfft: usize,
-        precision: Precision,
-    ) -> KernelSpec<Arguments<S>> {
-        let properties = GpuProperties::small();
-        let (source, output) = sample_sides(precision)[index];
+    fn sample(index: usize, nfft: usize, precision: Precision) -> (Columns, Arrays, Method) {
+        let arrays = Arrays::samples(precision)[index];
         let columns = Columns {
             weights: (index == 1).then(Vec::new),
             inverse: index == 1,
             source: ColumnSource::Matrix { first_column: 0, differences: index % 3 },
             ..Columns::plain(nfft / 2 + 1, 7, nfft, precision)
         };
-        let tile = TeamTile::widest(&properties, TeamFft::new(nfft, precision), 256);
-        kernel(&properties, &columns, Variant { source, output, tile })
+        let method = Method::fastest(&GpuProperties::small(), &columns, &arrays).unwrap();
+        (columns, arrays, method)
+    }
+
+    fn one_pass<S: SourceArgument>(
+        index: usize,
+        nfft: usize,
+        precision: Precision,
+    ) -> KernelSpec<Arguments<S>> {
+        let (columns, arrays, Method::OnePass(fft)) = sample(index, nfft, precision) else {
+            panic!("{nfft} points take one pass")
+        };
+        kernel(&GpuProperties::small(), &columns, &arrays, fft)
     }
 
     #[test]
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_the_kernel() {
-        crate::device::cuda::assert_compiles(&[
-            sample::<Matrix>(0, 1024, Precision::Single),
-            sample::<Matrix>(1, 128, Precision::Double),
-            sample::<Matrix>(2, 1, Precision::Single),
+        assert_compiles(&[
+            one_pass::<Matrix>(0, 12 * 37, Precision::Single),
+            one_pass::<Matrix>(1, 131, Precision::Double),
+            one_pass::<Matrix>(2, 1, Precision::Single),
         ]);
-        crate::device::cuda::assert_compiles(&[sample::<LagProducts>(3, 2048, Precision::Single)]);
+        assert_compiles(&[one_pass::<LagProducts>(3, 60, Precision::Single)]);
+
+        let (columns, arrays, Method::TwoPasses(split)) = sample(2, 10_000, Precision::Single)
+        else {
+            panic!("a small GPU takes two passes")
+        };
+        let job = Job::new::<Matrix>(long_columns(&columns, &split), &columns, &arrays);
+        assert_compiles(&[job.kernel::<Matrix>(&GpuProperties::small(), &split)]);
     }
 }

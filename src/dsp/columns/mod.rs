@@ -9,7 +9,9 @@ mod cufft;
 #[cfg(feature = "cuda")]
 mod fused;
 #[cfg(feature = "cuda")]
-mod operands;
+pub(super) mod operands;
+#[cfg(feature = "cuda")]
+pub(super) mod two_passes;
 
 use std::fmt;
 

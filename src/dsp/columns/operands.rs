@@ -1,11 +1,14 @@
-//! The operands that the two column transforms on a GPU share.
+//! The operands that the column transforms on a GPU share.
+
+use std::sync::Arc;
 
 use super::{ColumnSource, Columns};
-use crate::array::{AnyOutput, Input};
-use crate::device::cuda::{Gpu, Mirrored, Reader, ReaderType, WriterType, mirror};
+use crate::array::{AnyOutput, Input, View};
+use crate::base::error::Result;
+use crate::device::cuda::{Buffer, Gpu, Mirrored, Reader, ReaderType, Walk, WriterType, mirror};
 
 /// A [`ColumnSource`] as kernels/sources.cuh takes it.
-pub(super) trait SourceArgument: Mirrored + 'static {
+pub(crate) trait SourceArgument: Mirrored + 'static {
     /// Its C++ type, if the first input has this `reader`.
     fn c_type(columns: &Columns, reader: ReaderType) -> String;
 
@@ -15,7 +18,7 @@ pub(super) trait SourceArgument: Mirrored + 'static {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Matrix {
+pub(crate) struct Matrix {
     cells: Reader,
     columns: usize,
     first_column: usize,
@@ -40,7 +43,7 @@ impl SourceArgument for Matrix {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct LagProducts {
+pub(crate) struct LagProducts {
     x: Reader,
     y: Reader,
     first_lag: i64,
@@ -63,37 +66,129 @@ impl SourceArgument for LagProducts {
     }
 }
 
-/// One side of the transform: its C++ type, and whether threads should run along its rows.
+impl Columns {
+    /// `Transform` of kernels/transform.cuh.
+    pub(crate) fn c_type(&self) -> String {
+        let Self { rows, columns, nfft, first_bin, bins, inverse, .. } = *self;
+        let weighted = self.weights.is_some();
+        format!("Transform<{rows}, {columns}, {nfft}, {first_bin}, {bins}, {weighted}, {inverse}>")
+    }
+
+    /// Empty if there are none.
+    pub(crate) fn weights_on(&self, gpu: &Arc<Gpu>) -> Result<Buffer> {
+        Buffer::of_reals(gpu, self.weights.as_deref().unwrap_or_default(), self.precision)
+    }
+}
+
+/// The axis along which an array's cells lie closest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Neighbours {
+    Rows,
+    Columns,
+    Pages,
+}
+
+/// What a kernel's speed depends on, of an array's layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Storage {
+    pub neighbours: Neighbours,
+    cell_bytes: usize,
+    /// Whether each run of neighbours starts on a 32-byte sector.
+    is_aligned: bool,
+}
+
+impl Storage {
+    /// Only the first `axes` are candidates for [`Neighbours`].
+    fn of(view: &View, axes: usize) -> Self {
+        let stride = |axis: usize| view.re.strides[axis].unsigned_abs();
+        let long_axes = || (0..axes).filter(|&axis| view.shape[axis] > 1 && stride(axis) > 0);
+        let closest = long_axes().min_by_key(|&axis| stride(axis)).unwrap_or(0);
+        let others = long_axes().filter(|&axis| axis != closest).map(stride);
+        Self {
+            neighbours: [Neighbours::Rows, Neighbours::Columns, Neighbours::Pages][closest],
+            cell_bytes: view.element.size(),
+            is_aligned: others.chain([view.re.first.addr()]).all(|bytes| bytes % 32 == 0),
+        }
+    }
+
+    pub fn with(self, neighbours: Neighbours) -> Self {
+        Self { neighbours, ..self }
+    }
+
+    pub fn is_row_major(self) -> bool {
+        self.neighbours == Neighbours::Columns
+    }
+
+    /// For a transform down the columns.
+    pub fn walk(self) -> Walk {
+        let Self { neighbours, cell_bytes, is_aligned } = self;
+        match neighbours {
+            Neighbours::Rows => Walk::Along,
+            _ => Walk::Across { cell_bytes, is_aligned },
+        }
+    }
+}
+
+/// What is known only when the arrays are. A kernel is compiled for each.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Side<Type> {
-    pub c_type: Type,
-    pub is_row_major: bool,
+pub(crate) struct Arrays {
+    pub reader: ReaderType,
+    pub writer: WriterType,
+    pub input: Storage,
+    pub output: Storage,
+    /// The columns or the pages, rounded up to a power of two. Very many count alike.
+    pub items: usize,
 }
 
-impl Side<ReaderType> {
-    pub fn reading(columns: &Columns, input: &Input<'_>) -> Self {
-        let c_type = ReaderType::of(input, columns.precision);
-        Self { c_type, is_row_major: input.view().is_row_major() }
+impl Arrays {
+    const MANY: usize = 1 << 16;
+
+    /// For transforms over the first `axes`, one or two, the `last` of which writes the output.
+    pub fn of(last: &Columns, axes: usize, input: &Input<'_>, output: &AnyOutput<'_>) -> Self {
+        let items: usize = output.view().shape[axes..].iter().product();
+        Self {
+            reader: ReaderType::of(input, last.precision),
+            writer: WriterType::of(output.view(), last.function, last.precision),
+            input: Storage::of(input.view(), axes + 1),
+            output: Storage::of(output.view(), axes + 1),
+            items: items.min(Self::MANY).next_power_of_two(),
+        }
+    }
+
+    /// Between them, these use every reader, writer and layout of columns.
+    #[cfg(test)]
+    pub fn samples(precision: crate::Precision) -> [Self; 4] {
+        let readers = ReaderType::samples(precision);
+        let writers = WriterType::samples(precision);
+        let storage = |is_row_major| Storage {
+            neighbours: if is_row_major { Neighbours::Columns } else { Neighbours::Rows },
+            cell_bytes: precision.complex().size(),
+            is_aligned: true,
+        };
+        std::array::from_fn(|index| Self {
+            reader: readers[index % 3],
+            writer: writers[index],
+            input: storage(index % 2 == 1),
+            output: storage(index >= 2),
+            items: Self::MANY,
+        })
     }
 }
 
-impl Side<WriterType> {
-    pub fn writing(columns: &Columns, output: &AnyOutput<'_>) -> Self {
-        let c_type = WriterType::of(output.view(), columns.function, columns.precision);
-        Self { c_type, is_row_major: output.view().is_row_major() }
-    }
-}
+/// What a stage has prepared for each kind of arrays that it has met.
+pub(crate) struct ByArrays<T>(Vec<(Arrays, T)>);
 
-/// Sides that between them use every reader and writer.
-#[cfg(test)]
-pub(super) fn sample_sides(
-    precision: crate::Precision,
-) -> [(Side<ReaderType>, Side<WriterType>); 4] {
-    let readers = ReaderType::samples(precision);
-    let writers = WriterType::samples(precision);
-    std::array::from_fn(|index| {
-        let source = Side { c_type: readers[index % 3], is_row_major: index == 1 };
-        let output = Side { c_type: writers[index], is_row_major: index == 2 };
-        (source, output)
-    })
+impl<T> ByArrays<T> {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn get(&mut self, arrays: Arrays, prepare: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+        let known = self.0.iter().position(|(known, _)| *known == arrays);
+        let index = known.unwrap_or(self.0.len());
+        if known.is_none() {
+            self.0.push((arrays, prepare()?));
+        }
+        Ok(&mut self.0[index].1)
+    }
 }

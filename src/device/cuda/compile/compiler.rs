@@ -25,6 +25,7 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "abi.cuh",
     "array.cuh",
     "batches.cuh",
+    "butterflies.cuh",
     "cfar.cu",
     "columns.cu",
     "columns_cufft.cu",
@@ -42,6 +43,9 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "normalise.cu",
     "row_sums.cu",
     "sources.cuh",
+    "tile_fft.cuh",
+    "transform.cuh",
+    "two_passes.cu",
     "passes.cu",
 ];
 

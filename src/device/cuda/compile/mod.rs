@@ -7,3 +7,4 @@ pub(super) mod kernel;
 pub(super) mod modules;
 pub(super) mod operands;
 pub(super) mod team_fft;
+pub(super) mod tile_fft;

@@ -122,13 +122,19 @@ pub(crate) struct ReaderType {
     stored: Scalar,
     access: Access,
     scaled: bool,
+    streamed: bool,
 }
 
 impl ReaderType {
     pub fn of(input: &Input<'_>, precision: Precision) -> Self {
         let stored = input.view().element.scalar;
         let scaled = input.scaling != Scaling::NONE;
-        Self { precision, stored, access: Access::of(input.view()), scaled }
+        Self { precision, stored, access: Access::of(input.view()), scaled, streamed: false }
+    }
+
+    /// The same, for an array that should not push other data out of the caches.
+    pub fn streamed(self) -> Self {
+        Self { streamed: true, ..self }
     }
 
     /// One reader of each kind that kernels/array.cuh treats apart.
@@ -144,16 +150,17 @@ impl ReaderType {
             stored,
             access: Access { parts, dense },
             scaled,
+            streamed: false,
         })
     }
 }
 
 impl fmt::Display for ReaderType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { precision, stored, access: Access { parts, dense }, scaled } = *self;
+        let Self { precision, stored, access: Access { parts, dense }, scaled, streamed } = *self;
         write!(
             f,
-            "Reader<{}, {}, {parts}, {dense}, {scaled}>",
+            "Reader<{}, {}, {parts}, {dense}, {scaled}, {streamed}>",
             c_type(precision.scalar()),
             c_type(stored)
         )
@@ -188,6 +195,7 @@ pub(crate) struct WriterType {
     unit: Unit,
     is_mask: bool,
     access: Access,
+    streamed: bool,
 }
 
 impl WriterType {
@@ -197,7 +205,13 @@ impl WriterType {
             unit: function.unit,
             is_mask: function.above.is_some(),
             access: Access::of(view),
+            streamed: false,
         }
+    }
+
+    /// The same, for an array that should not push other data out of the caches.
+    pub fn streamed(self) -> Self {
+        Self { streamed: true, ..self }
     }
 
     /// Whether it stores plain complex values, in columns that cuFFT could write.
@@ -220,13 +234,14 @@ impl WriterType {
             unit,
             is_mask,
             access: Access { parts, dense: !is_mask },
+            streamed: false,
         })
     }
 }
 
 impl fmt::Display for WriterType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { precision, unit, is_mask, access: Access { parts, dense } } = *self;
+        let Self { precision, unit, is_mask, access: Access { parts, dense }, streamed } = *self;
         let function = match unit {
             Unit::Complex => "Identity",
             Unit::Magnitude => "Magnitude",
@@ -234,7 +249,11 @@ impl fmt::Display for WriterType {
             Unit::Db => "Db",
         };
         let function = if is_mask { format!("Above<{function}>") } else { function.into() };
-        write!(f, "Writer<{}, {function}, {parts}, {dense}>", c_type(precision.scalar()))
+        write!(
+            f,
+            "Writer<{}, {function}, {parts}, {dense}, {streamed}>",
+            c_type(precision.scalar())
+        )
     }
 }
 

@@ -1,0 +1,62 @@
+//! A batch of 2-D transforms, such as an FMCW radar's: over the samples of each chirp, and then
+//! over the chirps.
+
+#[cfg(feature = "cuda")]
+mod cuda;
+mod steps;
+
+use super::{ColumnSource, Columns, FftChoice, FftEngine, assert_holds};
+use crate::array::{AnyOutput, Input};
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::device::stage::Stage;
+use crate::device::{Backend, Device};
+
+/// For each page, the `second` transform of the transposed result of the `first`.
+#[derive(Clone, Debug)]
+pub(crate) struct Pages {
+    first: Columns,
+    second: Columns,
+}
+
+impl Pages {
+    /// `first` takes a plain matrix, and keeps all its bins as complex values. `second` has a
+    /// column for each of those.
+    pub fn new(mut first: Columns, mut second: Columns) -> Self {
+        let ColumnSource::Matrix { first_column, differences } = second.source else {
+            panic!("the second transform reads a matrix")
+        };
+        assert_eq!(first.source, ColumnSource::Matrix { first_column: 0, differences: 0 });
+        assert!(first.function == Unit::Complex.into() && first.precision == second.precision);
+        assert_eq!([first.bins, second.columns], [first.nfft; 2]);
+        assert!(second.rows + differences <= first.columns);
+        // Rotating the second's columns is rotating the first's bins.
+        first.first_bin = (first.first_bin + first_column) % first.nfft;
+        first.columns = second.rows + differences;
+        second.source = ColumnSource::Matrix { first_column: 0, differences };
+        Self { first, second }
+    }
+
+    /// The order of the differences between the second transform's rows.
+    fn differences(&self) -> usize {
+        self.first.columns - self.second.rows
+    }
+
+    /// Panics unless the arrays hold every cell that a run touches.
+    fn assert_shapes(&self, inputs: &[Input<'_>], output: &AnyOutput<'_>) {
+        let [bins, columns, pages] = output.view().shape;
+        assert_eq!([bins, columns], [self.second.bins, self.second.columns]);
+        assert_holds(&inputs[0], [self.first.rows, self.first.columns, pages]);
+    }
+
+    /// A stage on data that lies on `device`, and the engine of its second transform.
+    pub fn stage(self, device: &Device, fft: FftChoice) -> Result<(Box<dyn Stage>, FftEngine)> {
+        match (device.backend(), fft) {
+            #[cfg(feature = "cuda")]
+            (Backend::Gpu(gpu), FftChoice::Auto) if cuda::fits(&gpu.properties, &self) => {
+                Ok((Box::new(cuda::FusedPages::new(gpu, self)?), FftEngine::Fused))
+            }
+            _ => steps::stage(self, device, fft),
+        }
+    }
+}

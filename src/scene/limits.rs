@@ -2,20 +2,47 @@
 
 use super::echo::Motion;
 use super::wind::WIDTHS;
-use super::{Echo, Scene, Wind};
+use super::{Antenna, Echo, Impulses, PhaseNoise, Scene, Wind};
 use crate::base::error::{Error, Result};
 
 /// The most samples in a scene: nine hours at 2.048 MS/s, and 1 TiB on disk.
-const MAX_SAMPLES: u64 = 1 << 36;
+pub(super) const MAX_SAMPLES: u64 = 1 << 36;
 /// The largest lag of clutter or of a target.
 const MAX_LAG: f64 = (1 << 20) as f64;
 const MAX_SKEW: f64 = 1024.0;
 const MAX_SCATTERERS: usize = 1 << 16;
+/// A late receiver keeps this many samples in memory.
+const MAX_OFFSET: u64 = 1 << 24;
+/// The most antennas of an array.
+pub(super) const MAX_ANTENNAS: usize = 1024;
 /// The largest level in dB, of either sign. Its power is still finite in single precision.
 const MAX_LEVEL: f64 = 200.0;
 
-fn require(holds: bool, rule: impl Into<String>) -> Result<()> {
+pub(super) fn require(holds: bool, rule: impl Into<String>) -> Result<()> {
     holds.then_some(()).ok_or_else(|| Error::invalid(rule.into()))
+}
+
+pub(super) fn require_positive(name: &str, value: f64) -> Result<()> {
+    require(value.is_normal() && value > 0.0, format!("the {name} must be positive, not {value}"))
+}
+
+pub(super) fn require_level(level_db: f64) -> Result<()> {
+    let rule = format!("a level of {level_db} dB is not within ±{MAX_LEVEL} dB");
+    require(level_db.abs() <= MAX_LEVEL, rule)
+}
+
+pub(super) fn require_bearing(degrees: f64) -> Result<()> {
+    require(degrees.abs() <= 180.0, format!("a bearing of {degrees}° is not within ±180°"))
+}
+
+pub(super) fn require_antennas(antennas: &[Antenna]) -> Result<()> {
+    let count = antennas.len();
+    require(
+        count <= MAX_ANTENNAS,
+        format!("{count} antennas are past the limit of {MAX_ANTENNAS}"),
+    )?;
+    let are_finite = antennas.iter().all(|Antenna { x, y }| (x.abs() + y.abs()).is_finite());
+    require(are_finite, "the antennas' positions must be finite")
 }
 
 fn require_lag(lag: f64) -> Result<()> {
@@ -34,6 +61,7 @@ impl Scene {
         }
         self.check_levels()?;
         self.check_clutter()?;
+        self.check_receivers()?;
         self.targets.iter().try_for_each(|target| self.check_target(target))
     }
 
@@ -46,10 +74,6 @@ impl Scene {
     }
 
     fn check_frequencies(&self) -> Result<()> {
-        let require_positive = |name: &str, hertz: f64| {
-            let rule = format!("the {name} must be positive, not {hertz}");
-            require(hertz.is_normal() && hertz > 0.0, rule)
-        };
         require_positive("sample rate", self.sample_rate)?;
         require_positive("carrier", self.carrier)?;
         self.require_in_band("a station's offset", self.station_offset_hz)?;
@@ -67,12 +91,12 @@ impl Scene {
             self.iq_image_db,
             self.wind.map(|wind| wind.level_db),
             self.neighbour.map(|neighbour| neighbour.level_db),
+            self.impulses.map(|impulses| impulses.level_db),
+            self.spur.map(|spur| spur.level_db),
+            self.headroom_db,
         ];
         let echoes = self.targets.iter().map(|target| target.level_db);
-        levels.into_iter().flatten().chain(echoes).try_for_each(|level| {
-            let rule = format!("a level of {level} dB is not within ±{MAX_LEVEL} dB");
-            require(level.abs() <= MAX_LEVEL, rule)
-        })
+        levels.into_iter().flatten().chain(echoes).try_for_each(require_level)
     }
 
     fn check_clutter(&self) -> Result<()> {
@@ -91,13 +115,41 @@ impl Scene {
         )
     }
 
+    fn check_receivers(&self) -> Result<()> {
+        require_antennas(&self.antennas)?;
+        require_bearing(self.transmitter_bearing_deg)?;
+        require(
+            self.antenna_errors_db.is_none_or(|deviation| (0.0..=20.0).contains(&deviation)),
+            "the antennas' errors must be from 0 to 20 dB",
+        )?;
+        let rule = format!("an offset of {} samples is not within ±{MAX_OFFSET}", self.offset);
+        require(self.offset.unsigned_abs() <= MAX_OFFSET, rule)?;
+        self.require_in_band("a tuner's offset", self.tuner_offset_hz)?;
+        if let Some(spur) = self.spur {
+            self.require_in_band("a spur's offset", spur.offset_hz)?;
+        }
+        if let Some(PhaseNoise { rms_deg, corner_hz }) = self.phase_noise {
+            let rule = format!("phase noise must be from 0° to 180°, not {rms_deg}°");
+            require((0.0..=180.0).contains(&rms_deg), rule)?;
+            require_positive("phase noise's corner", corner_hz)?;
+        }
+        if let Some(Impulses { rate_hz, length_s, .. }) = self.impulses {
+            require_positive("impulses' rate", rate_hz)?;
+            require_positive("impulses' length", length_s)?;
+            let rule = format!("{rate_hz} impulses a second of {length_s} s each would overlap");
+            require(rate_hz * length_s.max(1.0 / self.sample_rate) < 1.0, rule)?;
+        }
+        Ok(())
+    }
+
     fn check_target(&self, target: &Echo) -> Result<()> {
         let Echo { lag, doppler_hz, acceleration_mps2, .. } = *target;
         require_lag(lag)?;
+        require_bearing(target.bearing_deg)?;
         self.require_in_band("a Doppler", doppler_hz)?;
         let motion = Motion::new(target, self);
         require(
-            acceleration_mps2 == 0.0 || motion.shift(self.samples as f64).abs() <= 0.5,
+            acceleration_mps2 == 0.0 || motion.doppler_at(self.samples as f64).abs() <= 0.5,
             format!(
                 "an acceleration of {acceleration_mps2} m/s² takes the Doppler past half the \
                  sample rate"

@@ -1,114 +1,89 @@
 //! Makes a scene's samples, in memory that does not grow with its length.
 
-use std::f64::consts::TAU;
-
 use num_complex::Complex32;
 
+use super::antennas::random_bearing;
 use super::echo::Motion;
+use super::passive::Part;
+use super::receiver::Receiver;
 use super::station::{Layout, Station};
 use super::wind::SwayingPath;
-use super::{Scene, Wind, amplitude};
-use crate::base::random::Random;
+use super::{Scene, Wind};
+use crate::base::error::Result;
 
-/// A scene in the making.
+/// Gives a [`Scene`]'s samples a chunk at a time. [`Scene::simulate`] makes it.
 pub struct Simulation {
-    samples: u64,
-    /// The index of the next chunk's first sample.
+    /// How many samples of each channel are still to come.
+    remaining: u64,
+    /// The index of the next chunk's first sample of the waves.
     position: u64,
+    chunk_len: usize,
     station: Station,
     neighbour: Option<Station>,
-    echoes: Vec<Motion>,
-    wind: Vec<SwayingPath>,
-    receivers: [Receiver; 2],
-    /// Of the reference and of the surveillance signal.
-    chunks: [Vec<Complex32>; 2],
+    /// Each with its bearing.
+    echoes: Vec<(Motion, f64)>,
+    wind: Vec<(SwayingPath, f64)>,
+    receivers: Vec<Receiver>,
+    /// The latest samples of each channel.
+    chunks: Vec<Vec<Complex32>>,
 }
 
 impl Simulation {
-    pub(super) fn new(scene: &Scene) -> Self {
-        let layout = Layout::of(scene);
-        // Each part takes its generator whether it is in the scene or not, so that none changes
-        // another.
-        let mut random = Random::new(scene.seed);
-        let station = Station::wanted(scene, layout, &mut random);
-        let [reference_noise, surveillance_noise, for_neighbour, for_wind] =
-            std::array::from_fn(|_| random.fork());
-        let reference_noise_db = scene.reference_snr_db.map(|snr_db| -snr_db);
-        let swaying = |wind: Wind| wind.paths(scene.sample_rate, scene.clutter_lags, for_wind);
-        Self {
-            samples: scene.samples,
+    pub(super) fn new(scene: &Scene) -> Result<Self> {
+        let waves = &scene.at_rate_of_waves();
+        let layout = Layout::of(waves);
+        let paths = |wind: Wind| {
+            wind.paths(waves.sample_rate, waves.clutter_lags, waves.random(Part::Wind))
+        };
+        let mut bearings = waves.random(Part::WindBearings);
+        let wind = waves.wind.into_iter().flat_map(paths);
+        let echoes = waves.targets.iter().map(|echo| (Motion::new(echo, waves), echo.bearing_deg));
+        Ok(Self {
+            remaining: scene.samples,
             position: 0,
-            station,
-            neighbour: scene
+            chunk_len: layout.chunk,
+            station: Station::wanted(waves, layout),
+            neighbour: waves
                 .neighbour
-                .map(|neighbour| Station::beside(scene, neighbour, layout, for_neighbour)),
-            echoes: scene.targets.iter().map(|target| Motion::new(target, scene)).collect(),
-            wind: scene.wind.map(swaying).unwrap_or_default(),
-            receivers: [
-                Receiver::new(scene, reference_noise_db, reference_noise, random.fork()),
-                Receiver::new(scene, Some(0.0), surveillance_noise, random.fork()),
-            ],
-            chunks: std::array::from_fn(|_| vec![Complex32::ZERO; layout.chunk]),
-        }
+                .map(|neighbour| Station::neighbour(waves, neighbour, layout)),
+            echoes: echoes.collect(),
+            wind: wind.map(|path| (path, random_bearing(&mut bearings))).collect(),
+            receivers: Receiver::all(scene)?,
+            chunks: vec![Vec::new(); scene.channel_count()],
+        })
     }
 
-    /// The next samples of the reference and of the surveillance signal, or `None` after the last.
-    pub fn next_chunk(&mut self) -> Option<[&[Complex32]; 2]> {
+    /// The next samples of each channel, or `None` after the last. The reference comes first, and
+    /// all channels have the same length.
+    pub fn next_chunk(&mut self) -> Option<&[Vec<Complex32>]> {
+        if self.remaining == 0 {
+            return None;
+        }
+        for chunk in &mut self.chunks {
+            chunk.clear();
+            // Adding to -0 keeps the sign of a first term that is zero.
+            chunk.resize(self.chunk_len, -Complex32::ZERO);
+        }
         let position = self.position;
-        let left = self.samples.checked_sub(position).filter(|&left| left > 0)?;
-        // A sum that starts from -0 has even the sign of a first term that is 0.
-        self.chunks.iter_mut().for_each(|chunk| chunk.fill(-Complex32::ZERO));
-        let [reference, surveillance] = &mut self.chunks;
+        let (reference, surveillance) = self.chunks.split_first_mut()?;
         for station in std::iter::once(&mut self.station).chain(&mut self.neighbour) {
             station.add_next_chunk(reference, surveillance);
         }
-        for echo in &self.echoes {
+        for (echo, bearing) in &self.echoes {
             let lag = |sample| echo.lag(sample);
-            self.station.add_path(position, lag, echo.gains_from(position), surveillance);
+            self.station.add_path(position, lag, echo.gains_from(position), *bearing, surveillance);
         }
-        for path in &self.wind {
-            self.station.add_path(position, |_| path.lag, path.gains_from(position), surveillance);
+        for (path, bearing) in &self.wind {
+            let gains = path.gains_from(position);
+            self.station.add_path(position, |_| path.lag, gains, *bearing, surveillance);
         }
-        self.receivers[0].record(reference);
-        self.receivers[1].record(surveillance);
+        self.position += self.chunk_len as u64;
 
-        self.position += reference.len() as u64;
-        let len = left.min(reference.len() as u64) as usize;
-        Some([&reference[..len], &surveillance[..len]])
-    }
-}
-
-/// What one channel's receiver adds to the waves.
-struct Receiver {
-    noise: Random,
-    noise_gain: Option<f32>,
-    image_gain: Option<Complex32>,
-    spike: Option<Complex32>,
-}
-
-impl Receiver {
-    fn new(scene: &Scene, noise_db: Option<f64>, noise: Random, mut phases: Random) -> Self {
-        let mut at_any_phase = |level_db: Option<f64>| {
-            let phase = (TAU * phases.uniform()) as f32;
-            level_db.map(|level_db| Complex32::from_polar(amplitude(level_db) as f32, phase))
-        };
-        Self {
-            noise,
-            noise_gain: noise_db.map(|level_db| amplitude(level_db) as f32),
-            image_gain: at_any_phase(scene.iq_image_db),
-            spike: at_any_phase(scene.dc_db.zip(noise_db).map(|(over, noise)| over + noise)),
+        for (receiver, chunk) in self.receivers.iter_mut().zip(&mut self.chunks) {
+            receiver.record(chunk);
+            chunk.truncate(usize::try_from(self.remaining).unwrap_or(usize::MAX));
         }
-    }
-
-    fn record(&mut self, samples: &mut [Complex32]) {
-        if let Some(gain) = self.noise_gain {
-            samples.iter_mut().for_each(|sample| *sample += self.noise.gaussian() * gain);
-        }
-        if let Some(gain) = self.image_gain {
-            samples.iter_mut().for_each(|sample| *sample += sample.conj() * gain);
-        }
-        if let Some(spike) = self.spike {
-            samples.iter_mut().for_each(|sample| *sample += spike);
-        }
+        self.remaining -= self.chunks[0].len() as u64;
+        Some(&self.chunks)
     }
 }

@@ -1,23 +1,24 @@
-//! One transmitter's wave, and its paths to the surveillance antenna that never change.
+//! One transmitter's wave, and its paths to the surveillance antennas.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
+use super::antennas::random_bearing;
 use super::echo::Motion;
-use super::transmitter::Signal;
-use super::{Neighbour, Scene, amplitude, delay};
+use super::passive::Part;
+use super::transmitter::{Signal, shifted};
+use super::{Antenna, Neighbour, Scene, amplitude, delay};
 use crate::base::random::Random;
 
 /// The taps on each side of a fixed path. They are many, so that no short filter cancels it
 /// exactly.
 const FIXED_REACH: usize = 48;
-/// Those of a path that changes, each of which costs a pass over the samples.
+/// The taps on each side of a path that changes. Each costs a pass over the samples.
 const CHANGING_REACH: usize = 16;
 /// The samples that share one delay of a path that moves.
-const SAMPLES_A_DELAY: u64 = 128;
+const SAMPLES_PER_DELAY: u64 = 128;
 
 /// The sizes of overlap-save: a transform holds `late`, one chunk, and `early`.
 #[derive(Clone, Copy)]
@@ -53,79 +54,112 @@ pub(super) struct Station {
     signal: Signal,
     /// The past, one chunk, and as much of the future as any tap reaches.
     wave: Vec<Complex32>,
-    /// The spectrum of the direct signal and the clutter.
-    response: Vec<Complex32>,
+    antennas: Vec<Antenna>,
+    /// The frequency response of the direct path and the clutter, at each antenna.
+    responses: Vec<Vec<Complex32>>,
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
+    spectrum: Vec<Complex32>,
     work: Vec<Complex32>,
 }
 
 impl Station {
-    /// The station that lights up the targets.
-    pub fn wanted(scene: &Scene, layout: Layout, random: &mut Random) -> Self {
-        let paths = fixed_paths(scene, random.fork());
-        let signal = scene.transmitter.signal(scene.sample_rate, random.fork());
-        Self::new(layout, shifted(signal, scene.station_offset_hz / scene.sample_rate), &paths)
+    /// The station that illuminates the targets.
+    pub fn wanted(scene: &Scene, layout: Layout) -> Self {
+        let paths = fixed_paths(scene, scene.random(Part::Clutter));
+        let signal = scene.transmitter.signal(scene.sample_rate, scene.random(Part::Programme));
+        let signal = shifted(signal, scene.station_offset_hz / scene.sample_rate);
+        let mut random = scene.random(Part::ClutterBearings);
+        let clutter_bearings = std::iter::repeat_with(|| random_bearing(&mut random));
+        let bearings = std::iter::once(scene.transmitter_bearing_deg).chain(clutter_bearings);
+        Self::new(scene, layout, signal, paths.into_iter().zip(bearings))
     }
 
-    /// Another of the same kind, with clutter of its own.
-    pub fn beside(scene: &Scene, neighbour: Neighbour, layout: Layout, mut random: Random) -> Self {
+    /// A second station of the same kind, with its own bearing and clutter.
+    pub fn neighbour(scene: &Scene, neighbour: Neighbour, layout: Layout) -> Self {
+        let mut random = scene.random(Part::Neighbour);
         let paths = fixed_paths(scene, random.fork());
         let gain = amplitude(neighbour.level_db) as f32;
         let signal = scene.transmitter.signal(scene.sample_rate, random.fork());
         let signal = Box::new(signal.map(move |sample| sample * gain));
-        Self::new(layout, shifted(signal, neighbour.offset_hz / scene.sample_rate), &paths)
+        let signal = shifted(signal, neighbour.offset_hz / scene.sample_rate);
+        let bearings = std::iter::repeat_with(|| random_bearing(&mut random));
+        Self::new(scene, layout, signal, paths.into_iter().zip(bearings))
     }
 
-    fn new(layout: Layout, mut signal: Signal, paths: &[(f64, Complex32)]) -> Self {
+    /// Each of the `paths` is a lag and a gain, with a bearing.
+    fn new(
+        scene: &Scene,
+        layout: Layout,
+        mut signal: Signal,
+        paths: impl Iterator<Item = ((f64, Complex32), f64)>,
+    ) -> Self {
         let len = layout.transform_len();
-        let mut planner = FftPlanner::new();
-        let forward = planner.plan_fft_forward(len);
-        let mut response = vec![Complex32::ZERO; len];
-        for &(lag, gain) in paths {
-            for (whole, tap) in delay::taps(lag, FIXED_REACH) {
-                response[whole.rem_euclid(len as isize) as usize] += gain * tap / len as f32;
+        let antennas = scene.surveillance_antennas().to_vec();
+        let mut responses = vec![vec![Complex32::ZERO; len]; antennas.len()];
+        for ((lag, gain), bearing_deg) in paths {
+            let taps: Vec<_> = delay::taps(lag, FIXED_REACH).collect();
+            for (response, antenna) in responses.iter_mut().zip(&antennas) {
+                let gain = gain * antenna.steering(bearing_deg);
+                for &(whole, tap) in &taps {
+                    response[whole.rem_euclid(len as isize) as usize] += gain * tap / len as f32;
+                }
             }
         }
-        forward.process(&mut response);
+        let mut planner = FftPlanner::new();
+        let forward = planner.plan_fft_forward(len);
+        let inverse = planner.plan_fft_inverse(len);
+        responses.iter_mut().for_each(|response| forward.process(response));
         let mut wave = vec![Complex32::ZERO; layout.past + layout.chunk];
         wave.extend(signal.by_ref().take(layout.early.max(CHANGING_REACH)));
-        let inverse = planner.plan_fft_inverse(len);
-        Self { layout, signal, wave, response, forward, inverse, work: vec![Complex32::ZERO; len] }
+        let [spectrum, work] = [(); 2].map(|()| vec![Complex32::ZERO; len]);
+        Self { layout, signal, wave, antennas, responses, forward, inverse, spectrum, work }
     }
 
-    /// Moves on by one chunk. It adds that to the reference, and what the fixed paths make of it
-    /// to the surveillance signal.
-    pub fn add_next_chunk(&mut self, reference: &mut [Complex32], surveillance: &mut [Complex32]) {
+    /// Makes the next chunk of the wave and adds it to the reference. Each surveillance channel
+    /// gets the same wave through the fixed paths.
+    pub fn add_next_chunk(
+        &mut self,
+        reference: &mut [Complex32],
+        surveillance: &mut [Vec<Complex32>],
+    ) {
         let Layout { late, chunk, past, .. } = self.layout;
         self.wave.drain(..chunk);
         self.wave.extend(self.signal.by_ref().take(chunk));
         add(reference, &self.wave[past..]);
 
-        self.work.copy_from_slice(&self.wave[past - late..][..self.layout.transform_len()]);
-        self.forward.process(&mut self.work);
-        self.work.iter_mut().zip(&self.response).for_each(|(bin, gain)| *bin *= gain);
-        self.inverse.process(&mut self.work);
-        add(surveillance, &self.work[late..]);
+        self.spectrum.copy_from_slice(&self.wave[past - late..][..self.layout.transform_len()]);
+        self.forward.process(&mut self.spectrum);
+        for (channel, response) in surveillance.iter_mut().zip(&self.responses) {
+            for (product, (bin, gain)) in
+                self.work.iter_mut().zip(self.spectrum.iter().zip(response))
+            {
+                *product = bin * gain;
+            }
+            self.inverse.process(&mut self.work);
+            add(channel, &self.work[late..]);
+        }
     }
 
-    /// Adds a path that changes to the chunk that starts at `position`. `lag` is given a sample's
-    /// index.
+    /// Adds a path that changes to the chunk that starts at `position`. `lag` gives its lag at a
+    /// sample's index.
     pub fn add_path(
         &mut self,
         position: u64,
         lag: impl Fn(f64) -> f64,
         gains: impl Iterator<Item = Complex32>,
-        surveillance: &mut [Complex32],
+        bearing_deg: f64,
+        surveillance: &mut [Vec<Complex32>],
     ) {
         let Layout { chunk, past, .. } = self.layout;
         self.work.fill(Complex32::ZERO);
         let mut start = 0;
         while start < chunk {
-            // These do not depend on the chunks, so the ideal scene has the same ones.
-            let first = (position + start as u64) / SAMPLES_A_DELAY * SAMPLES_A_DELAY;
-            let end = chunk.min((first + SAMPLES_A_DELAY - position) as usize);
-            let middle = first as f64 + (SAMPLES_A_DELAY - 1) as f64 / 2.0;
+            // Delays change at fixed sample indices, whatever the length of a chunk, so that the
+            // ideal scene has the same echoes.
+            let first = (position + start as u64) / SAMPLES_PER_DELAY * SAMPLES_PER_DELAY;
+            let end = chunk.min((first + SAMPLES_PER_DELAY - position) as usize);
+            let middle = first as f64 + (SAMPLES_PER_DELAY - 1) as f64 / 2.0;
             // The last chunk runs past the scene's end, where a target may have gone anywhere.
             let lag = lag(middle).clamp(0.0, (past - CHANGING_REACH) as f64);
             for (whole, tap) in delay::taps(lag, CHANGING_REACH) {
@@ -136,23 +170,16 @@ impl Station {
             }
             start = end;
         }
-        for ((sample, delayed), gain) in surveillance.iter_mut().zip(&self.work).zip(gains) {
-            *sample += delayed * gain;
+        self.work[..chunk].iter_mut().zip(gains).for_each(|(sample, gain)| *sample *= gain);
+        for (channel, antenna) in surveillance.iter_mut().zip(&self.antennas) {
+            let steering = antenna.steering(bearing_deg);
+            channel.iter_mut().zip(&self.work).for_each(|(sum, sample)| *sum += sample * steering);
         }
     }
 }
 
 fn add(sums: &mut [Complex32], terms: &[Complex32]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-}
-
-fn shifted(signal: Signal, turns_a_sample: f64) -> Signal {
-    if turns_a_sample == 0.0 {
-        return signal;
-    }
-    Box::new(signal.zip(0u64..).map(move |(sample, index)| {
-        sample * Complex32::cis((TAU * (turns_a_sample * index as f64).fract()) as f32)
-    }))
 }
 
 /// The lag and the gain of the direct signal, then those of the clutter.

@@ -1,4 +1,4 @@
-//! The signals that light up a scene. Each has a mean power of 1.
+//! The signals that illuminate a scene. Each has a mean power of 1.
 
 use std::f32::consts::{PI, SQRT_2, TAU};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::base::random::Random;
 
 /// The kind of signal that a scene's transmitter sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Transmitter {
@@ -25,6 +25,8 @@ pub enum Transmitter {
     Dab,
     /// OFDM with the sizes of DVB-T: 6817 of 8192 carriers, 64-QAM and scattered pilots
     Dvbt,
+    /// The slice of DVB-T that 8/7 MS/s hold: 901 of 1024 carriers, with continual pilots too
+    DvbtSlice,
 }
 
 /// An endless signal.
@@ -37,9 +39,21 @@ impl Transmitter {
             Self::Fm => fm(sample_rate, random),
             Self::Ofdm => ofdm(random),
             Self::Dab => dab(random),
-            Self::Dvbt => dvbt(random),
+            Self::Dvbt => dvbt(8192, 6817, 0.0, random),
+            Self::DvbtSlice => dvbt(1024, 901, 177.0 / 6817.0, random),
         }
     }
+}
+
+/// `signal`, moved up in frequency.
+pub(super) fn shifted(signal: Signal, cycles_per_sample: f64) -> Signal {
+    if cycles_per_sample == 0.0 {
+        return signal;
+    }
+    Box::new(signal.zip(0u64..).map(move |(sample, index)| {
+        let cycles = (cycles_per_sample * index as f64).fract();
+        sample * Complex32::cis((std::f64::consts::TAU * cycles) as f32)
+    }))
 }
 
 fn fm(sample_rate: f64, mut random: Random) -> Signal {
@@ -47,12 +61,12 @@ fn fm(sample_rate: f64, mut random: Random) -> Signal {
     const PROGRAMME_CORNER_HZ: f32 = 3e3;
     // A receiver too slow for a real station gets one that is narrowed to fit.
     let radians_per_hertz = TAU / sample_rate.max(250e3) as f32;
-    let memory = (-PROGRAMME_CORNER_HZ * radians_per_hertz).exp();
-    let novelty = SQRT_2 * (1.0 - memory * memory).sqrt();
+    let pole = (-PROGRAMME_CORNER_HZ * radians_per_hertz).exp();
+    let input_gain = SQRT_2 * (1.0 - pole * pole).sqrt();
     let mut programme = SQRT_2 * random.gaussian().re;
     let mut phase = 0.0f32;
     Box::new(std::iter::repeat_with(move || {
-        programme = memory * programme + novelty * random.gaussian().re;
+        programme = pole * programme + input_gain * random.gaussian().re;
         phase += RMS_DEVIATION_HZ * radians_per_hertz * programme;
         if phase.abs() > PI {
             phase -= TAU.copysign(phase);
@@ -86,7 +100,7 @@ impl Modulator {
 const DAB_LEN: usize = 2048;
 const DAB_CARRIERS: usize = 1536;
 const DAB_GUARD: usize = 504;
-/// Chooses what a standard fixes for all its transmitters.
+/// The seed of the symbols and pilots that a standard fixes, which no scene's seed changes.
 const FIXED_SEED: u64 = 1;
 
 /// Random QPSK on DAB's carriers, whose real and imaginary parts are `±part`.
@@ -123,27 +137,32 @@ fn dab(mut random: Random) -> Signal {
     Box::new(symbols)
 }
 
-fn dvbt(mut random: Random) -> Signal {
-    const LEN: usize = 8192;
-    const CARRIERS: usize = 6817;
+/// Symbols of `len` points. About `continual_share` of the `carriers` are pilots in every symbol.
+fn dvbt(len: usize, carriers: usize, continual_share: f64, mut random: Random) -> Signal {
     const PILOT_SPACING: usize = 12;
     const PILOT: f32 = 4.0 / 3.0;
     /// The mean power of 64-QAM on the odd numbers up to ±7.
     const QAM_POWER: f32 = 42.0;
-    let modulator = Modulator::new(LEN, LEN / 8);
-    let mean_power = 1.0 + (PILOT * PILOT - 1.0) / PILOT_SPACING as f32;
-    let scale = (CARRIERS as f32 * mean_power).sqrt().recip();
+    let modulator = Modulator::new(len, len / 8);
+    // Continual pilots lie on every third carrier, where one in four is a scattered pilot anyway.
+    let mut choice = Random::new(FIXED_SEED).fork();
+    let is_continual: Vec<_> = (0..carriers)
+        .map(|carrier| carrier % 3 == 0 && choice.uniform() < 3.0 * continual_share)
+        .collect();
+    let further_pilots = 0.75 * continual_share as f32 * (PILOT * PILOT - 1.0);
+    let mean_power = 1.0 + (PILOT * PILOT - 1.0) / PILOT_SPACING as f32 + further_pilots;
+    let scale = (carriers as f32 * mean_power).sqrt().recip();
     let symbols = (0..PILOT_SPACING).step_by(3).cycle().flat_map(move |first_pilot| {
         let mut signs = Random::new(FIXED_SEED);
-        modulator.symbol((0..CARRIERS).map(|carrier| {
+        modulator.symbol((0..carriers).map(|carrier| {
             let pilot = if signs.bits() & 1 == 0 { PILOT } else { -PILOT };
             let bits = random.bits();
             let [re, im] = [bits & 7, bits >> 3 & 7].map(|level| 2.0 * level as f32 - 7.0);
-            let value = match carrier % PILOT_SPACING == first_pilot {
+            let value = match carrier % PILOT_SPACING == first_pilot || is_continual[carrier] {
                 true => Complex32::from(pilot),
                 false => Complex32::new(re, im) / QAM_POWER.sqrt(),
             };
-            ((carrier + LEN - CARRIERS / 2) % LEN, value * scale)
+            ((carrier + len - carriers / 2) % len, value * scale)
         }))
     });
     Box::new(symbols)

@@ -12,7 +12,8 @@ const PATHS: usize = 6;
 const TONES: usize = 256;
 /// The tones span this many widths on each side, where the spectrum is down by 104 dB.
 pub(super) const WIDTHS: f64 = 24.0;
-/// Straight lines between this many gains in each `1/width` are true to -90 dB.
+/// The gain is computed at this many knots in each `1/width`. Linear interpolation between them
+/// errs by -90 dB.
 const KNOTS: f64 = 500.0;
 
 /// Clutter with the Doppler spectrum `exp(-|f|/width)`, in the nearer half of the clutter's lags.
@@ -27,7 +28,7 @@ pub struct Wind {
 /// One scatterer. Its gain is a sum of tones, so it can be known at any time with no history.
 pub(super) struct SwayingPath {
     pub lag: f64,
-    /// The turns a sample and the gain of each.
+    /// The frequency in cycles per sample and the gain of each tone.
     tones: Vec<(f64, Complex64)>,
     knot_spacing: u64,
 }
@@ -64,9 +65,9 @@ fn tones(width: f64, rms: f64, random: &mut Random) -> Vec<(f64, Complex64)> {
 impl SwayingPath {
     fn gain_at_knot(&self, knot: u64) -> Complex32 {
         let sample = (knot * self.knot_spacing) as f64;
-        let turned =
-            |&(turns, gain): &(f64, Complex64)| gain * Complex64::cis(TAU * turns * sample);
-        let gain: Complex64 = self.tones.iter().map(turned).sum();
+        let rotated =
+            |&(frequency, gain): &(f64, Complex64)| gain * Complex64::cis(TAU * frequency * sample);
+        let gain: Complex64 = self.tones.iter().map(rotated).sum();
         Complex32::new(gain.re as f32, gain.im as f32)
     }
 

@@ -2,7 +2,12 @@
 
 use std::fs;
 
-use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
+use ambfunc::ndarray::{Ix2, Ix5, array};
+use ambfunc::num_complex::Complex32;
+use ambfunc::scene::{
+    Antenna, Echo, FmcwScene, Impulses, Neighbour, PhaseNoise, Scene, Spur, Transmitter, Wind,
+};
+use ambfunc::{AnyArray, io};
 use serde_json::{Value, json};
 
 use crate::shell::Shell;
@@ -84,4 +89,59 @@ fn a_refused_run_leaves_nothing() {
     fs::create_dir(shell.path("scene.sigmf-data")).unwrap();
     shell.run("simulate -o . --seconds 0.001").refuses(&["scene.sigmf-data", "folder"]);
     assert_eq!(shell.files(), ["scene.sigmf-data"]);
+}
+
+#[test]
+fn an_array_of_faulty_receivers_is_recorded_in_8_bits_with_its_truth() {
+    let shell = Shell::new();
+    let flags = "--antennas 4 --transmitter-bearing -50 --antenna-errors 1 --target 7,-30,-20,0,25 \
+                 --offset -500 --tuner-offset 3 --phase-noise 2 --impulses 35 --impulse-rate 1k \
+                 --spur -137k,15 --aliased --headroom 7 --transmitter dvbt-slice";
+    let truth =
+        shell.run(&format!("simulate -o out --seconds 0.005 {flags} --json")).succeeds().json();
+    assert_eq!(truth["antenna_gains"].as_array().unwrap().len(), 4);
+    let scene: Scene = serde_json::from_value(truth).unwrap();
+    assert_eq!((&scene.antennas, scene.transmitter_bearing_deg), (&Antenna::line(4), -50.0));
+    assert_eq!(
+        (scene.targets[0].bearing_deg, scene.offset, scene.tuner_offset_hz),
+        (25.0, -500, 3.0)
+    );
+    assert_eq!(scene.phase_noise, Some(PhaseNoise { rms_deg: 2.0, corner_hz: 100.0 }));
+    assert_eq!(scene.impulses, Some(Impulses { level_db: 35.0, rate_hz: 1e3, length_s: 40e-6 }));
+    assert_eq!(scene.spur, Some(Spur { offset_hz: -137e3, level_db: 15.0 }));
+    assert_eq!((scene.aliased, scene.headroom_db), (true, Some(7.0)));
+
+    assert_eq!(fs::metadata(shell.path("out/scene.sigmf-data")).unwrap().len(), 10_240 * 5 * 2);
+    let recorded = io::read_as::<Complex32, Ix2>(shell.path("out/scene.sigmf-meta")).unwrap();
+    assert!(recorded.abs_diff_eq(&scene.channels().unwrap(), 1e-6));
+}
+
+#[test]
+fn an_fmcw_cube_is_the_scene_that_its_truth_describes() {
+    let shell = Shell::new();
+    let positions = array![[0.0, 0.0], [0.5, 0.0], [2.0, 0.25], [2.5, 0.25]];
+    io::write(shell.path("antennas.npy"), &AnyArray::from(&positions)).unwrap();
+    let line = "simulate fmcw -o out --samples 16 --chirps 8 --rx 2 --tx 2 --frames 3 \
+                --sweep-slope -20e12 --target 10,-3,5,30 --antennas antennas.npy";
+    shell.run(line).succeeds();
+    let truth = shell.run(&format!("{line} --json")).succeeds().json();
+    assert_eq!(truth, read_json(&shell, "out/truth.json"));
+    let target = |key: &str| truth["targets"][0][key].as_f64().unwrap();
+    assert!((target("x_m") - 5.0).abs() < 1e-9 && (target("doppler_hz") + 1541.07).abs() < 0.01);
+
+    let scene: FmcwScene = serde_json::from_value(truth).unwrap();
+    assert_eq!((scene.sweep_slope, scene.antennas[2]), (-20e12, Antenna { x: 2.0, y: 0.25 }));
+    let cube = io::read_as::<Complex32, Ix5>(shell.path("out/cube.npy")).unwrap();
+    assert_eq!((cube.dim(), &cube), ((16, 8, 2, 2, 3), &scene.cube().unwrap()));
+}
+
+#[test]
+fn a_cube_replaces_only_an_earlier_cube() {
+    let shell = Shell::new();
+    shell.run("simulate fmcw -o out --target 99,0,0").refuses(&["sees only"]);
+    shell.run("simulate fmcw -o out --target 9,0").refuses(&["M,M/S,DB,DEG"]);
+    assert!(shell.files().is_empty());
+    fs::write(shell.path("cube.npy"), "the user's").unwrap();
+    shell.run("simulate fmcw -o . --frames 1").refuses(&["cube.npy", "another folder"]);
+    assert_eq!(fs::read(shell.path("cube.npy")).unwrap(), b"the user's");
 }

@@ -42,6 +42,8 @@ mod recordings;
 mod refusals;
 mod remedies;
 mod scene;
+mod scene_fmcw;
+mod scene_receivers;
 mod script_faults;
 mod sigmf_files;
 mod support;

@@ -8,10 +8,10 @@ use ambfunc::num_complex::{Complex32, Complex64};
 use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use approx::assert_abs_diff_eq;
 
-const SAMPLES: usize = 100_000;
+pub const SAMPLES: usize = 100_000;
 
 /// Only the noise, changed by `change`.
-fn scene(change: impl FnOnce(&mut Scene)) -> Scene {
+pub fn scene(change: impl FnOnce(&mut Scene)) -> Scene {
     let mut scene = Scene::default();
     scene.samples = SAMPLES as u64;
     scene.direct_db = None;
@@ -21,19 +21,23 @@ fn scene(change: impl FnOnce(&mut Scene)) -> Scene {
     scene
 }
 
-fn signals(change: impl FnOnce(&mut Scene)) -> [Array1<Complex64>; 2] {
+pub fn signals(change: impl FnOnce(&mut Scene)) -> [Array1<Complex64>; 2] {
     let (reference, surveillance) = scene(change).signals().unwrap();
     [reference, surveillance]
         .map(|signal| signal.mapv(|Complex32 { re, im }| Complex64::new(re.into(), im.into())))
 }
 
 /// The mean of `later[n + lag]·conj(earlier[n])`.
-fn correlation(later: &Array1<Complex64>, earlier: &Array1<Complex64>, lag: usize) -> Complex64 {
+pub fn correlation(
+    later: &Array1<Complex64>,
+    earlier: &Array1<Complex64>,
+    lag: usize,
+) -> Complex64 {
     later.iter().skip(lag).zip(earlier).map(|(a, b)| a * b.conj()).sum::<Complex64>()
         / SAMPLES as f64
 }
 
-fn power(signal: &Array1<Complex64>) -> f64 {
+pub fn power(signal: &Array1<Complex64>) -> f64 {
     correlation(signal, signal, 0).re
 }
 
@@ -102,7 +106,7 @@ fn each_transmitter_has_unit_power_and_its_own_structure() {
 }
 
 /// The discrete Fourier transform at `turns` a sample, over the number of samples.
-fn tone(signal: &Array1<Complex64>, turns: f64) -> Complex64 {
+pub fn tone(signal: &Array1<Complex64>, turns: f64) -> Complex64 {
     let terms = signal.indexed_iter().map(|(n, x)| x * Complex64::cis(-TAU * turns * n as f64));
     terms.sum::<Complex64>() / signal.len() as f64
 }

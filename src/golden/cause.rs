@@ -46,6 +46,8 @@ pub enum Cause {
     OneLongTransform,
     /// Only the N/2+1 bins of a real-to-complex transform are there.
     HalfSpectrum,
+    /// One array was printed with few digits.
+    Rounding,
 }
 
 impl fmt::Display for Cause {
@@ -70,6 +72,7 @@ impl fmt::Display for Cause {
             Self::Nfft => "nfft",
             Self::OneLongTransform => "one-long-transform",
             Self::HalfSpectrum => "half-spectrum",
+            Self::Rounding => "rounding",
         })
     }
 }

@@ -19,19 +19,25 @@ mod diagnosis;
 pub(crate) mod measure;
 mod operand;
 pub(crate) mod report;
+mod rounding;
 mod weak_cells;
+mod workspace;
 
 use serde::Serialize;
 
 use self::amplitude::Measure;
 pub use self::assertion::{assert_matches, assert_matches_within};
 pub use self::cause::Cause;
-use self::diagnosis::Explanation;
+use self::diagnosis::Diagnosis;
 use self::measure::{CellSummary, Region, WorstCell};
 use self::operand::Cells;
 pub use self::operand::Operand;
+use self::rounding::{Printed, Rounding};
+pub use self::workspace::{WorkspaceComparison, compare_workspaces};
 use crate::base::setting_name::VALUES;
 use crate::base::values::Unit;
+
+const AS_POWERS: Option<[Measure; 2]> = Some([Measure::Power; 2]);
 
 /// Compares two arrays at the tolerance of the coarser: 2e-6 if either is single, else 1e-13.
 ///
@@ -94,6 +100,7 @@ pub struct Comparison {
     alternatives: Vec<Vec<Cause>>,
     /// The real and imaginary parts of the factor behind [`Cause::Scaled`].
     factor: Option<[f64; 2]>,
+    rounding: Option<Rounding>,
     got_shape: Vec<usize>,
     want_shape: Vec<usize>,
     worst: Option<WorstCell>,
@@ -137,6 +144,11 @@ impl Comparison {
         &self.causes
     }
 
+    /// With [`Cause::Rounding`], a tolerance that allows for the digits that were printed.
+    pub fn tolerance_for_rounding(&self) -> Option<f64> {
+        self.rounding.as_ref().map(|rounding| rounding.tolerance)
+    }
+
     fn new(got: &Operand, want: &Operand, values: Unit, tolerance: Option<f64>) -> Self {
         let got = got.for_reading();
         let want = want.for_reading();
@@ -156,12 +168,8 @@ impl Comparison {
         let arrays = [got, want];
         let measures = Measure::stated(values, arrays.each_ref());
         let mut comparison = Self::judge(&arrays, measures, plain_tolerance);
-        if comparison.matches
-            && comparison.error > 0.0
-            && measures.is_none()
-            && let Some(cells) = weak_cells::hidden_differences(&arrays, plain_tolerance)
-        {
-            comparison = Self::judge(&arrays, Some([Measure::Power; 2]), plain_tolerance);
+        if let Some(cells) = comparison.hidden_differences(&arrays) {
+            comparison = Self::judge(&arrays, AS_POWERS, plain_tolerance);
             comparison.matches = false;
             comparison.remarks.push(report::weak_cells_remark(cells, arrays[1].len()));
         }
@@ -187,6 +195,7 @@ impl Comparison {
             causes: Vec::new(),
             alternatives: Vec::new(),
             factor: None,
+            rounding: None,
             got_shape: got.shape.clone(),
             want_shape: want.shape.clone(),
             worst,
@@ -196,6 +205,26 @@ impl Comparison {
             advice: Vec::new(),
             remarks: Vec::new(),
         }
+    }
+
+    /// How many weak cells differ, if the strong cells would let the arrays pass as a match or as
+    /// merely printed.
+    fn hidden_differences(&self, arrays: &[Cells; 2]) -> Option<usize> {
+        let Self { measures, error, tolerance, .. } = *self;
+        if measures.is_some()
+            || error == 0.0
+            || !error.is_finite()
+            || arrays.iter().any(Cells::is_complex)
+        {
+            return None;
+        }
+        if self.matches {
+            return weak_cells::hidden_differences(arrays, tolerance);
+        }
+        let printed = Printed::of(arrays).filter(|printed| {
+            printed.explains(None, tolerance) && !printed.explains(AS_POWERS, tolerance)
+        })?;
+        weak_cells::hidden_differences(arrays, tolerance + printed.error_bound(None))
     }
 
     /// Adds where the arrays differ, and the causes or else remarks.
@@ -212,10 +241,9 @@ impl Comparison {
             Vec::from_iter(report::count_remark(got.len(), want.len(), got_is_flat))
         };
         if got.len() > 0 && want.len() > 0 {
-            let stated = self.measures.map(|measures| (measures, self.error));
-            let diagnosis = diagnosis::diagnose(arrays, got_is_flat, stated, plain_tolerance);
-            if let Some((best, others)) = diagnosis.explanations.split_first() {
-                return self.adopt(best, others);
+            let diagnosis = self.find_causes(arrays, got_is_flat, plain_tolerance);
+            if !self.causes.is_empty() {
+                return;
             }
             if diagnosis.match_as_db {
                 let values = VALUES.set_to("db");
@@ -228,10 +256,52 @@ impl Comparison {
         self.remarks.extend(remarks);
     }
 
-    fn adopt(&mut self, best: &Explanation, others: &[Explanation]) {
+    /// Tries rounding alone, then faults at the usual tolerance, and then faults beside rounding.
+    fn find_causes(&mut self, arrays: &[Cells; 2], got_is_flat: bool, tolerance: f64) -> Diagnosis {
+        let Self { measures, error, .. } = *self;
+        let printed = Printed::of(arrays)
+            .map(|printed| (self.tolerance + printed.error_bound(measures), printed));
+        if let Some((bound, printed)) = &printed
+            && error.is_finite()
+            && printed.explains(measures, self.tolerance)
+        {
+            self.add_rounding(printed.rounding((2.0 * error).min(*bound).max(error), true), arrays);
+            return Diagnosis::default();
+        }
+        let stated = measures.map(|measures| (measures, error));
+        let exact = diagnosis::diagnose(arrays, got_is_flat, stated, tolerance, None);
+        self.adopt(&exact);
+        let is_open = self.causes.is_empty() && !exact.match_as_db;
+        let Some((bound, printed)) = printed.filter(|_| is_open) else { return exact };
+        let rounded = diagnosis::diagnose(arrays, got_is_flat, stated, tolerance, Some(&printed));
+        self.adopt(&rounded);
+        if !self.causes.is_empty() {
+            self.add_rounding(printed.rounding(bound, false), arrays);
+        }
+        rounded
+    }
+
+    fn adopt(&mut self, diagnosis: &Diagnosis) {
+        let Some((best, others)) = diagnosis.explanations.split_first() else { return };
         self.causes.clone_from(&best.causes);
         self.alternatives = others.iter().map(|other| other.causes.clone()).collect();
         self.factor = best.factor().map(|factor| [factor.re, factor.im]);
         self.advice = best.advice();
+    }
+
+    fn add_rounding(&mut self, rounding: Rounding, arrays: &[Cells; 2]) {
+        let has_lost_cells = self.causes.is_empty()
+            && self.measures.is_none()
+            && weak_cells::hidden_differences(arrays, rounding.tolerance).is_some();
+        if has_lost_cells {
+            self.remarks.push(format!(
+                "The weakest cells have lost all their digits, so that tolerance also needs {}.",
+                VALUES.set_to("magnitude")
+            ));
+        }
+        self.causes.push(Cause::Rounding);
+        self.alternatives.iter_mut().for_each(|causes| causes.push(Cause::Rounding));
+        self.advice.push((Cause::Rounding, rounding.advice.clone()));
+        self.rounding = Some(rounding);
     }
 }

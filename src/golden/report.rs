@@ -142,8 +142,8 @@ pub(super) fn contents_remarks(got: &CellSummary, want: &CellSummary) -> Vec<Str
     }
     if got.is_zero() && !want.is_zero() {
         remarks.push(
-            "GOT is all zeros. A launch that CUDA refused leaves its output untouched: check \
-             cudaGetLastError after each, and the result of each cuFFT call."
+            "GOT is all zeros, as an output that was never written is. In CUDA, a refused launch \
+             leaves it so: check cudaGetLastError after each."
                 .into(),
         );
     }
@@ -164,12 +164,12 @@ pub(super) fn count_remark(got: usize, want: usize, got_is_flat: bool) -> Option
     })
 }
 
-fn list(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+pub(super) fn list(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
 /// Writes an empty line and then `text`, with `indent` before each line after its first.
-fn paragraph(f: &mut Formatter<'_>, indent: &str, text: &str) -> fmt::Result {
+pub(super) fn paragraph(f: &mut Formatter<'_>, indent: &str, text: &str) -> fmt::Result {
     let text = setting_name::spell(text, setting_name::as_field);
     // A break at a hyphen would split a flag or the name of a cause.
     let options = Options::new(LINE_WIDTH)

@@ -162,3 +162,47 @@ fn a_factor_of_two_between_real_arrays_is_a_unit() {
         [&json!(["unit"]), &json!([["scaled"]]), &json!([2.0, 0.0])]
     );
 }
+
+#[test]
+fn two_workspaces_are_compared_by_name() {
+    let shell = Shell::new();
+    let port = Port::new([13, 6, 1], 16, true);
+    for (file, mistakes) in [("port.npz", &[Conjugate][..]), ("script.mat", &[])] {
+        save(&shell, &format!("{file}:snap_shot"), &port.snapshots);
+        save(&shell, &format!("{file}:amb"), &port.run(mistakes));
+    }
+    save(&shell, "script.mat:nfft", &array![16.0]);
+    let run = shell.run("compare port.npz script.mat");
+    let lines: Vec<_> = run.stdout.lines().collect();
+    assert_eq!((run.status, lines[0]), (Some(1), "snap_shot  match     13×6, error 0.00e0"));
+    assert!(lines[1].starts_with("amb        MISMATCH") && lines[1].ends_with("conjugated"));
+    assert!(lines.contains(&"Only in WANT: nfft"), "{run:?}");
+
+    let summary = shell.run("compare port.npz script.mat --json").json();
+    assert_eq!([&summary["match"], &summary["only_in_want"]], [&json!(false), &json!(["nfft"])]);
+    let second = &summary["variables"][1];
+    assert_eq!([&second["name"], &second["causes"]], [&json!("amb"), &json!(["conjugated"])]);
+
+    shell.run("compare script.mat script.mat").succeeds();
+    shell.run("compare port.npz:snap_shot script.mat:snap_shot").succeeds();
+    shell.run("compare port.npz script.mat --plot diff.png").refuses(&[":NAME"]);
+    save(&shell, "other.npz:map", &port.run(&[]));
+    shell.run("compare other.npz script.mat").refuses(&["no variable in common", "snap_shot"]);
+}
+
+#[test]
+fn rounding_comes_with_a_tolerance_that_matches() {
+    let shell = Shell::new();
+    let want = Port::new([13, 6, 1], 16, true).run(&[]).mapv(|cell| cell.re);
+    save(&shell, "want.npy", &want);
+    save(&shell, "got.npy", &want.mapv(|cell| (cell * 1e3).round() / 1e3));
+    let summary = shell.run("compare got.npy want.npy --json").json();
+    assert_eq!(
+        [&summary["causes"], &summary["rounding"]["decimals"]],
+        [&json!(["rounding"]), &json!(3)]
+    );
+    let flag = format!("--tol {:e}", summary["rounding"]["tolerance"].as_f64().unwrap());
+    let text = shell.run("compare got.npy want.npy").stdout.replace("\n  ", " ");
+    assert!(text.contains(&flag), "{text}");
+    shell.run(&format!("compare got.npy want.npy {flag}")).succeeds();
+}

@@ -153,6 +153,15 @@ fn one_wrong_cell_under_a_strong_peak_is_a_mismatch() {
 }
 
 #[test]
+fn the_rounding_of_a_strong_peak_is_no_cause_of_a_lost_echo() {
+    let mut want = noise((64, 16), 1).mapv(|z| z.norm_sqr());
+    want[[32, 0]] = 1.234_567_89e12;
+    let got = want.mapv(|power| power as f32);
+    want[[40, 9]] = 1e3;
+    crate::diagnosis::assert_unexplained(golden::compare(&got, &want));
+}
+
+#[test]
 fn a_right_port_in_single_precision_matches_under_any_clutter() {
     for clutter_db in (40..=160).step_by(10) {
         for bin in [0.0, 32.0, 5.3] {

@@ -15,7 +15,7 @@ fn single(array: &Array3<Complex64>) -> Array3<Complex32> {
 }
 
 pub fn windowed(mut port: Port, window: Window) -> Port {
-    let weights = window.symmetric(port.snapshots.dim().0).unwrap();
+    let weights = window.weights(port.snapshots.dim().0).unwrap();
     port.snapshots *= &weights.mapv(Complex64::from).insert_axis(Axis(1)).insert_axis(Axis(2));
     port
 }

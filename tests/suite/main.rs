@@ -35,6 +35,7 @@ mod oracle;
 #[cfg(unix)]
 mod peaks;
 mod pipes;
+mod printed_digits;
 mod radar_scenes;
 mod recorder_files;
 mod recorders;

@@ -1,9 +1,9 @@
 //! `golden::compare` names the ways in which two scripts differ, with Doppler down or across.
 
-use ambfunc::Window;
 use ambfunc::golden::{self, Cause};
 use ambfunc::ndarray::{Array1, Array3, Axis, ShapeBuilder, s};
 use ambfunc::num_complex::Complex64;
+use ambfunc::{Unit, Window};
 
 use crate::diagnosis::{assert_unexplained, report, windowed};
 use crate::faulty_port::Mistake::*;
@@ -101,7 +101,7 @@ fn one_row_more_or_fewer_is_not_dirty_padding() {
         // Garbage in a padding of one row is the same array.
         assert_eq!(report(&golden::compare(&got, &want)).contains("dirty-padding"), is_last_row);
     }
-    for window in [Window::Hamming, Window::Hann] {
+    for window in [Window::Hamming, Window::Kaiser { beta: 3.0 }] {
         let [got, want] = [28, 27].map(|rows| windowed(with_rows(rows), window).run(&[]));
         assert_named(&got, &want, &[Cause::RowCount], ["from 28 rows", "from 28 columns"]);
     }
@@ -126,6 +126,55 @@ fn matlabs_windows_are_named() {
     let got = windowed(port(), Window::Hann).run(&[OtherShift, Normalise]);
     let causes = [Cause::Scaled, Cause::Shift, Cause::Window];
     assert_named(&got, &port().run(&[]), &causes, ["hann(27)"; 2]);
+}
+
+#[test]
+fn a_periodic_window_is_a_window_though_a_further_row_gives_the_same_map() {
+    for rows in [27, NFFT] {
+        let [periodic, symmetric] = [Window::Hann.to_periodic(), Window::Hann]
+            .map(|window| windowed(with_rows(rows), window).run(&[]));
+        let words = format!("hann({rows}, 'periodic')");
+        assert_named(&periodic, &symmetric, &[Cause::Window], [&words, "sym=True"]);
+        assert_named(&symmetric, &periodic, &[Cause::Window], [&words, "sym=False"]);
+    }
+    let [got, want] = [28, 27].map(|rows| windowed(with_rows(rows), Window::Hann).run(&[]));
+    assert_named(&got, &want, &[Cause::Window], ["row-count gives the same"; 2]);
+    let kaiser = Window::Kaiser { beta: 5.0 };
+    let [got, want] =
+        [kaiser.to_periodic(), kaiser].map(|window| windowed(port(), window).run(&[]));
+    assert_named(&got, &want, &[Cause::Window], ["periodic form of kaiser(27, 5)"; 2]);
+}
+
+#[test]
+fn the_natural_logarithm_is_a_unit() {
+    let map = port().run(&[]) * 30.0;
+    let db = map.mapv(|z| 20.0 * z.norm().log10());
+    let natural = map.mapv(|z| 20.0 * z.norm().ln());
+    for comparison in [
+        golden::compare(&natural, &db),
+        golden::compare(&db, &natural),
+        golden::compare(&(&natural / 2.0), &db),
+        golden::compare(&(&natural - 17.0), &db),
+        golden::compare(&natural, &map),
+        golden::compare_as(&natural, &db, Unit::Db, None),
+    ] {
+        assert_eq!(comparison.causes(), [Cause::Unit], "{comparison}");
+        assert!(report(&comparison).contains("natural logarithms"), "{comparison}");
+    }
+}
+
+#[test]
+fn advice_names_cufft_only_for_its_own_faults_and_else_numpy() {
+    let of_cufft = [Cause::TwoDimensional, Cause::UnpaddedStride, Cause::DirtyPadding];
+    let want = port().run(&[]);
+    for mistake in MISTAKES {
+        let comparison = golden::compare(&port().run(&[mistake]), &want);
+        let text = report(&comparison).to_lowercase();
+        if !comparison.causes().iter().any(|cause| of_cufft.contains(cause)) {
+            assert!(!text.contains("cufft") && !text.contains("cuda"), "{comparison}");
+            assert!(text.contains("numpy") || text.contains("np."), "{comparison}");
+        }
+    }
 }
 
 #[test]

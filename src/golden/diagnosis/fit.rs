@@ -13,7 +13,7 @@ pub struct Observed<F> {
     len: usize,
     /// The most squared error that is within tolerance.
     allowed: f64,
-    /// A few cells, by which nearly every wrong hypothesis fails.
+    /// The cells that are tried first. They reject nearly every wrong hypothesis.
     probes: Vec<(usize, Complex64)>,
 }
 
@@ -46,8 +46,8 @@ impl<F: Fn(usize) -> Complex64> Observed<F> {
         Observed { allowed: self.allowed, ..Observed::new(len, 0.0, cell) }
     }
 
-    /// Fits `predicted`, in which NaN may be anything, or returns `None` as soon as no factor can
-    /// do. Each cell that is looked at takes one from `effort`.
+    /// Fits `predicted`, where NaN stands for any value. Returns `None` as soon as no factor can
+    /// fit. Each cell that is looked at takes 1 from `effort`.
     pub fn fit(
         &self,
         predicted: impl Fn(usize) -> Complex64,
@@ -92,7 +92,7 @@ pub enum Verdict {
     /// It reproduces the observed cells once it is multiplied by this.
     Scaled(Complex64),
     /// The free cells are so large that the others are lost in their rounding.
-    Drowned,
+    Swamped,
 }
 
 impl FactorFit {
@@ -103,22 +103,22 @@ impl FactorFit {
             self.garbage += observed.norm_sqr();
             return;
         }
-        let surprise = observed - self.factor * predicted;
+        let innovation = observed - self.factor * predicted;
         let power = predicted.norm_sqr();
         self.known_cells += 1;
         if power > 0.0 {
             let energy = self.energy + power;
-            self.residual += surprise.norm_sqr() * (self.energy / energy);
-            self.factor += surprise * predicted.conj() / energy;
+            self.residual += innovation.norm_sqr() * (self.energy / energy);
+            self.factor += innovation * predicted.conj() / energy;
             self.energy = energy;
             self.peak = self.peak.max(power);
         } else {
-            self.residual += surprise.norm_sqr();
+            self.residual += innovation.norm_sqr();
         }
     }
 
     /// Whether so much was left free that an elaborate hypothesis could fit the rest by chance.
-    pub fn is_thin(&self) -> bool {
+    pub fn has_little_evidence(&self) -> bool {
         self.free_cells > 0 && (self.known_cells < 8 || self.free_cells > 16 * self.known_cells)
     }
 
@@ -137,8 +137,8 @@ impl FactorFit {
         (self.factor - unit).norm_sqr() * (self.energy - self.peak) > SIGNIFICANT * self.residual
     }
 
-    /// The verdict, or `None` if the fit owes its success to its freedom. `unit` is the factor that
-    /// means no scaling. `only_scaled` says that the hypothesis holds nothing else.
+    /// The verdict, or `None` if only the free cells or the free factor made the fit. `unit` is
+    /// the factor that means no scaling. `only_scaled` says that the hypothesis has no other fault.
     pub fn verdict(&self, unit: f64, only_scaled: bool) -> Option<Verdict> {
         let stands_out = |energy: f64| energy > SIGNIFICANT * self.residual;
         // Free cells also soak up their share of plain noise. Garbage is denser than that.
@@ -153,7 +153,7 @@ impl FactorFit {
             return Some(if stands_out(gain * self.energy) {
                 Verdict::Reproduces
             } else {
-                Verdict::Drowned
+                Verdict::Swamped
             });
         }
         // Some factor fits any one cell, so the evidence has to come from the others.

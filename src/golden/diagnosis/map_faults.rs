@@ -12,7 +12,7 @@ pub(super) const MAX_STEPS: usize = 3;
 /// The furthest offset along one axis, and along each of two.
 const MAX_OFFSET: isize = 16;
 const MAX_DIAGONAL_OFFSET: isize = 4;
-/// Of a shorter spectrum, N/2+1 bins are just some of its cells.
+/// In a shorter spectrum, N/2+1 bins could match by chance.
 const MIN_HALVED_LEN: usize = 8;
 
 /// Tries up to `max_steps` of the common steps, and each rarer one beside one of those.
@@ -93,7 +93,7 @@ fn half_spectra(
     } else {
         return;
     };
-    // A real map has lost the phases that would tell.
+    // Without phases, a real map cannot show whether the input was real.
     let inputs: &[_] = if search.want.is_real() { &[false] } else { &[false, true] };
     for &real_input in inputs {
         for &layout in layouts {

@@ -5,6 +5,7 @@
 //! run down, and are tried on the transposed arrays too.
 
 mod advice;
+mod array_advice;
 mod fit;
 mod map_faults;
 mod snapshots;
@@ -14,6 +15,8 @@ mod transform_faults;
 mod unit_faults;
 mod view;
 mod window_faults;
+
+use std::f64::consts::LN_10;
 
 use num_complex::Complex64;
 
@@ -26,6 +29,7 @@ use super::Cause;
 use super::amplitude::Measure;
 use super::measure::{CellSummary, difference};
 use super::operand::Cells;
+use super::rounding::Printed;
 
 /// Fewer cells could fit one of so many hypotheses by chance.
 const MIN_CELLS: usize = 8;
@@ -52,8 +56,9 @@ pub(super) struct Diagnosis {
 pub(super) struct Explanation {
     pub causes: Vec<Cause>,
     faults: Vec<Fault>,
-    /// WANT's, with Doppler first.
+    /// WANT's dimensions, with Doppler first.
     dims: Dims,
+    /// Whether Doppler runs across the rows.
     across: bool,
 }
 
@@ -81,13 +86,13 @@ enum Fault {
         want: Measure,
         gain: Option<f64>,
     },
-    /// A factor of 2 or ½ between real arrays, as between two kinds of dB.
-    OtherLogarithm(f64),
+    /// Real arrays in the ratio of two kinds of dB: these many times `log10`, in GOT and in WANT.
+    OtherLogarithm([f64; 2]),
     /// A step after the transform.
     InMap(ArrayStep),
     Scaled(Complex64),
     /// Dirty padding so large that it would hide other faults.
-    Drowned,
+    Swamped,
 }
 
 /// A set of causes, as bits.
@@ -132,7 +137,7 @@ impl Fault {
             Self::Window(_) => (None, Some(Cause::Window)),
             Self::Unit { .. } | Self::OtherLogarithm(_) => (None, Some(Cause::Unit)),
             Self::Scaled(_) => (None, Some(Cause::Scaled)),
-            Self::Drowned => (None, None),
+            Self::Swamped => (None, None),
         };
         step.into_iter().flat_map(ArrayStep::causes).chain(cause)
     }
@@ -142,14 +147,15 @@ impl Fault {
 struct CauseSearch<'a> {
     got: MapView<'a>,
     want: MapView<'a>,
-    /// What they are taken to hold, while they are read as amplitudes.
+    /// The units that the arrays are taken to hold, while they are read as amplitudes.
     measures: Option<Measures>,
     tolerance: f64,
+    /// How many more cells the hypotheses may look at.
     effort: usize,
     /// Sets of one size, each with the first faults that made it fit.
     found: Vec<(Causes, Explanation)>,
     skipped_some: bool,
-    /// Whether rounding alone could have set them apart.
+    /// Whether the arrays differ by so little that rounding alone could be the reason.
     is_near_miss: bool,
 }
 
@@ -181,7 +187,8 @@ impl CauseSearch<'_> {
         let Some(verdict) = fit.verdict(unit, only_scaled) else { return };
         let mut faults = faults();
         let factor = if let Verdict::Scaled(factor) = verdict { Some(factor) } else { None };
-        // Cells that are wrongly read as dB leave little but their peak.
+        // Linear cells that are read as dB shrink to nothing beside their peak, and any factor
+        // fits that.
         if self.measures.is_some() && factor.is_some() && !fit.confirms_factor(unit) {
             return;
         }
@@ -190,21 +197,23 @@ impl CauseSearch<'_> {
             Some(Some(of_units)) => faults.extend(of_units),
             Some(None) => return,
         }
-        if matches!(verdict, Verdict::Drowned) {
-            faults.push(Fault::Drowned);
+        if matches!(verdict, Verdict::Swamped) {
+            faults.push(Fault::Swamped);
         }
         let causes = Causes::of(&faults);
         // Weak evidence supports only the classic faults, which show in where the garbage lies.
         let classic =
             [Cause::DirtyPadding, Cause::UnpaddedStride, Cause::TwoDimensional, Cause::Shift];
         let classic = Causes::from_list(classic);
-        if (fit.is_thin() || matches!(verdict, Verdict::Drowned)) && causes.and(classic) != classic
+        if (fit.has_little_evidence() || matches!(verdict, Verdict::Swamped))
+            && causes.and(classic) != classic
         {
             return;
         }
         let is_guess =
             self.measures.is_some() || causes.has(Cause::Offset) || causes.has(Cause::Nfft);
-        // Leaving out the worst cells would cure a near miss, and a lone cell fits many a mishap.
+        // An offset leaves the edge free, which can hide the errors of a near miss. A single strong
+        // cell fits many combinations by chance.
         let is_too_easy = (causes.has(Cause::Offset) && self.is_near_miss)
             || (causes.len() > 1 && causes.has(Cause::RealOnly) && fit.has_one_cell());
         if !(is_too_easy || is_guess && fit.is_outweighed()) {
@@ -224,12 +233,17 @@ impl CauseSearch<'_> {
 
 /// Explains how GOT and WANT, which are not empty, came to differ. `got_is_flat` says that GOT had
 /// no shape of its own. `stated` is what the user said that they hold, and their error as such.
+/// With `printed`, the tolerance is widened to allow for its digits.
 pub(super) fn diagnose(
     [got, want]: &[Cells; 2],
     got_is_flat: bool,
     stated: Option<([Measure; 2], f64)>,
-    tolerance: f64,
+    plain_tolerance: f64,
+    printed: Option<&Printed>,
 ) -> Diagnosis {
+    let tolerance_as =
+        |measures| plain_tolerance + printed.map_or(0.0, |printed| printed.error_bound(measures));
+    let tolerance = tolerance_as(None);
     let in_got = CellSummary::of(got);
     let in_want = CellSummary::of(want);
     let mut views =
@@ -251,7 +265,9 @@ pub(super) fn diagnose(
         skipped_some: false,
         is_near_miss: error < 10.0 * tolerance,
     };
-    if [in_got, in_want].iter().all(|cells| cells.is_finite() && !cells.is_zero()) {
+    // Where only the amplitudes differ, a factor would fit the rounding of the strongest cell.
+    let cells_differ = error.is_nan() || error > tolerance;
+    if cells_differ && [in_got, in_want].iter().all(|cells| cells.is_finite() && !cells.is_zero()) {
         let stages: [fn(&mut CauseSearch); 3] = [
             |search| map_faults::search(search, map_faults::MAX_STEPS),
             transform_faults::search,
@@ -266,10 +282,10 @@ pub(super) fn diagnose(
         }
     }
     let stated = stated.map(|(measures, error)| (measures, limit(error)));
-    // Steps that change nothing would all fit two such arrays.
-    let match_as_db = stated.is_none() && unit_faults::match_as_db(got, want, tolerance);
+    // Arrays that match as dB have no fault, and every step that changes nothing would fit them.
+    let match_as_db = stated.is_none() && unit_faults::match_as_db(got, want, &tolerance_as);
     if !match_as_db {
-        unit_faults::search(&mut search, &views, stated, tolerance);
+        unit_faults::search(&mut search, &views, stated, &tolerance_as);
     }
 
     let cut_short = search.skipped_some || search.effort == 0;
@@ -288,7 +304,7 @@ pub(super) fn diagnose(
 fn ranked(mut explanations: Vec<Explanation>, got_is_flat: bool) -> Vec<Explanation> {
     let has = |explanation: &Explanation, cause| explanation.causes.contains(&cause);
     explanations.retain(|explanation| !explanation.causes.is_empty());
-    // Garbage would not stop after one row, unless the padding does.
+    // One extra row also fits as dirty padding, but garbage would fill all of a longer padding.
     let is_one_row = |explanation: &Explanation| {
         explanation.faults.iter().any(|fault| {
             matches!(fault, Fault::InSnapshots { step: ArrayStep::RowCount { .. }, rows }
@@ -302,7 +318,9 @@ fn ranked(mut explanations: Vec<Explanation>, got_is_flat: bool) -> Vec<Explanat
         // A dump has no axes to exchange.
         let is_impossible = got_is_flat && has(explanation, Cause::Transposed);
         let is_rare = explanation.causes.iter().any(|&cause| cause > Cause::DirtyPadding);
-        (is_impossible, !has(explanation, Cause::RowCount), is_rare, explanation.across)
+        // Periodic hann(N) is hann(N+1) without its last zero, so `row-count` fits it too.
+        let first = [Cause::Window, Cause::RowCount].map(|cause| !has(explanation, cause));
+        (is_impossible, first, is_rare, explanation.across)
     });
     explanations
 }
@@ -319,16 +337,18 @@ impl Explanation {
     pub fn factor(&self) -> Option<Complex64> {
         self.faults.iter().find_map(|fault| match *fault {
             Fault::Scaled(factor) => Some(factor),
-            Fault::OtherLogarithm(factor) => Some(factor.into()),
+            Fault::OtherLogarithm([got, want]) => Some((got / want).into()),
             _ => None,
         })
     }
 
-    /// The same with another kind of dB in place of its factor, if that is 2 or ½.
+    /// The same with another kind of dB in place of its factor, if that is the ratio of two kinds.
     fn as_other_logarithm(&self, tolerance: f64) -> Option<Self> {
         let factor = self.factor().filter(|_| !self.causes.contains(&Cause::Unit))?;
-        let exact =
-            [2.0, 0.5].into_iter().find(|exact| (factor / exact - 1.0).norm() <= tolerance)?;
+        let natural = [[20.0, 20.0], [10.0, 20.0], [20.0, 10.0]].map(|[a, b]| [a * LN_10, b]);
+        let exact = (natural.into_iter().chain([[20.0, 10.0]]))
+            .flat_map(|[a, b]| [[a, b], [b, a]])
+            .find(|[got, want]| (factor * want / got - 1.0).norm() <= tolerance)?;
         let replace = |fault: &Fault| match fault {
             Fault::Scaled(_) => Fault::OtherLogarithm(exact),
             _ => *fault,

@@ -16,7 +16,7 @@ pub fn filled_rows(columns: &[Complex64], nfft: usize, tolerance: f64) -> usize 
     let mean = energies.iter().sum::<f64>() / nfft as f64;
     let rows_above =
         |level: f64| energies.iter().rposition(|&energy| energy > mean * level * level);
-    // A file's type does not tell in which precision it was computed: take the finest that shows
+    // A file's type does not show in which precision it was computed: take the finest that shows
     // padding.
     let levels = [Precision::Double.tolerance(), Precision::Single.tolerance(), tolerance];
     let rows =
@@ -36,8 +36,8 @@ pub struct Snapshots<'a> {
 }
 
 impl<'a> Snapshots<'a> {
-    /// With no shift, `fftshift(·, 1)` and `fftshift(·)`: a map does not tell which it had.
-    pub fn readings(inverted: &'a [Complex64], dims: Dims) -> Vec<Self> {
+    /// With no shift, `fftshift(·, 1)` and `fftshift(·)`: a map does not show which it had.
+    pub fn for_each_shift(inverted: &'a [Complex64], dims: Dims) -> Vec<Self> {
         let reading = |axes| {
             let shift = Rotation { axes, inverse: false };
             let offsets = shift.offsets(dims);

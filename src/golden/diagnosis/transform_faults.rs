@@ -45,7 +45,7 @@ pub(super) fn search(search: &mut CauseSearch) {
     let mut planner = FftPlanner::new();
     let of_columns = Transform::of_columns(wanted_nfft);
     of_columns.invert(|cell| want.cell(cell), &mut inverted_want, &mut planner);
-    let readings = Snapshots::readings(&inverted_want, want.dims);
+    let readings = Snapshots::for_each_shift(&inverted_want, want.dims);
     let filled = filled_rows(&inverted_want, wanted_nfft, search.tolerance);
     let fillings = Filling::all(dims, filled);
     let other_nfft = (nfft != wanted_nfft).then_some(Fault::InMap(ArrayStep::Resample { nfft }));
@@ -54,16 +54,16 @@ pub(super) fn search(search: &mut CauseSearch) {
     let dirty = Causes::from_list([Cause::DirtyPadding]);
     let has_right_column = other_nfft.is_none() && has_right_column(search);
     let is_plausible = |causes: Causes| {
-        // Past the end of a WANT without padding lie rows that it cut off, for all that it tells.
+        // A WANT without padding may have cut rows off, so GOT's further rows need not be garbage.
         !causes.has(Cause::DirtyPadding)
             || (filled < wanted_nfft && (!has_right_column || causes == dirty))
     };
 
     let mut passes_left = MAX_TRANSFORMED / len;
-    // The layout that was undone to make `result`. Many endings in a row share it.
+    // The layout that was undone to make `result`. Many hypotheses in a row share it.
     let mut undone = None;
-    for ending in PortEnding::all(dims, got.dims) {
-        if !search.has_room_for(ending.causes) {
+    for late in LateSteps::all(dims, got.dims) {
+        if !search.has_room_for(late.causes) {
             continue;
         }
         if passes_left == 0 {
@@ -71,16 +71,16 @@ pub(super) fn search(search: &mut CauseSearch) {
             return;
         }
         passes_left -= 1;
-        if undone.replace(ending.layout) != Some(ending.layout) {
-            let cell = |position| ending.undo_layout.cell(position, &|cell| got.cell(cell));
+        if undone.replace(late.layout) != Some(late.layout) {
+            let cell = |position| late.undo_layout.cell(position, &|cell| got.cell(cell));
             result.iter_mut().enumerate().for_each(|(position, slot)| *slot = cell(position));
         }
-        unshift(&result, ending.shift, dims, &mut buffer);
-        ending.transform.invert_in_place(&mut buffer, &mut planner);
+        unshift(&result, late.shift, dims, &mut buffer);
+        late.transform.invert_in_place(&mut buffer, &mut planner);
         let observed = Observed::new(len, search.tolerance, |position| buffer[position]);
         for snapshots in &readings {
             for flips in FLIPS {
-                let mut later = ending.faults(snapshots.shift, dims);
+                let mut later = late.faults(snapshots.shift, dims);
                 later.extend(other_nfft);
                 later.extend(flips.iter().copied().map(Fault::InMap));
                 let later_causes = Causes::of(&later);
@@ -92,7 +92,7 @@ pub(super) fn search(search: &mut CauseSearch) {
                 {
                     let filled =
                         |cell| filling.chain.cell(cell, &|cell| snapshots.cell(filling.rows, cell));
-                    let predicted = |position| flipped(flips, ending.transform, position, &filled);
+                    let predicted = |position| flipped(flips, late.transform, position, &filled);
                     let faults = || filling.faults().chain(later.iter().copied()).collect();
                     search.test(filling.causes.and(later_causes), &observed, predicted, faults);
                 }
@@ -187,7 +187,7 @@ impl Filling {
 }
 
 /// The transform that the port ran, and how its result was moved on the way to GOT.
-struct PortEnding {
+struct LateSteps {
     transform: Transform,
     shift: Rotation,
     layout: Option<ArrayStep>,
@@ -197,7 +197,7 @@ struct PortEnding {
     causes: Causes,
 }
 
-impl PortEnding {
+impl LateSteps {
     fn all(dims: Dims, got_dims: Dims) -> Vec<Self> {
         let [rows, columns, pages] = dims;
         let mut transforms = vec![Transform::of_columns(rows)];
@@ -211,7 +211,7 @@ impl PortEnding {
         let mut long = vec![rows, rows * columns, rows * columns * pages];
         long.dedup();
         let long: Vec<_> = long[1..].iter().copied().map(Transform::of_columns).collect();
-        let mut endings = Vec::new();
+        let mut all = Vec::new();
         for layout in [None].into_iter().chain(ArrayStep::layouts(dims).map(Some)) {
             let undo_layout = StepSequence::new(got_dims, layout.map(ArrayStep::inverse));
             if undo_layout.dims != dims {
@@ -223,14 +223,14 @@ impl PortEnding {
             {
                 for &transform in transforms.iter().chain(&long) {
                     let undo_layout = undo_layout.clone();
-                    let mut ending =
+                    let mut late =
                         Self { transform, shift, layout, undo_layout, causes: Causes(0) };
-                    ending.causes = Causes::of(&ending.faults(shift, dims));
-                    endings.push(ending);
+                    late.causes = Causes::of(&late.faults(shift, dims));
+                    all.push(late);
                 }
             }
         }
-        endings
+        all
     }
 
     fn faults(&self, want_shift: Rotation, dims: Dims) -> Vec<Fault> {

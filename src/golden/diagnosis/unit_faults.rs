@@ -1,6 +1,8 @@
 //! The same map in another unit. Both arrays are read as amplitudes, in each way that their cells
 //! allow, and then searched as finished maps.
 
+use std::f64::consts::LN_10;
+
 use num_complex::Complex64;
 
 use super::view::MapView;
@@ -12,6 +14,9 @@ use crate::golden::operand::Cells;
 const DB: Measure = Measure::Db(20.0);
 const HALF_DB: Measure = Measure::Db(10.0);
 const TWICE_DB: Measure = Measure::Db(40.0);
+/// `20*log(abs(z))` and `10*log(abs(z))`, with the natural logarithm.
+const NATURAL_DB: Measure = Measure::Db(20.0 * LN_10);
+const HALF_NATURAL_DB: Measure = Measure::Db(10.0 * LN_10);
 /// No map's peak lies further from 0 dB.
 const MAX_DB: f64 = 1000.0;
 
@@ -76,7 +81,7 @@ impl Extent {
         if !measure.is_db() {
             return least >= 0.0 && most > 0.0;
         }
-        // Of a linear map that is read as dB, only the peaks would be left to judge by.
+        // A linear map must not be read as dB: only its peaks would then count.
         let is_level = least < 0.0 || most <= 100.0 || mean > most / 4.0;
         is_level && most.abs() < MAX_DB && most - least > 1.0
     }
@@ -88,22 +93,27 @@ impl Extent {
     }
 }
 
-/// Pairs that give the same formula are listed once.
+/// The units to try for GOT and WANT. Pairs that give the same formula are listed once.
 fn guesses() -> Vec<[Measure; 2]> {
     use Measure::{Complex, Magnitude, Power};
     let mut pairs = vec![[DB, DB], [HALF_DB, DB], [HALF_DB, Power], [Magnitude, Complex]];
-    for measure in [Power, DB, HALF_DB, TWICE_DB] {
+    pairs.extend([[NATURAL_DB, DB], [NATURAL_DB, Power]]);
+    for measure in [Power, DB, HALF_DB, TWICE_DB, NATURAL_DB, HALF_NATURAL_DB] {
         pairs.extend([[measure, Complex], [measure, Magnitude]]);
     }
     let reversed: Vec<_> = pairs[1..].iter().map(|&[got, want]| [want, got]).collect();
     [pairs, reversed].concat()
 }
 
+/// The tolerance for the amplitudes of GOT and WANT in these units, or for their stored cells.
+pub(super) type Tolerance<'a> = &'a dyn Fn(Option<[Measure; 2]>) -> f64;
+
 /// Whether both arrays may be in dB, and match as such.
-pub(super) fn match_as_db(got: &Cells, want: &Cells, tolerance: f64) -> bool {
+pub(super) fn match_as_db(got: &Cells, want: &Cells, tolerance: Tolerance) -> bool {
     let are_db = || [got, want].iter().all(|cells| Extent::of(cells).may_hold(DB));
     let error = || difference(&got.measured(Some(DB)), &want.measured(Some(DB))).0;
-    got.shape == want.shape && are_db() && error() <= tolerance + rounding([DB; 2], got, want)
+    let allowed = || tolerance(Some([DB; 2])) + rounding([DB; 2], got, want);
+    got.shape == want.shape && are_db() && error() <= allowed()
 }
 
 /// `views` are GOT and WANT each way round. `stated` is what the user said that they hold, with the
@@ -112,7 +122,7 @@ pub(super) fn search<'a>(
     search: &mut CauseSearch<'a>,
     views: &[[MapView<'a>; 2]],
     stated: Option<([Measure; 2], f64)>,
-    tolerance: f64,
+    tolerance: Tolerance,
 ) {
     let Some(arrays) = views.first().map(|views| views.map(|view| view.cells)) else { return };
     let len = arrays[0].len();
@@ -126,11 +136,12 @@ pub(super) fn search<'a>(
         Some(pair) != stated_pair && !(is_linear && pair[0].is_db() && pair[1].is_db())
     });
     for pair in stated_pair.into_iter().chain(guesses) {
-        if !(0..2).all(|side| extents[side].may_hold(pair[side])) {
+        let is_possible = (0..2).all(|side| extents[side].may_hold(pair[side]));
+        if !is_possible || !search.has_room_for(Causes::ANY_ONE) {
             continue;
         }
         let is_stated = Some(pair) == stated_pair;
-        let mut widened = tolerance;
+        let mut widened = tolerance(Some(pair));
         let mut limit = stated.filter(|_| is_stated).map_or(1e-2, |(_, limit)| limit);
         let mut peaks = [0.0; 2];
         for side in 0..2 {

@@ -68,7 +68,7 @@ impl<'a> MapView<'a> {
         self.measure.is_some() || !self.cells.is_complex()
     }
 
-    /// Whether any column holds two values. If none does, a length tells nothing.
+    /// Whether any column holds two values. If none does, the map fits every FFT length.
     pub fn varies_with_doppler(&self) -> bool {
         (1..self.len()).any(|i| i % self.dims[0] > 0 && self.cell(i) != self.cell(i - 1))
     }

@@ -16,7 +16,7 @@ use super::{CauseSearch, Fault, MAX_CELLS};
 use crate::array::zeros;
 use crate::base::window::Window;
 
-/// Fewer rows have no shape to speak of.
+/// Fewer rows cannot show the shape of a window.
 const MIN_ROWS: usize = 6;
 /// Longer windows are found, but not named.
 const MAX_NAMED_ROWS: usize = 1 << 14;
@@ -25,18 +25,15 @@ const MAX_NAMED_ROWS: usize = 1 << 14;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct NamedWindow {
     pub window: Window,
-    pub periodic: bool,
     pub len: usize,
 }
 
 impl NamedWindow {
-    /// Those with MATLAB's defaults or with round parameters, each with its weights.
+    /// The windows with default or round parameters, in both forms, each with its weights.
     fn all(len: usize) -> Vec<(Self, Vec<f64>)> {
         use Window::*;
-        let cosines = [Hann, Hamming, Blackman, Blackmanharris, Nuttallwin, Flattopwin];
-        let mut symmetric = vec![Rectwin];
-        symmetric.extend(cosines);
-        symmetric.extend([Hanning, Bartlett]);
+        let mut symmetric = vec![Rectwin, Hann, Hamming, Blackman, Blackmanharris, Nuttallwin];
+        symmetric.extend([Flattopwin, Hanning, Bartlett]);
         symmetric.extend((1..=24).map(|halves| Kaiser { beta: f64::from(halves) / 2.0 }));
         symmetric.extend((3..=12).map(|tens| Chebwin { attenuation: f64::from(10 * tens) }));
         for nbar in 3..=6 {
@@ -44,15 +41,12 @@ impl NamedWindow {
         }
         symmetric.extend([0.1, 0.2, 0.25, 0.5, 0.75].map(|ratio| Tukeywin { ratio }));
         symmetric.extend([2.0, 2.5, 3.0].map(|alpha| Gausswin { alpha }));
-        let mut all = Vec::new();
-        for (windows, periodic) in [(&symmetric[..], false), (&cosines[..], true)] {
-            for &window in windows {
-                let weights = if periodic { window.periodic(len) } else { window.symmetric(len) };
-                let named = Self { window, periodic, len };
-                all.extend(weights.ok().map(|weights| (named, weights.to_vec())));
-            }
-        }
-        all
+        // The periodic forms of these two are `rectwin` and periodic `hann`.
+        let periodic = symmetric.iter().filter(|window| ![Rectwin, Hanning].contains(window));
+        let windows = symmetric.iter().copied().chain(periodic.map(|window| window.to_periodic()));
+        windows
+            .filter_map(|window| Some((Self { window, len }, window.weights(len).ok()?.to_vec())))
+            .collect()
     }
 }
 
@@ -109,8 +103,8 @@ pub(super) fn search(search: &mut CauseSearch) {
     };
     let filled = filled_rows(&inverted_want, nfft, tolerance);
     let whole = Observed::new(got.len(), tolerance, |position| inverted_got[position]);
-    let wanted = Snapshots::readings(&inverted_want, dims);
-    for got in &Snapshots::readings(&inverted_got, dims) {
+    let wanted = Snapshots::for_each_shift(&inverted_want, dims);
+    for got in &Snapshots::for_each_shift(&inverted_got, dims) {
         for want in &wanted {
             // One row in the middle, where no window is small, rejects nearly every pair of arrays.
             let in_row = |column| filled / 2 + column * nfft;
@@ -150,7 +144,7 @@ fn explain(
     if filled < MIN_ROWS || negative_energy > got_energy / 20.0 {
         return None;
     }
-    // A window hides about as many rows at its end as at its start.
+    // A window fades about as many rows into the rounding errors at its end as at its start.
     let last = rows[filled - 1].want;
     let faded = rows.iter().take_while(|row| row.want < last / 1000.0).count();
     let len = (filled + faded).min(nfft);
@@ -213,21 +207,22 @@ fn name_windows(search: &mut CauseSearch, rows: &[Row], lengths: Range<usize>) -
                     Some(Verdict::Scaled(factor)) => faults.push(Fault::Scaled(factor)),
                     _ => continue,
                 }
-                if (got.window, got.periodic) != (want.window, want.periodic) {
+                if got.window != want.window {
                     faults.push(Fault::Window(Some([*got, *want])));
                 }
                 if got.len != len {
                     let step = ArrayStep::RowCount { more: got.len > len };
                     faults.push(Fault::InSnapshots { step, rows: len });
                 }
-                // A further row that the window does not zero has to be there, and no other.
+                // If GOT has signal in the row after WANT's last, its window must be longer.
                 let further = rows.get(len).map_or(0.0, |row| row.got.abs());
                 let has_further = further > 10.0 * search.tolerance * rows[len / 2].got.abs();
                 if has_further && got.len <= len {
                     continue;
                 }
-                // Periodic hann(N) is hann(N+1) too, and MATLAB's default is symmetric.
-                let rank = (faults.len(), usize::from(got.periodic) + usize::from(want.periodic));
+                // MATLAB's default is symmetric, so that is the likelier name for equal weights.
+                let periodic = [got, want].iter().filter(|side| side.window.is_periodic()).count();
+                let rank = (faults.len(), periodic);
                 pairs.push((rank, faults));
             }
         }

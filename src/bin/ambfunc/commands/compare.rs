@@ -1,9 +1,11 @@
 //! `ambfunc compare`
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::path::PathBuf;
 
-use ambfunc::{AnyArray, Result, Unit, golden};
+use ambfunc::{AnyArray, Error, ErrorKind, Result, Unit, golden};
+use serde::Serialize;
 
 use crate::Outcome;
 use crate::flags::raw::RawFlags;
@@ -12,6 +14,7 @@ use crate::output::print;
 
 /// Compare two arrays, and say why they differ
 ///
+/// Two files of several variables are compared by name, with a line for each.
 /// Exits with 0 if they match and with 1 if they do not.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ambfunc compare dump.bin workspace.mat:amb --format cf32")]
@@ -46,18 +49,31 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         &[&arguments.got, &arguments.want],
         arguments.plot.as_slice(),
     )?;
+    let values = arguments.values.unwrap_or_default();
+    let by_name =
+        golden::compare_workspaces(&arguments.got, &arguments.want, values, arguments.tol)?;
+    if let Some(comparison) = by_name {
+        if arguments.plot.is_some() {
+            let message = "--plot draws one pair of arrays: add :NAME to both files";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        return report(&comparison, comparison.matches(), arguments.json);
+    }
     let pictures =
         arguments.plot.map(|path| Pictures::create(path, PictureCount::One, None)).transpose()?;
     let got = arguments.raw.read(&arguments.got)?;
     let want = arguments.raw.read(&arguments.want)?;
-    let values = arguments.values.unwrap_or_default();
     let comparison = golden::compare_as(&got, &want, values, arguments.tol);
     let comparison = ambfunc::internal::with_setting_names(comparison, crate::flags::spell);
     if let Some(pictures) = pictures {
         plot(pictures, &got, &want, &comparison)?;
     }
-    if arguments.json { print::json(&comparison) } else { print::result(&comparison) }?;
-    Ok(if comparison.matches() { Outcome::Done } else { Outcome::Mismatch })
+    report(&comparison, comparison.matches(), arguments.json)
+}
+
+fn report(comparison: &(impl Display + Serialize), matches: bool, json: bool) -> Result<Outcome> {
+    if json { print::json(comparison) } else { print::result(comparison) }?;
+    Ok(if matches { Outcome::Done } else { Outcome::Mismatch })
 }
 
 /// Draws the difference on the page of the worst cell, and marks that cell.

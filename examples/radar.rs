@@ -8,7 +8,7 @@
 use std::ops::ControlFlow;
 
 use ambfunc::io::{ReadOptions, Recording};
-use ambfunc::pipeline::{Frames, Job, Outputs, Settings};
+use ambfunc::pipeline::{Frames, Job, Outputs, Settings, Task};
 use ambfunc::{Error, ErrorKind, Window};
 
 fn main() -> ambfunc::Result<()> {
@@ -17,16 +17,17 @@ fn main() -> ambfunc::Result<()> {
         .ok_or(Error::new(ErrorKind::InvalidInput, "name a two-channel recording"))?;
     let recording = Recording::open(name, &ReadOptions::default())?;
 
-    let mut settings = Settings::default()
+    let settings = Settings::default()
         .frames(Frames::All)
         .max_doppler(200.0)
         .max_range(40e3)
         .cancel(64)
-        .window(Window::Hann);
-    settings.detect.exclude_doppler = Some(3);
+        .window(Window::Hann)
+        .exclude_doppler(3);
     let outputs = Outputs::default().map(false).targets(true);
 
-    let job = Job::new(&settings, outputs, recording.channel(0)?, recording.channel(1)?)?;
+    let channels = [recording.channel(0)?, recording.channel(1)?];
+    let job = Job::new(Task::Caf, &settings, outputs, &channels)?;
     let report = job.run(|frame| {
         for target in frame.targets {
             let [seconds, metres, hertz] =

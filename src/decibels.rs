@@ -18,12 +18,14 @@ pub fn page_in_db(maps: &AnyArray, page: usize, unit: Unit) -> Result<Array2<f64
         Unit::Magnitude => Unit::Db.measure(cell),
         Unit::Power => Unit::Db.measure(cell) / 2.0,
     };
-    let maps = Input::from(maps);
+    let maps = Input::from(maps).arranged(&[0, 1, 2, 3].map(Some));
+    let frame = page / maps.view().shape[2];
+    let maps = maps.narrowed(3, frame..frame + 1).arranged(&[0, 1, 2].map(Some));
     let [rows, columns, _] = maps.view().matrix_shape("map")?;
     let mut levels = zeroed_array(Ix2(rows, columns))?;
     let mut cells = zeros(rows)?;
     for (index, mut column) in levels.columns_mut().into_iter().enumerate() {
-        maps.read_run([0, index, page], &mut cells);
+        maps.read_run([0, index, page % maps.view().shape[2]], &mut cells);
         column.iter_mut().zip(&cells).for_each(|(level, &cell)| *level = to_db(cell));
     }
     Ok(levels)

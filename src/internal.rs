@@ -4,10 +4,11 @@
 
 mod arguments;
 mod borrowed;
+mod plan_cache;
 
 use crate::{AnyArray, ElementType, Order, Result};
 
-pub use self::arguments::{ambgfun_call, compare_borrowed, describe_map, radar_settings};
+pub use self::arguments::{ambgfun_call, compare_borrowed};
 pub use self::borrowed::{Borrowed, as_inputs, check_same_device, follow_arrays};
 pub use crate::call::Call;
 pub use crate::device::{Foreign, offer_library_folders, open_gpus_by, shared_gpu};
@@ -15,6 +16,7 @@ pub use crate::golden::measure::difference_db;
 pub use crate::golden::report::with_setting_names;
 pub use crate::io::name::absolute_name;
 
+pub use self::plan_cache::CachedPlan;
 pub use crate::base::window::weights_as_column;
 pub use crate::decibels::page_in_db;
 pub use crate::io::outline::{ArrayOutline, Contents, FileOutline, outline};
@@ -32,14 +34,13 @@ pub use crate::io::output::writer::{ArrayWriter, Pages, stage_array, try_array_n
 pub use crate::io::read::read_and_warn;
 pub use crate::io::recordings::SignalOutput;
 pub use crate::io::sampled::Sampled;
-pub use crate::pipeline::description::{
+pub use crate::pipeline::results::description::{
     Description, find_description, has_negative_cells, store_description,
 };
 
 pub use crate::matlab::dense::Dense;
 pub use crate::matlab::shift::shift_any;
 pub use crate::matlab::transform::FftKind;
-pub use crate::pipeline::for_front_ends::*;
 
 /// A column-major array of zeros.
 pub fn zeros(element: ElementType, shape: &[usize]) -> Result<AnyArray> {

@@ -30,6 +30,7 @@
 mod array;
 mod base;
 mod call;
+mod chain;
 mod decibels;
 mod device;
 mod dsp;
@@ -48,16 +49,20 @@ pub use array::{
     AnyArray, AnyOutput, Element, ElementType, Input, Order, Output, Precision, Real, Scalar,
 };
 pub use base::axes::{Axes, Shift};
+pub use base::detection::Detection;
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::values::{ComplexValues, Db, Magnitude, Mask, Power, Unit, Values};
+pub use base::weighting::Weighting;
 pub use base::window::{PeriodicWindow, Window};
 pub use device::{Device, DeviceArray, GpuInfo, Inventory, PinnedArray};
 pub use dsp::{CorrelationKind, FftChoice, FftEngine};
 pub use self_test::Trial;
 pub use stages::caf::{Blocks, Caf, CafPlan, Snapshots, SnapshotsPlan};
-pub use stages::cfar::{Cfar, CfarEdges, CfarMethod, CfarPlan, Detection};
+pub use stages::cfar::{Cfar, CfarEdges, CfarMethod, CfarPlan};
 pub use stages::clutter::{Clutter, ClutterPlan};
 pub use stages::doppler::{Doppler, DopplerPlan, Rows};
+pub use stages::exact::{Exact, ExactPlan};
+pub use stages::range::{RangeDoppler, RangeDopplerPlan};
 pub use {ndarray, num_complex};
 
 /// The manual's Rust examples run as tests.

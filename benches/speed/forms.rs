@@ -24,7 +24,7 @@ pub fn run(device: &Device, form: Form, frames: usize) -> Result<Measured> {
             let mut constants = Vec::new();
             if is_across_and_weighted {
                 let weights = Array1::linspace(1.0, 2.0, NBLOCK);
-                settings = settings.doppler_dim(2).weights(weights.to_vec());
+                settings = settings.doppler_dim(2).window(weights.to_vec());
                 constants.push(AnyArray::from(&weights.mapv(|weight| weight as f32)));
             }
             time(device, Task::Caf, &settings.correlation(correlation), &signals(), constants)

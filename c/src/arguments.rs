@@ -1,7 +1,7 @@
 //! Settings by name: the library's keywords, and a few of each task's own.
 
-use ambfunc::internal::{Borrowed, Form, Keyword, Vocabulary};
-use ambfunc::pipeline::Settings;
+use ambfunc::internal::Borrowed;
+use ambfunc::pipeline::{Form, Group, Keyword, Settings, TaskKind};
 use ambfunc::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -15,9 +15,9 @@ pub struct Arguments<'a> {
     own: Vec<(&'static str, Given<'a>)>,
 }
 
-/// The keywords of these vocabularies, with the device and the precision.
-pub fn keywords(vocabularies: &[Vocabulary]) -> impl Iterator<Item = Keyword> {
-    vocabularies.iter().chain(&[Vocabulary::Running]).flat_map(|each| each.keywords())
+/// The keywords of a `task` that fills an array, and so detects nothing.
+pub fn keywords(task: TaskKind) -> impl Iterator<Item = Keyword> {
+    task.keywords().filter(|keyword| keyword.group != Group::Detect)
 }
 
 /// A few keywords by their fields.
@@ -55,6 +55,9 @@ impl<'a> Arguments<'a> {
     pub fn overlay(&self, mut settings: Settings) -> Result<Settings> {
         for (keyword, content) in &self.keywords {
             let value = match (keyword.form, content) {
+                (Form::Switch, Given::Text(text)) if text.eq_ignore_ascii_case("auto") => {
+                    "auto".into()
+                }
                 (Form::Switch, _) => as_switch(keyword.name, content)?.into(),
                 (_, Given::Text(text)) => text.to_lowercase().into(),
                 _ => as_numbers(keyword.name, content)?.into(),
@@ -182,9 +185,9 @@ pub fn quoted(name: &str) -> String {
 }
 
 /// A setting as MATLAB's users type it, which C takes too.
-pub fn spell(vocabulary: Vocabulary) -> impl Fn(&str, Option<&str>) -> String {
+pub fn spell(task: TaskKind) -> impl Fn(&str, Option<&str>) -> String {
     move |field, value| {
-        let name = quoted(vocabulary.name_of(field));
+        let name = quoted(task.name_of(field));
         match value {
             None => name,
             Some(number) if number.parse::<f64>().is_ok() => format!("{name}, {number}"),

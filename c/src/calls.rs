@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use ambfunc::internal::{self, Borrowed, KeptPlan, Vocabulary, as_inputs, follow_arrays};
+use ambfunc::internal::{self, Borrowed, CachedPlan, as_inputs, follow_arrays};
 use ambfunc::io::{ReadOptions, Recording};
-use ambfunc::pipeline::{self, Job, MapInfo, Outputs, Results, Settings, Target, Task};
+use ambfunc::pipeline::{self, Job, MapInfo, Outputs, Results, Settings, Target, Task, TaskKind};
 use ambfunc::{AnyArray, Error, Result, Scalar};
 
-use crate::arguments::{Arguments, keywords, picked, quoted, spell, wanted};
+use crate::arguments::{Arguments, quoted, spell, wanted};
 use crate::report::Report;
 use crate::status::invalid;
 use crate::value::Named;
@@ -28,13 +28,14 @@ pub fn call(task: &str, arrays: &[Borrowed<'_>], given: Named<'_>) -> Result<Rep
 }
 
 fn detect(maps: &[Borrowed<'_>], given: Named<'_>) -> Result<Report> {
-    let known = keywords(&[Vocabulary::Detect]).chain(picked(&["values", "doppler_dim"]));
+    let known = TaskKind::Detect.keywords();
     let arguments = Arguments::sort(given, known, &["description", "mask", "threshold"])?;
     let settings = follow_arrays(arguments.overlay(Settings::default())?, maps);
     let described = arguments.text("description")?.map(serde_json::from_str).transpose();
     let described: Option<MapInfo> =
         described.map_err(|_| wanted("description", "the one that came with the map"))?;
-    let info = internal::describe_map(&maps[0], described.as_ref(), &settings)?;
+    let assumed = || MapInfo::assumed(maps[0].input()?, settings.doppler_dim.unwrap_or(1));
+    let info = described.map_or_else(assumed, Ok)?;
     let outputs = Outputs::default()
         .targets(true)
         .mask(arguments.switch("mask")?)
@@ -45,7 +46,7 @@ fn detect(maps: &[Borrowed<'_>], given: Named<'_>) -> Result<Report> {
     report.targets(&results.targets)?;
     report.array("mask", results.mask)?;
     report.array("threshold", results.threshold)?;
-    report.summary(&results.report, Vocabulary::Detect);
+    report.summary(&results.report, TaskKind::Detect);
     Ok(report)
 }
 
@@ -54,9 +55,9 @@ fn run_once(
     settings: &Settings,
     outputs: Outputs,
     arrays: &[Borrowed<'_>],
-) -> Result<(KeptPlan, Results)> {
+) -> Result<(CachedPlan, Results)> {
     let inputs = as_inputs(arrays)?;
-    let mut plan = KeptPlan::new(task, settings, outputs, &inputs)?;
+    let mut plan = CachedPlan::new(task, settings, outputs, &inputs)?;
     internal::check_same_device(plan.device(), arrays)?;
     let results = plan.run(&inputs)?;
     Ok((plan, results))
@@ -71,18 +72,18 @@ struct Found {
 }
 
 fn radar(signals: &[Borrowed<'_>], given: Named<'_>) -> Result<Report> {
-    let known = keywords(&[Vocabulary::Caf, Vocabulary::Framing, Vocabulary::Detect]);
+    let known = TaskKind::Caf.keywords();
     let own: &[_] = match signals {
         [] => &["maps", "file", "format", "num_channels", "channels"],
         _ => &["maps"],
     };
     let arguments = Arguments::sort(given, known, own)?;
-    let settings = internal::radar_settings(|settings| arguments.overlay(settings))?;
+    let settings = arguments.overlay(Settings::radar_preset())?.require_limits()?;
     let outputs = Outputs::default().map(arguments.switch("maps")?).targets(true);
 
     let mut report = Report::default();
     let Found { info, targets, maps, summary } = if signals.is_empty() {
-        search_files(&arguments, &settings, outputs, &mut report)?
+        search_files(&arguments, &settings, outputs)?
     } else {
         let settings = follow_arrays(settings, signals);
         let (plan, results) = run_once(Task::Caf, &settings, outputs, signals)?;
@@ -94,24 +95,18 @@ fn radar(signals: &[Borrowed<'_>], given: Named<'_>) -> Result<Report> {
     report.map_info(&info)?;
     report.number("noise_db", summary.noise_db);
     report.number("cancelled_db", summary.cancelled_db);
-    report.summary(&summary, Vocabulary::Caf);
+    report.summary(&summary, TaskKind::Caf);
     Ok(report)
 }
 
-fn search_files(
-    arguments: &Arguments<'_>,
-    settings: &Settings,
-    outputs: Outputs,
-    report: &mut Report,
-) -> Result<Found> {
-    let numbers = arguments.counts("channels")?.map(<[usize; 2]>::try_from).transpose();
-    let numbers = numbers.map_err(|_| wanted("channels", "two numbers"))?;
-    let recordings = Recording::open_all(&arguments.texts("file")?, &read_options(arguments)?)?;
-    recordings.iter().flat_map(Recording::warnings).for_each(|text| report.warn(ODD_FILE, text));
-    let [reference, surveillance] = internal::pick_channels(&recordings, numbers)?;
+fn search_files(arguments: &Arguments<'_>, settings: &Settings, outputs: Outputs) -> Result<Found> {
+    let (names, options) = (arguments.texts("file")?, read_options(arguments)?);
+    options.check_used(&names)?;
+    let recordings = Recording::open_all(&names, &options)?;
+    let channels = pipeline::pick_channels(&recordings, arguments.counts("channels")?.as_deref())?;
 
-    let job = Job::new(settings, outputs, reference, surveillance)?;
-    let info = job.processor().info().clone();
+    let job = Job::new(Task::Caf, settings, outputs, &channels)?;
+    let info = job.info().expect("a CAF has a map").clone();
     let (mut targets, mut pages) = (Vec::new(), Vec::new());
     let summary = job.run(|frame| {
         targets.extend(frame.targets);
@@ -145,6 +140,7 @@ fn read(given: Named<'_>) -> Result<Report> {
     let arguments = Arguments::sort(given, [], &own)?;
     let name = arguments.text("file")?.ok_or_else(|| wanted("file", "an input name"))?;
     let options = read_options(&arguments)?;
+    options.check_used(&[name])?;
 
     let mut report = Report::default();
     let array = if arguments.has("start") || arguments.has("count") {
@@ -172,7 +168,7 @@ fn compare(got: &Borrowed<'_>, want: &Borrowed<'_>, given: Named<'_>) -> Result<
     let arguments = Arguments::sort(given, [], &["tol", "values"])?;
     let values = arguments.choice("values")?.unwrap_or_default();
     let comparison = internal::compare_borrowed(got, want, values, arguments.number("tol")?)?;
-    let comparison = internal::with_setting_names(comparison, spell(Vocabulary::Caf));
+    let comparison = internal::with_setting_names(comparison, spell(TaskKind::Caf));
     let causes: Vec<_> = comparison.causes().iter().map(ToString::to_string).collect();
 
     let mut report = Report::default();

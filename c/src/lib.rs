@@ -16,7 +16,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ptr::null_mut;
 
 use ambfunc::Result;
-use ambfunc::internal::KeptPlan;
+use ambfunc::internal::CachedPlan;
 
 use crate::array::Array;
 use crate::plan::Plan;
@@ -112,7 +112,7 @@ pub extern "C" fn ambfunc_plan_free(plan: Option<Box<Plan>>) {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn ambfunc_free_kept_plans() -> usize {
-    std::panic::catch_unwind(KeptPlan::free_all).unwrap_or(0)
+    std::panic::catch_unwind(CachedPlan::free_all).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]

@@ -1,9 +1,9 @@
 //! `ambfunc_plan`: the tasks that fill an array of the caller's.
 
 use ambfunc::internal::{
-    Borrowed, Call, KeptPlan, Vocabulary, ambgfun_call, as_inputs, check_same_device, follow_arrays,
+    Borrowed, CachedPlan, Call, ambgfun_call, as_inputs, check_same_device, follow_arrays,
 };
-use ambfunc::pipeline::{self, Outputs, Settings, Task};
+use ambfunc::pipeline::{self, Outputs, Settings, Task, TaskKind};
 use ambfunc::{Device, Error, Result};
 
 use crate::arguments::{Arguments, keywords, picked, spell};
@@ -13,7 +13,7 @@ use crate::status::invalid;
 use crate::value::Named;
 
 pub enum Plan {
-    Chain(Box<KeptPlan>, Vocabulary),
+    Chain(Box<CachedPlan>, TaskKind),
     Ambgfun(Box<Ambgfun>, Device),
 }
 
@@ -32,35 +32,30 @@ impl Ambgfun {
 
 impl Plan {
     pub fn new(task: &str, arrays: &[Borrowed<'_>], given: Named<'_>) -> Result<Self> {
-        use Vocabulary::{Caf, Cancel, Doppler, Exact, Framing, RangeDoppler, Snapshots};
-
-        let (task, vocabularies, own): (_, &[_], &[_]) = match task {
-            "caf" => (Task::Caf, &[Caf, Framing], &[]),
-            "snapshots" => (Task::Snapshots, &[Snapshots, Framing], &[]),
-            "exact" => (Task::Exact, &[Exact], &[]),
-            "cancel" => (Task::Cancel, &[Cancel], &[]),
-            "doppler" => (Task::Doppler, &[Doppler], &[]),
-            "range_doppler" => {
-                (Task::RangeDoppler { replica: None }, &[RangeDoppler], &["replica"])
-            }
+        let (task, own): (_, &[_]) = match task {
+            "caf" => (Task::Caf, &[]),
+            "snapshots" => (Task::Snapshots, &[]),
+            "exact" => (Task::Exact, &[]),
+            "cancel" => (Task::Cancel, &[]),
+            "doppler" => (Task::Doppler, &[]),
+            "range_doppler" => (Task::RangeDoppler { replica: None }, &["replica"]),
             "ambgfun" => return Self::ambgfun(arrays, given),
             other => return Err(invalid(format!("\"{other}\" is no task of a plan"))),
         };
-        let vocabulary = vocabularies[0];
-        let arguments = Arguments::sort(given, keywords(vocabularies), own)?;
+        let arguments = Arguments::sort(given, keywords(task.kind()), own)?;
         let task = match arguments.array("replica")? {
             Some(pulse) => Task::RangeDoppler { replica: Some(pulse.input()?) },
             None => task,
         };
         let plan = arguments.overlay(Settings::default()).and_then(|settings| {
             let settings = follow_arrays(settings, arrays);
-            KeptPlan::new(task, &settings, Outputs::default(), &as_inputs(arrays)?)
+            CachedPlan::new(task, &settings, Outputs::default(), &as_inputs(arrays)?)
         });
-        Ok(Self::Chain(Box::new(plan.map_err(in_words_of(vocabulary))?), vocabulary))
+        Ok(Self::Chain(Box::new(plan.map_err(in_words_of(task.kind()))?), task.kind()))
     }
 
     fn ambgfun(signals: &[Borrowed<'_>], given: Named<'_>) -> Result<Self> {
-        let known = keywords(&[]).chain(picked(&["sample_rate"]));
+        let known = picked(&["sample_rate", "device", "precision"]);
         let arguments = Arguments::sort(given, known, &["cut", "cut_value"])?;
         let ambgfun = Ambgfun {
             settings: follow_arrays(arguments.overlay(Settings::default())?, signals),
@@ -73,9 +68,9 @@ impl Plan {
 
     pub fn result(&self, arrays: &[Borrowed<'_>]) -> Result<Array> {
         let (element, shape) = match self {
-            Self::Chain(plan, vocabulary) => {
+            Self::Chain(plan, task) => {
                 let shape = plan.shape_for(&as_inputs(arrays)?);
-                (plan.element(), shape.map_err(in_words_of(*vocabulary))?)
+                (plan.element(), shape.map_err(in_words_of(*task))?)
             }
             Self::Ambgfun(ambgfun, _) => {
                 let call = ambgfun.call(arrays)?;
@@ -94,9 +89,9 @@ impl Plan {
         check_same_device(self.device(), arrays.iter().chain([&result]))?;
         let cells = result.output(arrays)?;
         match self {
-            Self::Chain(plan, vocabulary) => {
+            Self::Chain(plan, task) => {
                 let results = plan.run_into(&as_inputs(arrays)?, cells);
-                Ok(Some(results.map_err(in_words_of(*vocabulary))?.report))
+                Ok(Some(results.map_err(in_words_of(*task))?.report))
             }
             Self::Ambgfun(ambgfun, device) => {
                 ambgfun.call(arrays)?.run_into(device, cells).map(|()| None)
@@ -112,10 +107,10 @@ impl Plan {
     ) -> Result<Report> {
         let mut report = Report::default();
         match self {
-            Self::Chain(plan, vocabulary) => {
+            Self::Chain(plan, task) => {
                 plan.info().map(|info| report.map_info(info)).transpose()?;
-                summary.inspect(|summary| report.summary(summary, *vocabulary));
-                plan.unused_samples().inspect(|warning| report.pass_on(warning, *vocabulary));
+                summary.inspect(|summary| report.summary(summary, *task));
+                plan.unused_samples().inspect(|warning| report.pass_on(warning, *task));
             }
             Self::Ambgfun(ambgfun, device) => {
                 report.axes(&ambgfun.call(arrays)?.axes())?;
@@ -134,6 +129,6 @@ impl Plan {
 }
 
 /// Cancellation has shorter names for its settings.
-fn in_words_of(vocabulary: Vocabulary) -> impl Fn(Error) -> Error {
-    move |error| Error::new(error.kind(), error.spelled(spell(vocabulary)))
+fn in_words_of(task: TaskKind) -> impl Fn(Error) -> Error {
+    move |error| Error::new(error.kind(), error.spelled(spell(task)))
 }

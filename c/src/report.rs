@@ -2,30 +2,14 @@
 
 use std::ffi::{CString, c_char};
 
-use ambfunc::internal::{self, Vocabulary};
+use ambfunc::internal;
 use ambfunc::ndarray::Array1;
-use ambfunc::pipeline::{self, MapInfo, Target, Warning};
+use ambfunc::pipeline::{self, MapInfo, Target, TaskKind, Warning};
 use ambfunc::{AnyArray, Order, Result};
 
 use crate::arguments::spell;
 use crate::array::Array;
 use crate::value::{Value, c_string};
-
-type Column = fn(&Target) -> Option<f64>;
-
-const TARGET_COLUMNS: [(&str, Column); 11] = [
-    ("target_frame", |target| Some(target.frame as f64)),
-    ("target_row", |target| Some(target.row as f64)),
-    ("target_col", |target| Some(target.col as f64)),
-    ("target_snr_db", |target| Some(target.snr_db)),
-    ("target_time_s", |target| target.time_s),
-    ("target_range_m", |target| target.range_m),
-    ("target_doppler_hz", |target| target.doppler_hz),
-    ("target_range_rate_mps", |target| target.range_rate_mps),
-    ("target_mid_time_s", |target| target.mid_time_s),
-    ("target_power_db", |target| Some(target.power_db)),
-    ("target_noise_db", |target| target.noise_db),
-];
 
 /// C sees the first two fields.
 #[derive(Default)]
@@ -91,13 +75,16 @@ impl Report {
 
     /// A vector for each column, with NaN for what is not known.
     pub fn targets(&mut self, targets: &[Target]) -> Result<()> {
-        TARGET_COLUMNS.iter().try_for_each(|(name, column)| {
-            let cells = targets.iter().map(|target| column(target).unwrap_or(f64::NAN));
-            self.array(name, AnyArray::from(&Array1::from_iter(cells)))
+        Target::COLUMNS.iter().try_for_each(|column| {
+            let cells = targets.iter().map(|target| (column.of)(target).unwrap_or(f64::NAN));
+            self.array(
+                &format!("target_{}", column.name),
+                AnyArray::from(&Array1::from_iter(cells)),
+            )
         })
     }
 
-    pub fn summary(&mut self, summary: &pipeline::Report, vocabulary: Vocabulary) {
+    pub fn summary(&mut self, summary: &pipeline::Report, task: TaskKind) {
         self.text("device", &summary.device);
         self.number("frames", summary.frames as f64);
         self.number("offset", summary.offset.map(|samples| samples as f64));
@@ -105,12 +92,12 @@ impl Report {
         if let Some(check) = summary.check.filter(|check| !check.passed) {
             self.warn("failed-check", &check.to_string());
         }
-        summary.warnings.iter().for_each(|warning| self.pass_on(warning, vocabulary));
+        summary.warnings.iter().for_each(|warning| self.pass_on(warning, task));
     }
 
-    pub fn pass_on(&mut self, warning: &Warning, vocabulary: Vocabulary) {
+    pub fn pass_on(&mut self, warning: &Warning, task: TaskKind) {
         let kind = serde_json::json!(warning.kind);
-        self.warn(kind.as_str().expect("a kind is a name"), &warning.spelled(spell(vocabulary)));
+        self.warn(kind.as_str().expect("a kind is a name"), &warning.spelled(spell(task)));
     }
 
     pub fn warn(&mut self, kind: &str, message: &str) {

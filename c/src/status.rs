@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ambfunc::internal::{self, Vocabulary};
+use ambfunc::internal;
+use ambfunc::pipeline::TaskKind;
 use ambfunc::{Device, Error, ErrorKind, Result};
 
 use crate::arguments::spell;
@@ -30,7 +31,7 @@ pub fn guarded(work: impl FnOnce() -> Result<()>) -> c_int {
     internal::open_gpus_by(open_in_default_stream);
     let (status, text) = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(())) => return OK,
-        Ok(Err(error)) => (status_of(error.kind()), error.spelled(spell(Vocabulary::Running))),
+        Ok(Err(error)) => (status_of(error.kind()), error.spelled(spell(TaskKind::Caf))),
         Err(panic) => {
             let formatted = panic.downcast_ref::<String>().map(String::as_str);
             let cause = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();

@@ -185,5 +185,5 @@ def lend_as(array: Array, dtype: str) -> Lent:
 
 
 def as_pages(maps: list[NDArray[Any]]) -> NDArray[Any]:
-    """Column-major maps, one after the other on a third axis."""
+    """Column-major maps, one after the other on a last axis."""
     return np.stack([page.T for page in maps]).T

@@ -5,33 +5,34 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ambfunc import _keywords, _native
+from ambfunc import _keyword_types as types
+from ambfunc import _native
 from ambfunc._arrays import Array, Loan, lend_dense
-from ambfunc._keywords import count, encode, fields, given
+from ambfunc._keywords import RealValues, count, encode, given
 from ambfunc._plans import Plan, plan_doppler, plan_exact, plan_range_doppler, planned
 from ambfunc._reports import as_table
 
 
-def caf(reference: Array, surveillance: Array, **keywords: Unpack[_keywords.Streamed]) -> Array:
+def caf(reference: Array, surveillance: Array, **keywords: Unpack[types.Caf]) -> Array:
     """The range-Doppler map of two signals: nfft × ncell.
 
     Many maps come on a third axis: from two matrices of samples × frames, or from long signals
-    with `frames`.
+    with `frames`. A surveillance matrix beside a vector reference gives a map for each channel.
     """
     signals = [reference, surveillance]
-    return planned("caf", signals, given(keywords, fields("caf", "framing")))(*signals)
+    return planned("caf", signals, given("Caf", keywords))(*signals)
 
 
 def snapshots(
-    reference: Array, surveillance: Array, **keywords: Unpack[_keywords.Snapshots]
+    reference: Array, surveillance: Array, **keywords: Unpack[types.Snapshots]
 ) -> Array:
     """The snapshot matrix that `caf` transforms: a row for each block, a column for each lag."""
     signals = [reference, surveillance]
-    return planned("snapshots", signals, given(keywords, fields("snapshots", "framing")))(*signals)
+    return planned("snapshots", signals, given("Snapshots", keywords))(*signals)
 
 
 def range_doppler(
-    echo: Array, replica: Array = None, **keywords: Unpack[_keywords.RangeDoppler]
+    echo: Array, replica: Array = None, **keywords: Unpack[types.RangeDoppler]
 ) -> Array:
     """Range × Doppler, from samples × pulses. Without a `replica` the radar is FMCW."""
     return plan_range_doppler(echo, replica, **keywords)(echo)
@@ -43,7 +44,7 @@ def exact(
     *,
     sample_rate: float,
     doppler_hz: Array,
-    **keywords: Unpack[_keywords.Exact],
+    **keywords: Unpack[types.Exact],
 ) -> Array:
     """The CAF over the whole reference, with a row for each of the shifts `doppler_hz`."""
     signals = [reference, surveillance]
@@ -52,17 +53,17 @@ def exact(
     )
 
 
-def doppler(snapshots: Array, **keywords: Unpack[_keywords.Doppler]) -> Array:
+def doppler(snapshots: Array, **keywords: Unpack[types.Doppler]) -> Array:
     """MATLAB's `fftshift(fft(snap_shot, 2^nextpow2(Nblock), 1), 1)`, for a matrix or its pages."""
     return plan_doppler(snapshots, **keywords)(snapshots)
 
 
 def cancel(
-    reference: Array, surveillance: Array, *, taps: int, **keywords: Unpack[_keywords.Cancel]
+    reference: Array, surveillance: Array, *, taps: int, **keywords: Unpack[types.Cancel]
 ) -> Array:
     """The surveillance signal without its least-squares fit by `taps` copies of the reference."""
     signals = [reference, surveillance]
-    return planned("cancel", signals, given({"taps": taps, **keywords}, fields("cancel")))(*signals)
+    return planned("cancel", signals, given("Cancel", {"taps": taps, **keywords}))(*signals)
 
 
 def detect(
@@ -71,7 +72,7 @@ def detect(
     plan: Plan | None = None,
     mask: NDArray[np.bool_] | None = None,
     threshold: NDArray[np.floating] | None = None,
-    **keywords: Unpack[_keywords.Detect],
+    **keywords: Unpack[types.Detect],
 ) -> NDArray[np.void]:
     """The targets that CFAR finds in a map or its pages: by frame, the strongest first.
 
@@ -83,7 +84,7 @@ def detect(
     for name, array in filled.items():
         if array is not None and np.shape(array) != (shape := tuple(np.shape(map))):
             raise ValueError(f"the {name}'s shape is {np.shape(array)}, but the map's is {shape}")
-    settings = given(keywords, fields("detect", also=("values", "doppler_dim", "start", "hop")))
+    settings = given("Detect", keywords)
     start, hop = (count(name, settings.pop(name, None)) for name in ("start", "hop"))
     native = plan._native if plan else None
     with Loan() as loan:
@@ -102,7 +103,7 @@ def compare(
     want: ArrayLike,
     *,
     tol: float | None = None,
-    values: _keywords.RealValues | None = None,
+    values: RealValues | None = None,
 ) -> _native.Comparison:
     """Whether two arrays match within a relative L2 error, and if not, why.
 

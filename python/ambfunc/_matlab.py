@@ -5,19 +5,20 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ambfunc import _keywords, _native
+from ambfunc import _keyword_types as types
+from ambfunc import _native
 from ambfunc._arrays import Array, Lent, Loan, gpu_library, lend_dense, refuse_masked
-from ambfunc._keywords import count, encode, fields, given
+from ambfunc._keywords import count, encode, given
 
 
 def fft(
     x: ArrayLike,
     n: int | None = None,
     dim: int | None = None,
-    **keywords: Unpack[_keywords.Running],
+    **keywords: Unpack[types.Running],
 ) -> NDArray[Any]:
     """MATLAB's `fft(x, n, dim)`. By default `dim` is the first whose length is not 1."""
-    settings = encode(given(keywords, fields()))
+    settings = encode(given("Running", keywords))
     return _native.fft(lend_dense(x), count("n", n), count("dim", dim), False, False, settings)
 
 
@@ -27,10 +28,10 @@ def ifft(
     dim: int | None = None,
     *,
     symmetric: bool | None = False,
-    **keywords: Unpack[_keywords.Running],
+    **keywords: Unpack[types.Running],
 ) -> NDArray[Any]:
     """MATLAB's `ifft(x, n, dim)`. `symmetric` mirrors the first half, for a real result."""
-    settings = encode(given(keywords, fields()))
+    settings = encode(given("Running", keywords))
     return _native.fft(
         lend_dense(x), count("n", n), count("dim", dim), True, symmetric or False, settings
     )
@@ -51,7 +52,7 @@ def xcorr(
     y: ArrayLike | None = None,
     maxlag: int | None = None,
     scale: Literal["none", "biased", "unbiased", "normalized", "coeff"] | None = None,
-    **keywords: Unpack[_keywords.Running],
+    **keywords: Unpack[types.Running],
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """MATLAB's `[r, lags]`: r(m) is the sum of x(n+m)·conj(y(n)), for m within ±maxlag.
 
@@ -60,7 +61,7 @@ def xcorr(
     # MATLAB would read xcorr(x, 50) as a maxlag.
     if y is not None and np.ndim(y) == 0:
         raise TypeError(f"y is {y!r}, but must be a vector: give maxlag and scale by name")
-    settings = encode(given(keywords, fields()))
+    settings = encode(given("Running", keywords))
     second = None if y is None else lend_dense(y)
     r, axes = _native.xcorr(lend_dense(x), second, count("maxlag", maxlag), scale, settings)
     return r, dict(axes)["lag"]
@@ -74,7 +75,7 @@ def window(
     precision: Literal["single", "double"] | None = None,
 ) -> NDArray[Any]:
     """One of MATLAB's windows as an n×1 column, by a name such as `hann` or `kaiser,5`."""
-    settings = encode(given({"precision": precision}, fields()))
+    settings = encode(given("Running", {"precision": precision}))
     return _native.window(name, count("n", n), periodic or False, settings)
 
 
@@ -85,14 +86,14 @@ def ambgfun(
     sample_rate: float,
     cut: Literal["delay", "doppler"] | None = None,
     cut_value: ArrayLike | None = None,
-    **keywords: Unpack[_keywords.Running],
+    **keywords: Unpack[types.Running],
 ) -> tuple[Array, NDArray[np.float64], NDArray[np.float64]]:
     """MATLAB's `[afmag, delay, doppler]`: Doppler shifts in hertz down, and delays across.
 
     Each `cut_value` gives a column or a row. If `y` is `x` delayed by d and shifted by f, the
     surface peaks at (-d, -f), and the Doppler cut at f peaks at d.
     """
-    settings = encode(given(keywords, fields()) | {"sample_rate": sample_rate})
+    settings = encode(given("Running", keywords) | {"sample_rate": sample_rate})
     places = None if cut_value is None else cut_places(cut_value)
     results = []
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 __all__ = [
     "Comparison",
+    "Job",
     "Live",
     "Plan",
     "Recording",
-    "SharedJob",
     "absolute_name",
     "ambgfun",
     "compare",
@@ -29,7 +29,7 @@ __all__ = [
 
 _Lent: TypeAlias = tuple[object, int | None]
 _Axes: TypeAlias = list[tuple[str, NDArray[np.float64]]]
-_Targets: TypeAlias = list[tuple[Any, ...]]
+_Targets: TypeAlias = list[tuple[str, bool, list[float]]]
 _Frames: TypeAlias = list[tuple[int, NDArray[Any] | None, _Targets, list[float]]]
 _Description: TypeAlias = tuple[_Axes, str]
 
@@ -46,7 +46,7 @@ class Comparison:
 @final
 class Live:
     is_double: bool
-    def __new__(cls, fields: str, is_radar: bool, maps: bool, targets: bool) -> Self: ...
+    def __new__(cls, fields: str, call: str, channels: int, maps: bool, targets: bool) -> Self: ...
     def describe(self) -> _Description: ...
     def push(self, chunks: list[_Lent]) -> tuple[_Frames, list[str]]: ...
 
@@ -84,21 +84,21 @@ class Recording:
     def read(self, start: int, count: int | None) -> NDArray[Any]: ...
 
 @final
-class SharedJob:
+class Job:
     dtype: str
-    shape: tuple[int, int, int]
+    shape: list[int]
     warnings: list[str]
     def __new__(
         cls,
+        call: str,
         recordings: list[Recording],
-        channels: tuple[int, int] | None,
+        channels: Sequence[int] | None,
         fields: str,
+        replica: _Lent | None,
         detects: bool,
     ) -> Self: ...
     def axes(self) -> _Axes: ...
-    def run(
-        self, recordings: list[Recording], first: int, end: int
-    ) -> tuple[list[NDArray[Any]], _Targets, list[str]]: ...
+    def run(self, first: int, end: int) -> tuple[list[NDArray[Any]], _Targets, list[str]]: ...
 
 def absolute_name(name: str | os.PathLike[str]) -> str: ...
 def ambgfun(
@@ -121,9 +121,9 @@ def fft(
     x: _Lent, n: int | None, dim: int | None, is_inverse: bool, is_symmetric: bool, fields: str
 ) -> NDArray[Any]: ...
 def free_plans() -> int: ...
-def keywords(vocabulary: str) -> list[tuple[str, str]]: ...
+def keywords(task: str) -> list[tuple[str, str, str, str]]: ...
 def radar(
-    recordings: list[Recording], channels: tuple[int, int] | None, fields: str, maps: bool
+    recordings: list[Recording], channels: Sequence[int] | None, fields: str, maps: bool
 ) -> tuple[_Frames, _Description, list[str]]: ...
 def read(
     name: str | os.PathLike[str],

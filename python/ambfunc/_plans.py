@@ -8,9 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ambfunc import _keywords, _native
+from ambfunc import _keyword_types as types
+from ambfunc import _native
 from ambfunc._arrays import Array, Loan, host_copy
-from ambfunc._keywords import encode, fields, given, without_align
+from ambfunc._keywords import encode, given
 from ambfunc._reports import warn
 
 # What a forked child inherits may be in the middle of a run, so it is neither used nor freed.
@@ -96,24 +97,22 @@ def planned(
     return plan
 
 
-def plan_caf(reference: Array, surveillance: Array, **keywords: Unpack[_keywords.Planned]) -> Plan:
+def plan_caf(reference: Array, surveillance: Array, **keywords: Unpack[types.PlannedCaf]) -> Plan:
     """A plan for `caf` on signals of this length, type and place. Their samples are not read."""
-    settings = given(keywords, without_align(fields("caf", "framing")))
-    if "hop" in settings and "frames" not in settings:
-        raise TypeError("plan_caf takes 'hop' only with 'frames'")
+    settings = given("PlannedCaf", keywords)
     return planned("caf", [reference, surveillance], settings)
 
 
-def plan_doppler(snapshots: Array, **keywords: Unpack[_keywords.Doppler]) -> Plan:
+def plan_doppler(snapshots: Array, **keywords: Unpack[types.Doppler]) -> Plan:
     """A plan for `doppler` on matrices of this shape, type and place. The cells are not read."""
-    return planned("doppler", [snapshots], given(keywords, fields("doppler")))
+    return planned("doppler", [snapshots], given("Doppler", keywords))
 
 
 def plan_range_doppler(
-    echo: Array, replica: Array = None, **keywords: Unpack[_keywords.RangeDoppler]
+    echo: Array, replica: Array = None, **keywords: Unpack[types.RangeDoppler]
 ) -> Plan:
     """A plan for `range_doppler` on echoes of this shape, type and place. It keeps the replica."""
-    settings = given(keywords, fields("range_doppler"))
+    settings = given("RangeDoppler", keywords)
     return planned(
         "range_doppler", [echo], settings, None if replica is None else host_copy(replica)
     )
@@ -125,10 +124,10 @@ def plan_exact(
     *,
     sample_rate: float,
     doppler_hz: Array,
-    **keywords: Unpack[_keywords.Exact],
+    **keywords: Unpack[types.Exact],
 ) -> Plan:
     """A plan for `exact` on signals of these lengths, types and place."""
     needed = {"sample_rate": sample_rate, "doppler_hz": doppler_hz}
     return planned(
-        "exact", [reference, surveillance], given({**needed, **keywords}, fields("exact"))
+        "exact", [reference, surveillance], given("Exact", {**needed, **keywords})
     )

@@ -2,20 +2,19 @@
 
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ambfunc import _keywords, _native
+from ambfunc import _keyword_types as types
+from ambfunc import _native
 from ambfunc._arrays import as_pages, lend_as, lend_dense
-from ambfunc._keywords import channel_numbers, count, encode, fields, given
+from ambfunc._keywords import channel_numbers, count, encode, given
 from ambfunc._recordings import Name, Recording
-from ambfunc._reports import as_full_table, warn
+from ambfunc._reports import as_table, warn
 
-_VOCABULARIES = ("caf", "framing", "detect")
 _SIGNAL_NAMES = ("the reference", "the surveillance signal")
 
 
@@ -52,17 +51,14 @@ class RadarResult:
 
 def _as_frames(rows: list[tuple[Any, ...]]) -> list[Frame]:
     return [
-        Frame(index, map, as_full_table(targets), *figures) for index, map, targets, figures in rows
+        Frame(index, map, as_table(targets), *figures) for index, map, targets, figures in rows
     ]
 
 
-def _picked(described: str, *vocabularies: str) -> dict[str, Any]:
-    known = {field for name in vocabularies for _, field in _native.keywords(name)}
-    return {field: value for field, value in json.loads(described).items() if field in known}
-
-
-def _caf_settings(described: str) -> dict[str, Any]:
-    return _picked(described, "caf", "framing", "running")
+def _chosen(described: str, *, of_detection: bool) -> dict[str, Any]:
+    detection = {keyword for keyword, _, group, _ in _native.keywords("caf") if group == "detect"}
+    choices = json.loads(described).items()
+    return {name: value for name, value in choices if (name in detection) == of_detection}
 
 
 def _open(
@@ -70,9 +66,7 @@ def _open(
 ) -> list[_native.Recording]:
     is_name = [isinstance(source, str | os.PathLike) for source in sources]
     if all(is_name):
-        recordings = _native.Recording.open_all(sources, format, num_channels)
-        warn(message for recording in recordings for message in recording.warnings)
-        return recordings
+        return _native.Recording.open_all(sources, format, num_channels)
     if format is not None or num_channels is not None:
         raise TypeError("format and num_channels describe files, so they need files' names")
     is_recording = [isinstance(source, Recording) for source in sources]
@@ -93,15 +87,14 @@ def radar(
     max_doppler: float,
     max_range: float,
     maps: bool = False,
-    **keywords: Unpack[_keywords.Radar],
+    **keywords: Unpack[types.Radar],
 ) -> RadarResult:
     """The targets in every frame, up to `max_doppler` hertz and `max_range` metres of extra path.
 
-    It takes two vectors, one recording with both signals, or one for each. It makes an expert's
-    choices, and any keyword overrides its own.
+    It takes two vectors, one recording with both signals, or one for each. It makes the other
+    choices itself, and any keyword overrides its choice.
     """
-    known = fields(*_VOCABULARIES, also=("format", "num_channels", "channels"))
-    settings = given({"max_doppler": max_doppler, "max_range": max_range, **keywords}, known)
+    settings = given("Radar", {"max_doppler": max_doppler, "max_range": max_range, **keywords})
     channels = channel_numbers(settings.pop("channels", None))
     recordings = _open(
         [reference] if surveillance is None else [reference, surveillance],
@@ -119,30 +112,22 @@ def radar(
         cancelled_db=np.array([frame.cancelled_db for frame in frames]),
         maps=as_pages(pages) if maps else None,
         axes=dict(axes),
-        settings=_caf_settings(described),
-        detect_settings=_picked(described, "detect"),
+        settings=_chosen(described, of_detection=False),
+        detect_settings=_chosen(described, of_detection=True),
     )
 
 
-def _live_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    known = fields(*_VOCABULARIES)
-    return given(keywords, {name: known[name] for name in known.keys() - {"align", "offset"}})
-
-
 class Live:
-    """Collects chunks of two aligned signals, and gives back results as frames fill.
+    """Collects chunks of aligned signals, and gives back results as frames fill.
 
     It computes what `caf` does with these keywords, and with `targets` also what `detect` does.
-    Threads take turns with it.
+    `channels` counts the reference too. Threads take turns with it.
     """
 
     def __init__(
-        self, *, maps: bool = True, targets: bool = False, **keywords: Unpack[_keywords.Live]
+        self, *, maps: bool = True, targets: bool = False, channels: int = 2, **keywords: Unpack[types.Live]
     ) -> None:
-        settings = _live_settings(keywords)
-        if not targets and (idle := settings.keys() & _keywords.Cfar.__optional_keys__):
-            raise TypeError(f"Live takes {min(idle)!r} only with targets=True")
-        self._native = _native.Live(encode(settings), False, maps, targets)
+        self._native = _native.Live(encode(given("Live", keywords)), "caf", channels, maps, targets)
 
     @classmethod
     def radar(
@@ -151,21 +136,23 @@ class Live:
         max_doppler: float,
         max_range: float,
         maps: bool = False,
-        **keywords: Unpack[_keywords.LiveRadar],
+        channels: int = 2,
+        **keywords: Unpack[types.LiveRadar],
     ) -> Self:
         """One that computes what `radar` does. It needs `sample_rate`."""
-        settings = _live_settings({"max_doppler": max_doppler, "max_range": max_range, **keywords})
+        settings = given("LiveRadar", {"max_doppler": max_doppler, "max_range": max_range, **keywords})
         live = cls.__new__(cls)
-        live._native = _native.Live(encode(settings), True, maps, True)
+        live._native = _native.Live(encode(settings), "radar", channels, maps, True)
         return live
 
-    def push(self, reference: ArrayLike, surveillance: ArrayLike) -> list[Frame]:
+    def push(self, reference: ArrayLike, surveillance: ArrayLike, *more: ArrayLike) -> list[Frame]:
         """Adds as many samples to each signal, and returns the frames that they complete.
 
         A chunk that is refused changes nothing.
         """
         dtype = "complex128" if self._native.is_double else "complex64"
-        rows, messages = self._native.push([lend_as(x, dtype) for x in (reference, surveillance)])
+        chunks = [lend_as(chunk, dtype) for chunk in (reference, surveillance, *more)]
+        rows, messages = self._native.push(chunks)
         warn(messages)
         return _as_frames(rows)
 
@@ -177,4 +164,4 @@ class Live:
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords with which `caf` makes the same maps. A radar's taps come with frame 0."""
-        return _caf_settings(self._native.describe()[1])
+        return _chosen(self._native.describe()[1], of_detection=False)

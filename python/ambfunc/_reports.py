@@ -3,27 +3,18 @@
 import inspect
 import warnings
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-INDICES = ("frame", "row", "col")
-FIGURES = ("snr_db", "time_s", "range_m", "doppler_hz", "range_rate_mps")
-TARGET = np.dtype([(name, "i8") for name in INDICES] + [(name, "f8") for name in FIGURES])
-FULL_TARGET = np.dtype(
-    TARGET.descr + [(name, "f8") for name in ("mid_time_s", "power_db", "noise_db")]
-)
 
-
-def as_table(targets: list[tuple[Any, ...]]) -> NDArray[np.void]:
-    """With the columns of the command's `caf`."""
-    return np.array([target[: len(INDICES + FIGURES)] for target in targets], TARGET)
-
-
-def as_full_table(targets: list[tuple[Any, ...]]) -> NDArray[np.void]:
-    """With those of its `radar`."""
-    return np.array(targets, FULL_TARGET)
+def as_table(columns: list[tuple[str, bool, list[float]]]) -> NDArray[np.void]:
+    """Targets as a structured array."""
+    dtype = [(name, "i8" if has_indices else "f8") for name, has_indices, _ in columns]
+    table = np.empty(len(columns[0][2]), dtype)
+    for name, _, figures in columns:
+        table[name] = figures
+    return table
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 //! MATLAB's `ambgfun`.
 
-use ambfunc::internal::{Vocabulary, ambgfun_call, as_inputs, check_same_device};
+use ambfunc::internal::{ambgfun_call, as_inputs, check_same_device};
+use ambfunc::pipeline::TaskKind;
 use pyo3::prelude::*;
 
 use crate::dlpack::{self, Lent};
@@ -20,7 +21,7 @@ pub fn ambgfun(
     lend_result: Bound<'_, PyAny>,
 ) -> PyResult<NamedAxes> {
     let tensors = &dlpack::borrow_all(&signals)?;
-    let as_exception = |error| exception(error, Vocabulary::Running);
+    let as_exception = |error| exception(error, TaskKind::Caf);
     let settings = settings::parse(fields, tensors).map_err(as_exception)?;
     let call = as_inputs(tensors)
         .and_then(|signals| ambgfun_call(&signals, &settings, cut.0.as_deref(), cut.1.as_deref()))

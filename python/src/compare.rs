@@ -1,6 +1,7 @@
 //! Compares two arrays, and explains a mismatch.
 
-use ambfunc::internal::{Vocabulary, compare_borrowed, with_setting_names};
+use ambfunc::internal::{compare_borrowed, with_setting_names};
+use ambfunc::pipeline::TaskKind;
 use ambfunc::{Unit, golden};
 use pyo3::prelude::*;
 
@@ -54,6 +55,6 @@ pub fn compare(
             .map_err(|error| invalid(format!("values: {error}")))?;
         let comparison =
             compare_borrowed(&tensors[0], &tensors[1], values.unwrap_or_default(), tolerance)?;
-        Ok(Comparison(with_setting_names(comparison, spell(Vocabulary::Caf))))
+        Ok(Comparison(with_setting_names(comparison, spell(TaskKind::Caf))))
     })
 }

@@ -1,6 +1,6 @@
 //! The library's errors and warnings, as a Python user reads them.
 
-use ambfunc::internal::Vocabulary;
+use ambfunc::pipeline::TaskKind;
 use ambfunc::pipeline::Warning;
 use ambfunc::{Error, ErrorKind};
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
@@ -10,10 +10,10 @@ pub fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }
 
-/// A setting as a keyword of a call with this vocabulary.
-pub fn spell(vocabulary: Vocabulary) -> impl Fn(&str, Option<&str>) -> String {
+/// A setting as a keyword of a call with this task.
+pub fn spell(task: TaskKind) -> impl Fn(&str, Option<&str>) -> String {
     move |field, value| {
-        let keyword = vocabulary.name_of(field);
+        let keyword = task.name_of(field);
         match value {
             None => keyword.into(),
             Some(number) if number.parse::<f64>().is_ok() => format!("{keyword}={number}"),
@@ -22,12 +22,12 @@ pub fn spell(vocabulary: Vocabulary) -> impl Fn(&str, Option<&str>) -> String {
     }
 }
 
-pub fn messages(warnings: &[Warning], vocabulary: Vocabulary) -> Vec<String> {
-    warnings.iter().map(|warning| warning.spelled(spell(vocabulary))).collect()
+pub fn messages(warnings: &[Warning], task: TaskKind) -> Vec<String> {
+    warnings.iter().map(|warning| warning.spelled(spell(task))).collect()
 }
 
-pub fn exception(error: Error, vocabulary: Vocabulary) -> PyErr {
-    let message = error.spelled(spell(vocabulary));
+pub fn exception(error: Error, task: TaskKind) -> PyErr {
+    let message = error.spelled(spell(task));
     match (error.kind(), error.io_kind()) {
         (ErrorKind::InvalidInput | ErrorKind::TooLarge | ErrorKind::Format, _) => {
             PyValueError::new_err(message)

@@ -16,6 +16,7 @@ mod matlab;
 mod plan;
 mod recordings;
 mod settings;
+mod targets;
 mod work;
 
 #[pyo3::pymodule]
@@ -33,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use crate::plan::{Plan, detect, free_plans};
     #[pymodule_export]
-    use crate::recordings::{Recording, SharedJob, absolute_name, read};
+    use crate::recordings::{Job, Recording, absolute_name, read};
     #[pymodule_export]
     use crate::settings::keywords;
 

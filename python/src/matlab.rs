@@ -1,7 +1,8 @@
 //! MATLAB's `fft`, `fftshift`, `xcorr` and windows, on arrays of the host.
 
-use ambfunc::internal::{self, Borrowed, Call, Dense, FftKind, Vocabulary};
+use ambfunc::internal::{self, Borrowed, Call, Dense, FftKind};
 use ambfunc::matlab::Scale;
+use ambfunc::pipeline::TaskKind;
 use ambfunc::{AnyArray, Precision, Result, Window};
 use pyo3::prelude::*;
 
@@ -87,7 +88,7 @@ pub fn window(
 
 /// Works without the GIL, and spells errors with these functions' keywords.
 fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    detached(py, work).map_err(|error| exception(error, Vocabulary::Running))
+    detached(py, work).map_err(|error| exception(error, TaskKind::Caf))
 }
 
 /// MATLAB's functions also take empty arrays.

@@ -4,17 +4,18 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ambfunc::Result;
-use ambfunc::internal::{self, Vocabulary};
+use ambfunc::internal::{self, Borrowed};
 use ambfunc::io::{self, Channel, ReadOptions};
-use ambfunc::pipeline::{Job, MapInfo, Outputs};
+use ambfunc::pipeline::{self, MapInfo, Outputs, Task, TaskKind};
 use pyo3::prelude::*;
 
 use crate::dlpack::{self, Lent};
 use crate::elements::numpy_name;
 use crate::errors::{exception, invalid, messages};
+use crate::frames::map_info;
 use crate::host_array::{HostArray, NamedAxes, named_axes};
-use crate::plan::{TargetRow, target_row};
 use crate::settings;
+use crate::targets::{OF_A_RADAR, OF_ANY_MAP, Table, table};
 use crate::work::{InTurns, released};
 
 fn read_options(format: Option<&str>, num_channels: Option<usize>) -> Result<ReadOptions> {
@@ -41,6 +42,7 @@ pub fn read(
     released(py, || {
         let mut options = read_options(format, num_channels)?;
         options.shape = shape;
+        options.check_used(&[&name])?;
         let mut warnings = Vec::new();
         let array = internal::read_and_warn(name, &options, |warning| warnings.push(warning))?;
         Ok((HostArray(array), warnings))
@@ -84,7 +86,11 @@ impl Recording {
         format: Option<&str>,
         num_channels: Option<usize>,
     ) -> PyResult<Self> {
-        released(py, || Ok(io::Recording::open(name, &read_options(format, num_channels)?)?.into()))
+        released(py, || {
+            let options = read_options(format, num_channels)?;
+            options.check_used(&[&name])?;
+            Ok(io::Recording::open(name, &options)?.into())
+        })
     }
 
     /// Opens them side by side, as pipes from one writer need.
@@ -96,7 +102,9 @@ impl Recording {
         num_channels: Option<usize>,
     ) -> PyResult<Vec<Self>> {
         released(py, || {
-            let opened = io::Recording::open_all(&names, &read_options(format, num_channels)?)?;
+            let options = read_options(format, num_channels)?;
+            options.check_used(&names)?;
+            let opened = io::Recording::open_all(&names, &options)?;
             Ok(opened.into_iter().map(Self::from).collect())
         })
     }
@@ -126,14 +134,33 @@ impl Recording {
     }
 }
 
-/// A job that is planned once. Each share of its frames is read from newly opened recordings.
+/// The channels that a `task` takes: all, or a reference and those beside it.
+pub fn channels_of(
+    task: Task<'_>,
+    recordings: &[Py<Recording>],
+    numbers: Option<&[usize]>,
+) -> Result<Vec<Channel>> {
+    let recordings: Vec<_> = recordings.iter().map(|each| each.get().recording.clone()).collect();
+    if !matches!(task, Task::RangeDoppler { .. }) {
+        return pipeline::pick_channels(&recordings, numbers);
+    }
+    let of_each = recordings.iter().flat_map(|recording| {
+        let numbers = numbers.map_or_else(|| (0..recording.channels()).collect(), <[_]>::to_vec);
+        numbers.into_iter().map(|number| recording.channel(number))
+    });
+    of_each.collect()
+}
+
+/// A job that is planned once, and computes any share of its frames.
 #[pyclass(frozen, module = "ambfunc._native")]
-pub struct SharedJob {
-    job: InTurns<internal::SharedJob>,
+pub struct Job {
+    job: InTurns<pipeline::Job>,
     info: MapInfo,
-    channels: Option<[usize; 2]>,
+    task: TaskKind,
+    last_column: &'static str,
+    /// Of all frames.
     #[pyo3(get)]
-    shape: (usize, usize, u64),
+    shape: Vec<usize>,
     #[pyo3(get)]
     dtype: Option<&'static str>,
     #[pyo3(get)]
@@ -141,39 +168,35 @@ pub struct SharedJob {
 }
 
 /// The maps or the targets of some frames, and the warnings about them.
-type Share = (Vec<HostArray>, Vec<TargetRow>, Vec<String>);
-
-pub fn channels_of(
-    recordings: &[Py<Recording>],
-    numbers: Option<[usize; 2]>,
-) -> Result<[Channel; 2]> {
-    let recordings: Vec<_> = recordings.iter().map(|each| each.get().recording.clone()).collect();
-    internal::pick_channels(&recordings, numbers)
-}
+type Share = (Vec<HostArray>, Table, Vec<String>);
 
 #[pymethods]
-impl SharedJob {
+impl Job {
     #[new]
     fn new(
         py: Python<'_>,
+        call: &str,
         recordings: Vec<Py<Recording>>,
-        channels: Option<[usize; 2]>,
+        channels: Option<Vec<usize>>,
         fields: &str,
+        replica: Option<Lent<'_>>,
         detects: bool,
     ) -> PyResult<Self> {
+        let replica = &replica.as_ref().map(dlpack::borrow).transpose()?;
         released(py, || {
+            let task = settings::task(call, replica.as_ref().map(Borrowed::input).transpose()?)?;
             let outputs = Outputs::default().map(!detects).targets(detects);
-            let [reference, surveillance] = channels_of(&recordings, channels)?;
-            let job = Job::new(&settings::parse(fields, &[])?, outputs, reference, surveillance)?;
-            let job = internal::SharedJob::new(job)?;
-            let info = job.processor().info().clone();
-            let [rows, columns] = info.axes.shape();
+            let channels = channels_of(task, &recordings, channels.as_deref())?;
+            let settings = settings::parse_for(call, fields)?;
+            let mut job = pipeline::Job::new(task, &settings, outputs, &channels)?;
+            let report = job.expected_report()?;
             Ok(Self {
-                info,
-                channels,
-                shape: (rows, columns, job.report().frames),
-                dtype: numpy_name(job.processor().map_element()),
-                warnings: messages(&job.report().warnings, Vocabulary::Caf),
+                info: map_info(job.info()).clone(),
+                task: task.kind(),
+                last_column: if call == "radar" { OF_A_RADAR } else { OF_ANY_MAP },
+                shape: [report.shape, vec![report.frames as usize]].concat(),
+                dtype: numpy_name(job.element()),
+                warnings: messages(&report.warnings, task.kind()),
                 job: InTurns::new(job),
             })
         })
@@ -184,21 +207,14 @@ impl SharedJob {
     }
 
     /// The frames from `first` up to `end`.
-    fn run(
-        &self,
-        py: Python<'_>,
-        recordings: Vec<Py<Recording>>,
-        first: u64,
-        end: u64,
-    ) -> PyResult<Share> {
-        let frames =
-            self.job.with(py, |job| job.run(&channels_of(&recordings, self.channels)?, first..end));
-        let (mut maps, mut targets, mut warnings) = Share::default();
-        for frame in frames.map_err(|error| exception(error, Vocabulary::Caf))? {
+    fn run(&self, py: Python<'_>, first: u64, end: u64) -> PyResult<Share> {
+        let frames = self.job.with(py, |job| job.frames(first..end));
+        let (mut maps, mut targets, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        for frame in frames.map_err(|error| exception(error, self.task))? {
             maps.extend(frame.map.map(HostArray));
-            targets.extend(frame.targets.iter().map(target_row));
-            warnings.extend(messages(&frame.warnings, Vocabulary::Caf));
+            targets.extend(frame.targets);
+            warnings.extend(messages(&frame.report.warnings, self.task));
         }
-        Ok((maps, targets, warnings))
+        Ok((maps, table(&targets, &self.info, self.last_column), warnings))
     }
 }

@@ -1,20 +1,53 @@
 //! Reads keywords into the pipeline's settings, which hold every default.
 
-use ambfunc::Result;
-use ambfunc::internal::{Borrowed, Keyword, Vocabulary, follow_arrays, radar_settings};
-use ambfunc::pipeline::{Processor, Settings};
+use ambfunc::internal::{Borrowed, follow_arrays};
+use ambfunc::pipeline::{Form, Keyword, MapInfo, Settings, Task, TaskKind};
+use ambfunc::{Input, Precision, Result};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::errors::invalid;
 
-/// The keywords of a vocabulary, each with the field that it sets.
+/// For each setting of a `task`: its keyword, its field, its group, and its type annotation.
 #[pyfunction]
-pub fn keywords(vocabulary: &str) -> PyResult<Vec<(&'static str, &'static str)>> {
-    let vocabulary: Vocabulary = serde_json::from_value(vocabulary.into())
+pub fn keywords(task: &str) -> PyResult<Vec<(&'static str, &'static str, String, String)>> {
+    let task: TaskKind = serde_json::from_value(task.into())
         .map_err(|error| PyValueError::new_err(error.to_string()))?;
-    Ok(vocabulary.keywords().map(|keyword| (keyword.name, keyword.field)).collect())
+    let line = |keyword: Keyword| {
+        let group = json!(keyword.group).as_str().unwrap_or_default().into();
+        (keyword.name, keyword.field, group, annotation(&keyword))
+    };
+    Ok(task.keywords().map(line).collect())
+}
+
+fn annotation(keyword: &Keyword) -> String {
+    let own = match keyword.form {
+        Form::Count(_) | Form::Whole(_) | Form::Integer(_) | Form::OneOf(_) => "int".into(),
+        Form::CountOrAll => r#"int | Literal["all"]"#.into(),
+        Form::Counts(_) => "Sequence[int]".into(),
+        Form::Pair(_) => "tuple[int, int]".into(),
+        Form::Positive(_) | Form::NotNegative(_) | Form::Real(_) => "float".into(),
+        Form::Vector(_) => "ArrayLike".into(),
+        Form::Weights => "str | ArrayLike".into(),
+        Form::Switch => "bool".into(),
+        Form::Choice(names) => format!("Literal{names:?}"),
+        Form::Text(_) => "str".into(),
+    };
+    own + if keyword.takes_auto { r#" | Literal["auto"] | None"# } else { " | None" }
+}
+
+/// The task of a call with this `name`. A radar's is the CAF.
+pub fn task<'a>(name: &str, replica: Option<Input<'a>>) -> Result<Task<'a>> {
+    Ok(match name {
+        "caf" | "radar" => Task::Caf,
+        "snapshots" => Task::Snapshots,
+        "range_doppler" => Task::RangeDoppler { replica },
+        "exact" => Task::Exact,
+        "doppler" => Task::Doppler,
+        "cancel" => Task::Cancel,
+        other => return Err(invalid(format!("{other} is no task"))),
+    })
 }
 
 /// `fields` is a JSON object. An array on a GPU decides `auto`.
@@ -22,9 +55,12 @@ pub fn parse(fields: &str, arrays: &[Borrowed<'_>]) -> Result<Settings> {
     Ok(follow_arrays(overlay(Settings::default(), fields)?, arrays))
 }
 
-/// An expert's choices, with the `fields` in place of some.
-pub fn parse_radar(fields: &str) -> Result<Settings> {
-    radar_settings(|settings| overlay(settings, fields))
+/// The same for the call with this `name`, on no arrays. A radar starts from its preset.
+pub fn parse_for(name: &str, fields: &str) -> Result<Settings> {
+    match name {
+        "radar" => overlay(Settings::radar_preset(), fields)?.require_limits(),
+        _ => parse(fields, &[]),
+    }
 }
 
 fn overlay(mut settings: Settings, fields: &str) -> Result<Settings> {
@@ -39,12 +75,11 @@ fn overlay(mut settings: Settings, fields: &str) -> Result<Settings> {
     Ok(settings)
 }
 
-/// The keywords that give another call the settings of this `processor`, as a JSON object.
-pub fn describe(processor: &Processor) -> String {
-    let chosen = &processor.info().settings;
+/// The keywords that give another call these maps, as a JSON object.
+pub fn describe(info: &MapInfo, precision: Precision) -> String {
+    let choices = info.choices().into_iter();
     let mut fields: Map<_, _> =
-        Keyword::choices(chosen).map(|(name, value)| (name.into(), value)).collect();
-    fields.extend(chosen.weights.clone().map(|weights| ("window".into(), weights.into())));
-    fields.insert("precision".into(), processor.report().precision.to_string().into());
+        choices.map(|(keyword, value)| (keyword.name.into(), value)).collect();
+    fields.insert("precision".into(), precision.to_string().into());
     Value::Object(fields).to_string()
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use ambfunc::Result;
-use ambfunc::internal::Vocabulary;
+use ambfunc::pipeline::TaskKind;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -17,7 +17,7 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Lets other Python threads run during `work`.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    detached(py, work).map_err(|error| exception(error, Vocabulary::Caf))
+    detached(py, work).map_err(|error| exception(error, TaskKind::Caf))
 }
 
 /// The same, for a caller that spells the error itself.
@@ -45,7 +45,7 @@ pub fn interruptible<T: Send>(
                     .inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
             }
             let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            outcome.map_err(|error| exception(error, Vocabulary::Caf))
+            outcome.map_err(|error| exception(error, TaskKind::Caf))
         })
     })
 }

@@ -75,6 +75,14 @@ impl<'a> Input<'a> {
         unsafe { Self::new(view) }
     }
 
+    /// Zeros of any `shape` that take no memory, to stand in for samples that have not been read.
+    pub(crate) fn of_zeros(element: ElementType, shape: &[usize]) -> Self {
+        static ZERO: [u64; 2] = [0; 2];
+        let view = on_host(element, ZERO.as_ptr().cast(), shape, &[0; super::MAX_RANK]);
+        // SAFETY: every element is `ZERO`, which is aligned for and as large as any of them.
+        unsafe { Self::new(view) }
+    }
+
     /// Element `first` of each whole group of `step` elements in a signal.
     pub(crate) fn every(self, step: usize, first: usize) -> Self {
         assert!(first < step);
@@ -155,17 +163,6 @@ impl<'a> Input<'a> {
         (follows(view.re) && follows(view.im)).then_some(Self { view, ..self })
     }
 
-    /// A signal's whole stretches of `len` samples, as columns.
-    pub(crate) fn split_into_columns(self, len: usize) -> Self {
-        let mut view = self.view;
-        for plane in [&mut view.re, &mut view.im] {
-            plane.strides[1] = plane.strides[0] * len as isize;
-        }
-        view.shape = [len, view.shape[0] / len, view.shape[2]];
-        view.rank = view.rank.max(2);
-        Self { view, ..self }
-    }
-
     /// The first page, `count` times.
     pub(crate) fn repeat_page(self, count: usize) -> Self {
         Self { view: self.view.repeat_page(count), ..self }
@@ -184,11 +181,6 @@ impl<'a> Input<'a> {
         Self { view: self.view.swap_axes(a, b), ..self }
     }
 
-    /// See [`View::windows`]. The windows may overlap.
-    pub(crate) fn windows(self, start: usize, len: usize, step: usize, count: usize) -> Self {
-        Self { view: self.view.windows(start, len, step, count), ..self }
-    }
-
     pub(crate) fn as_signals(self, name: &str) -> Result<Self> {
         Ok(Self { view: self.view.as_signals(name)?, ..self })
     }
@@ -205,7 +197,18 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Borrows part of a column without a copy, if it is stored as dense `Complex<T>`.
+    /// Signals of just this many `samples`, as samples × 1 × frames.
+    pub(crate) fn signals_of(self, samples: usize, name: &str) -> Result<Self> {
+        let signals = self.as_signals(name)?;
+        match signals.view.shape[0] {
+            given if given == samples => Ok(signals),
+            given => Err(Error::invalid(format!(
+                "the {name} has {given} samples, but the plan is for {samples}"
+            ))),
+        }
+    }
+
+    /// Part of a column in place, if it is stored just as `T` computes with it.
     #[inline]
     pub(crate) fn borrow_run<T: Float>(
         &self,
@@ -411,5 +414,10 @@ pub(super) fn dense_view(array: &AnyArray, first: *const u8) -> View {
         Order::ColumnMajor => shape.iter().take(axis).product::<usize>() as isize,
         Order::RowMajor => shape.iter().skip(axis + 1).product::<usize>() as isize,
     };
-    on_host(array.element(), first, shape, &[0, 1, 2].map(stride))
+    on_host(
+        array.element(),
+        first,
+        shape,
+        &std::array::from_fn::<_, { super::MAX_RANK }, _>(stride),
+    )
 }

@@ -1,6 +1,7 @@
 //! Element types, owned arrays, and the views through which stages read and write.
 
 mod any;
+mod axes;
 mod element;
 mod float;
 mod huge_pages;
@@ -13,6 +14,7 @@ mod tiles;
 mod view;
 
 pub use any::{AnyArray, Order};
+pub(crate) use axes::MAX_RANK;
 pub(crate) use element::with_scalar;
 pub use element::{Element, ElementType, Precision, Real, Scalar};
 pub(crate) use float::{Computed, Float, with_float};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::axes::{Axis, MAX_RANK};
 use super::{Dimensions, ElementType};
 use crate::base::error::{Error, Result};
 
@@ -52,7 +53,7 @@ pub(crate) const COLUMN_MAJOR: [usize; 3] = [0, 1, 2];
 /// The same for pages that are each row-major, and follow one another.
 pub(crate) const ROW_MAJOR_PAGES: [usize; 3] = [1, 0, 2];
 
-/// The layout of up to three axes. It borrows nothing: `Input` and `AnyOutput` add the lifetime.
+/// The layout of an array. It borrows nothing: `Input` and `AnyOutput` add the lifetime.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View {
     pub place: Place,
@@ -64,6 +65,8 @@ pub(crate) struct View {
     pub re: Plane,
     /// Meaningless for real elements.
     pub im: Plane,
+    /// The axes past the third. Stages never see any: they are merged into the pages first.
+    pub outer: [Axis; MAX_RANK - 3],
 }
 
 // SAFETY: a view is only addresses. The types that dereference them hold the borrow.
@@ -75,7 +78,7 @@ impl View {
     /// Elements whose parts lie side by side.
     pub fn interleaved(place: Place, element: ElementType, shape: Shape, plane: Plane) -> Self {
         let im = Plane { first: plane.first.wrapping_add(element.scalar.size()), ..plane };
-        Self { place, element, shape, rank: 3, re: plane, im }
+        Self { place, element, shape, rank: 3, re: plane, im, outer: [Axis::ABSENT; _] }
     }
 
     /// An array of any rank, with `strides` counted in elements.
@@ -92,7 +95,8 @@ impl View {
         let plane = Plane { first, strides: [0, 1, 2].map(stride) };
         let last_long_axis = shape.iter().rposition(|&len| len != 1);
         let rank = last_long_axis.map_or(0, |axis| axis + 1).max(shape.len().min(3));
-        Self { rank, ..Self::interleaved(place, element, [0, 1, 2].map(len), plane) }
+        let outer = [3, 4, 5].map(|axis| Axis { len: len(axis), strides: [stride(axis); 2] });
+        Self { rank, outer, ..Self::interleaved(place, element, [0, 1, 2].map(len), plane) }
     }
 
     /// Joins two real views into a complex one.
@@ -103,14 +107,19 @@ impl View {
                 re.element, im.element
             )));
         }
-        if re.shape != im.shape || re.place != im.place {
+        if (0..MAX_RANK).any(|axis| re.len_of(axis) != im.len_of(axis)) || re.place != im.place {
             return Err(Error::invalid(format!(
                 "split parts must have one shape and one device, not {} and {}",
                 re.dimensions(),
                 im.dimensions()
             )));
         }
+        let outer = |axis: usize| {
+            let strides = [re, im].map(|part| part.outer[axis].strides[0]);
+            Axis { strides, ..re.outer[axis] }
+        };
         Ok(Self {
+            outer: std::array::from_fn(outer),
             element: ElementType::complex(re.element.scalar),
             rank: re.rank.max(im.rank),
             im: im.re,

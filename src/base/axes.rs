@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::array::{COLUMN_MAJOR, ROW_MAJOR_PAGES};
+
 /// In metres a second.
 pub(crate) const SPEED_OF_LIGHT: f64 = 299_792_458.0;
 
@@ -70,6 +72,11 @@ impl Axes {
     /// Turns a pair for Doppler and the lags into one for rows and columns, or back.
     pub(crate) fn oriented<T>(&self, [first, second]: [T; 2]) -> [T; 2] {
         if self.doppler_across { [second, first] } else { [first, second] }
+    }
+
+    /// The storage order of a map with Doppler down that is column-major as the caller sees it.
+    pub(crate) fn storage(&self) -> [usize; 3] {
+        if self.doppler_across { ROW_MAJOR_PAGES } else { COLUMN_MAJOR }
     }
 
     /// The length of the column transform.

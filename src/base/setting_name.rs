@@ -18,7 +18,6 @@ macro_rules! mentions {
 }
 
 mentions! {
-    ABOVE "above",
     ALIGN "align",
     BANDWIDTH "bandwidth",
     BLOCK_LEN "block_len",
@@ -26,7 +25,6 @@ mentions! {
     CANCEL_BATCHES "cancel_batches",
     CANCEL_DOPPLER "cancel_doppler",
     CANCEL_FIRST_LAG "cancel_first_lag",
-    CANCEL_LEAD_IN "cancel_lead_in",
     CANCEL_RANGE "cancel_range",
     CANCEL_WINDOW "cancel_window",
     CARRIER "carrier",
@@ -35,6 +33,7 @@ mentions! {
     CORRELATION "correlation",
     CPI "cpi",
     CUT_VALUE "cut_value",
+    DIMS "dims",
     DOPPLER_DIM "doppler_dim",
     DOPPLER_HZ "doppler_hz",
     EDGES "edges",
@@ -42,6 +41,7 @@ mentions! {
     FIRST_LAG "first_lag",
     FORMAT "format",
     FRAMES "frames",
+    FRAME_SHAPE "frame_shape",
     GUARD "guard",
     HOP "hop",
     KEYSTONE "keystone",
@@ -60,7 +60,6 @@ mentions! {
     ORDER "order",
     PFA "pfa",
     PRECISION "precision",
-    PRF "prf",
     PULSE_LEN "pulse_len",
     RANGE_NFFT "range_nfft",
     RANGE_WINDOW "range_window",

@@ -1,17 +1,17 @@
 //! Brings a caller's arrays to a device, and refuses those of another.
 
 use super::{Backend, Device};
-use crate::array::{AnyOutput, Input, Place};
+use crate::array::Place;
 use crate::base::error::{Error, Result};
 #[cfg(feature = "cuda")]
 use crate::device::cuda::HostFed;
-use crate::device::stage::{Chunk, Inputs, Stage, Work};
+use crate::device::stage::{Chunk, Work};
 
 /// Lets work on a device's own memory take host arrays too.
 pub(crate) struct Feeder {
     place: Place,
     #[cfg(feature = "cuda")]
-    link: Option<HostFed>,
+    host_fed: Option<HostFed>,
 }
 
 impl Feeder {
@@ -19,14 +19,14 @@ impl Feeder {
         Self {
             place: device.place(),
             #[cfg(feature = "cuda")]
-            link: match device.backend() {
+            host_fed: match device.backend() {
                 Backend::Cpu => None,
                 Backend::Gpu(gpu) => Some(HostFed::new(gpu)),
             },
         }
     }
 
-    pub fn check_place(&self, place: Place) -> Result<()> {
+    fn check_place(&self, place: Place) -> Result<()> {
         if place != Place::Host && place != self.place {
             return Err(Error::invalid(
                 "an array belongs to another Device than the plan: make both from one Device, or \
@@ -36,28 +36,18 @@ impl Feeder {
         Ok(())
     }
 
-    /// Does `work` on chunks of at most `most_pages`, in order. All arrays have as many pages.
-    pub fn feed(&mut self, whole: Chunk<'_>, most_pages: usize, work: Work<'_>) -> Result<()> {
+    /// Does `work` on chunks of at most `most_frames`, in order.
+    pub fn feed(&mut self, whole: Chunk<'_>, most_frames: usize, work: Work<'_>) -> Result<()> {
         whole.views().try_for_each(|view| self.check_place(view.place))?;
         #[cfg(feature = "cuda")]
-        if let Some(link) = &mut self.link {
-            return link.feed(whole, most_pages, work);
+        if let Some(host_fed) = &mut self.host_fed {
+            return host_fed.feed(whole, most_frames, work);
         }
-        whole.for_each_part(most_pages, work)
+        whole.for_each_part(most_frames, work)
     }
-}
-
-/// One stage behind a [`Feeder`].
-pub(crate) struct Runner {
-    stage: Box<dyn Stage>,
-    feeder: Feeder,
 }
 
 impl Device {
-    pub(crate) fn runner(&self, stage: Box<dyn Stage>) -> Runner {
-        Runner { stage, feeder: Feeder::new(self) }
-    }
-
     /// How many pages of this size should lie between two stages at once.
     pub(crate) fn pages_in_chunk(&self, page_bytes: usize) -> usize {
         // A GPU wants much work in each launch. The CPU wants the pages to stay in its cache.
@@ -78,24 +68,23 @@ impl Device {
     }
 }
 
-impl Runner {
-    pub fn check_place(&self, place: Place) -> Result<()> {
-        self.feeder.check_place(place)
-    }
+/// Lets the test of one stage give it arrays on the host.
+#[cfg(test)]
+pub(crate) struct FedStage(Box<dyn super::stage::Stage>, Feeder);
 
-    /// The caller has checked the shapes within a page, and the output's type.
-    pub fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
-        let frames = output.view().shape[2];
-        if let Some(input) = inputs.iter().find(|input| input.view().shape[2] != frames) {
-            let given = input.view().shape[2];
-            return Err(Error::invalid(format!(
-                "an input has {given} frame(s), but the output has {frames}: many frames need \
-                 run_into, and an output with as many pages on its third axis"
-            )));
-        }
-        let whole = Chunk::whole(Inputs::new(inputs), Some(output));
-        self.feeder.feed(whole, usize::MAX, &mut |chunk| {
-            self.stage.run(&chunk.inputs, chunk.output.expect("an output was fed"))
+#[cfg(test)]
+impl Device {
+    pub(crate) fn runner(&self, stage: Box<dyn super::stage::Stage>) -> FedStage {
+        FedStage(stage, Feeder::new(self))
+    }
+}
+
+#[cfg(test)]
+impl FedStage {
+    pub fn run(&mut self, inputs: &[crate::Input<'_>], output: crate::AnyOutput<'_>) -> Result<()> {
+        let (frames, inputs) = (0..output.view().shape[2], super::stage::Inputs::new(inputs));
+        self.1.feed(Chunk { frames, inputs, output: Some(output) }, usize::MAX, &mut |chunk| {
+            self.0.run(&chunk.inputs, chunk.output.expect("an output was fed"))
         })
     }
 }

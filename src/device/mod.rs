@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use arrays::{DeviceArray, Foreign, PinnedArray};
-pub(crate) use feeder::{Feeder, Runner};
+pub(crate) use feeder::Feeder;
 pub use inventory::{GpuInfo, Inventory, offer_library_folders};
 pub(crate) use inventory::{count_gpus, keeps_kernels};
 pub(crate) use memory::{HostTransfer, Memory};

@@ -21,7 +21,7 @@ pub(crate) trait Stage: Send {
 /// The most arrays that one run takes from a caller.
 pub(crate) const MAX_FED_INPUTS: usize = 2;
 
-/// One or two inputs with as many pages each. It is a slice that needs no allocation.
+/// One or two inputs. It is a slice that needs no allocation.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
     inputs: [Input<'a>; MAX_FED_INPUTS],
@@ -33,15 +33,6 @@ impl<'a> Inputs<'a> {
         let len = inputs.len();
         assert!((1..=MAX_FED_INPUTS).contains(&len));
         Self { inputs: std::array::from_fn(|index| inputs[index.min(len - 1)]), len }
-    }
-
-    pub fn count_pages(&self) -> usize {
-        self.inputs[0].view().shape[2]
-    }
-
-    /// These pages of each input.
-    pub fn pages(self, pages: Range<usize>) -> Self {
-        Self { inputs: self.inputs.map(|input| input.slice(2, pages.clone())), ..self }
     }
 }
 
@@ -59,10 +50,10 @@ impl DerefMut for Inputs<'_> {
     }
 }
 
-/// Some pages of a run's arrays.
+/// Some frames of a run's arrays. In each array, every frame has as many consecutive pages.
 pub(crate) struct Chunk<'a> {
-    /// Which of the run's pages these are.
-    pub pages: Range<usize>,
+    /// Which of the run's frames these are.
+    pub frames: Range<usize>,
     pub inputs: Inputs<'a>,
     pub output: Option<AnyOutput<'a>>,
 }
@@ -71,27 +62,33 @@ pub(crate) struct Chunk<'a> {
 pub(crate) type Work<'w> = &'w mut dyn FnMut(Chunk<'_>) -> Result<()>;
 
 impl<'a> Chunk<'a> {
-    /// All pages of a run.
-    pub fn whole(inputs: Inputs<'a>, output: Option<AnyOutput<'a>>) -> Self {
-        Self { pages: 0..inputs.count_pages(), inputs, output }
-    }
-
     pub fn views(&self) -> impl Iterator<Item = &View> {
         self.inputs.iter().map(Input::view).chain(self.output.iter().map(AnyOutput::view))
     }
 
-    /// These pages of a whole run.
-    pub fn part(&mut self, pages: Range<usize>) -> Chunk<'_> {
-        Chunk {
-            inputs: self.inputs.pages(pages.clone()),
-            output: self.output.as_mut().map(|output| output.slice(2, pages.clone())),
-            pages,
-        }
+    /// The inputs of these frames of a whole run.
+    pub fn inputs_of(&self, frames: &Range<usize>) -> Inputs<'a> {
+        let part = |input: Input<'a>| input.slice(2, pages(input.view(), frames, &self.frames));
+        Inputs { inputs: self.inputs.inputs.map(part), ..self.inputs }
     }
 
-    pub fn for_each_part(mut self, most_pages: usize, work: Work<'_>) -> Result<()> {
-        chunks(self.pages.len(), most_pages).try_for_each(|pages| work(self.part(pages)))
+    /// These frames of a whole run.
+    pub fn part(&mut self, frames: Range<usize>) -> Chunk<'_> {
+        let inputs = self.inputs_of(&frames);
+        let output = self.output.as_mut();
+        let output = output.map(|all| all.slice(2, pages(all.view(), &frames, &self.frames)));
+        Chunk { frames, inputs, output }
     }
+
+    pub fn for_each_part(mut self, most_frames: usize, work: Work<'_>) -> Result<()> {
+        chunks(self.frames.len(), most_frames).try_for_each(|frames| work(self.part(frames)))
+    }
+}
+
+/// The pages of some `frames`, in an array that holds `all`.
+fn pages(array: &View, frames: &Range<usize>, all: &Range<usize>) -> Range<usize> {
+    let in_frame = array.shape[2] / all.len();
+    frames.start * in_frame..frames.end * in_frame
 }
 
 /// `0..len` in ranges of at most `step`.

@@ -40,9 +40,4 @@ impl HostCopy {
         }
         Ok(copy)
     }
-
-    /// The same cells in one vector.
-    pub fn cells_of(&mut self, array: Input<'_>) -> Result<Vec<Complex64>> {
-        Ok(self.of(array)?.into_raw_vec_and_offset().0)
-    }
 }

@@ -7,6 +7,7 @@ mod correlation;
 mod filter;
 mod host_copy;
 mod lag_sums;
+mod noise;
 #[cfg_attr(not(test), expect(dead_code, reason = "no step is made of it yet"))]
 mod pages;
 mod passes;
@@ -29,6 +30,7 @@ pub use correlation::CorrelationKind;
 pub(crate) use filter::{Filter, Filtered, Subtractor};
 pub(crate) use host_copy::HostCopy;
 pub(crate) use lag_sums::{Factors, LagSummer, LagSums, Table};
+pub(crate) use noise::noise_power;
 #[cfg(test)]
 pub(crate) use pages::Pages;
 pub(crate) use passes::{Correction, Moments, Passes, PeakAndEnergy, passes};

@@ -3,52 +3,14 @@
 use super::{Borrowed, Call};
 use crate::array::Input;
 use crate::base::error::{Error, Result};
-use crate::base::setting_name::{
-    CUT_VALUE, DOPPLER_DIM, MAX_DOPPLER, MAX_RANGE, SAMPLE_RATE, SettingName, VALUES,
-};
+use crate::base::setting_name::{CUT_VALUE, SAMPLE_RATE, SettingName};
 use crate::base::values::Unit;
 use crate::golden::{self, Comparison};
 use crate::matlab::Cut;
-use crate::pipeline::{MapInfo, Settings};
+use crate::pipeline::Settings;
 
 const CUT: SettingName = SettingName("cut");
 const TOL: SettingName = SettingName("tol");
-
-/// An expert's choices, of which `overlay` changes those that the caller has given.
-pub fn radar_settings(overlay: impl Fn(Settings) -> Result<Settings>) -> Result<Settings> {
-    let Settings { max_doppler: Some(hertz), max_range: Some(metres), .. } =
-        overlay(Settings::default())?
-    else {
-        return Err(Error::invalid(format!(
-            "a radar needs {MAX_DOPPLER} and {MAX_RANGE}, which say where to look"
-        )));
-    };
-    overlay(Settings::radar(hertz, metres))
-}
-
-/// What its plan and the settings say of a map. The unit of a real one is never guessed.
-pub fn describe_map(
-    map: &Borrowed<'_>,
-    planned: Option<&MapInfo>,
-    settings: &Settings,
-) -> Result<MapInfo> {
-    let Settings { values, doppler_dim, .. } = *settings;
-    let mut info = planned
-        .cloned()
-        .map_or_else(|| MapInfo::assumed(map.input()?, doppler_dim.unwrap_or(1)), Ok)?;
-    if doppler_dim.is_some_and(|given| given != info.axes.doppler_dim()) {
-        return Err(Error::invalid(format!("{DOPPLER_DIM} is not the map's own: leave it out")));
-    }
-    if planned.is_none() || values != Unit::Complex {
-        info.values = values;
-    }
-    if info.values == Unit::Complex && !map.element.complex {
-        return Err(Error::invalid(format!(
-            "the map is real, and nothing describes it: say by {VALUES} what its cells hold"
-        )));
-    }
-    Ok(info)
-}
 
 /// `ambgfun` of one signal or two. `cut` is `delay` or `doppler`, and lies at 0 without `places`.
 pub fn ambgfun_call<'a>(

@@ -10,6 +10,8 @@ use super::number::Number;
 use super::sealed::Sealed;
 use crate::array::{AnyArray, AnyOutput, ElementType, Precision, Real, View, checked_bytes};
 use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
+use crate::chain::{Chain, Delivery, Graph, Step};
 use crate::device::Device;
 use crate::dsp::{Columns, FftChoice, MAX_FFT_LEN};
 
@@ -167,15 +169,21 @@ impl Evaluate for FftCall<'_> {
         let result = self.result.output(zeros, self.axis);
         let columns = self.columns(lanes.view().shape);
         let inputs = [lanes.slice(0, 0..columns.rows)];
-        let mut runner = device.runner(columns.stage(device, FftChoice::Auto)?.0);
+        let (mut graph, lanes) =
+            Graph::of_shapes(columns.precision, [[columns.rows, columns.columns]]);
+        let layout = graph.output(&lanes, [columns.bins, columns.columns]);
+        let plan = move |device: &Device| Ok(columns.clone().stage(device, FftChoice::Auto)?.0);
+        let spectra = graph.add(Step::new(&lanes, layout, plan))?;
+        let mut chain =
+            Chain::new(graph.returning(spectra, Unit::Complex), device, Delivery::Direct)?;
         if self.result.element.complex {
-            return runner.run(&inputs, result);
+            return chain.run_into(&inputs, result);
         }
         let mut discarded =
             AnyArray::zeros(self.result.element, &self.result.shape, self.result.order)?;
         let imaginary = self.result.output(discarded.bytes_mut(), self.axis);
         // SAFETY: the two planes are different arrays, and nothing else uses them during the run.
-        runner.run(&inputs, unsafe {
+        chain.run_into(&inputs, unsafe {
             AnyOutput::new(View::split(*result.view(), *imaginary.view())?)
         })
     }

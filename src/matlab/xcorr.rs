@@ -15,6 +15,8 @@ use crate::array::{
     with_float,
 };
 use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
+use crate::chain::{Chain, Delivery, Graph, Step};
 use crate::device::Device;
 use crate::device::stage::chunks;
 use crate::dsp::Correlation;
@@ -214,12 +216,17 @@ impl Evaluate for XcorrCall<'_> {
         let y_norms = self.norms(&ys);
         let mut blocks =
             AnyArray::zeros(precision.complex(), &[lags, rows, columns], Order::ColumnMajor)?;
-        let mut runner = device.runner(self.blocks.stage(device)?);
+        let shapes = [ys, xs].map(|pages| [pages.view().shape[0], 1]);
+        let (mut graph, signals) = Graph::of_shapes(precision, shapes);
+        let (correlation, layout) = (self.blocks, graph.output(&signals, [rows, lags]));
+        let sums =
+            graph.add(Step::new(&signals, layout, move |device| correlation.stage(device)))?;
+        let mut chain = Chain::new(graph.returning(sums, Unit::Complex), device, Delivery::Direct)?;
         let column_bytes = (2 * self.maxlag + 1) * self.result.element.size();
 
         for (i, &x_norm) in x_norms.iter().enumerate() {
             let x = xs.slice(2, i..i + 1).repeat_page(columns);
-            runner.run(&[ys, x], AnyOutput::from(&mut blocks).swap_axes(0, 1))?;
+            chain.run_into(&[ys, x], AnyOutput::from(&mut blocks).swap_axes(0, 1))?;
             for (j, &y_norm) in y_norms.iter().enumerate() {
                 let first = (self.column_of(i) * columns + self.column_of(j)) * column_bytes;
                 self.finish(

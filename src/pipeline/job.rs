@@ -1,68 +1,98 @@
 //! Streams a recording's frames: some threads read, the caller's computes, and another hands on.
 
 use std::fmt;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use super::framing::{Ending, Framed, Framing, Next};
-use super::pace::Pace;
-use super::pipe_news::odd_pipes;
-use super::supply::Supply;
-use super::{FrameResult, Outputs, Processor, Report, Results, Settings};
-use crate::base::error::Result;
+use super::engine::{Engine, Purpose};
+use super::frames::{
+    Ending, FrameBuffer, FramePrefetcher, Framing, Next, Pace, Placed, pipe_warnings,
+};
+use super::planning::{plan_frames, require_inputs};
+use super::{MapInfo, Outputs, Report, Results, Settings, Shapes, Task};
+use crate::array::ElementType;
+use crate::base::error::{Error, Result};
 use crate::device::Device;
 use crate::io::Channel;
 
 /// While a pipe delivers nothing, a job looks this often whether it should end.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-/// A planned job over two channels of a recording. Its memory does not grow with its frames.
+/// A planned task over the channels of a recording. Its memory does not grow with its frames.
 pub struct Job {
-    pub(super) processor: Processor,
-    pub(super) framing: Framing<Channel>,
+    engine: Engine,
+    framing: Framing<Channel>,
     stop: Arc<AtomicBool>,
 }
 
 impl Job {
     /// Aligns the channels if asked, chooses the sizes, the precision and the device, and plans.
+    /// The first channel is the reference, if the task has one.
     pub fn new(
+        task: Task<'_>,
         settings: &Settings,
         outputs: Outputs,
-        reference: Channel,
-        surveillance: Channel,
+        channels: &[Channel],
     ) -> Result<Self> {
-        Self::plan(None, settings, outputs, [reference, surveillance])
+        Self::plan(None, task, settings, outputs, channels)
     }
 
     /// As [`new`](Self::new), on this `device` in place of the settings' own.
     pub fn on(
         device: &Device,
+        task: Task<'_>,
         settings: &Settings,
         outputs: Outputs,
-        reference: Channel,
-        surveillance: Channel,
+        channels: &[Channel],
     ) -> Result<Self> {
-        Self::plan(Some(device), settings, outputs, [reference, surveillance])
+        Self::plan(Some(device), task, settings, outputs, channels)
     }
 
     fn plan(
         device: Option<&Device>,
+        task: Task<'_>,
         settings: &Settings,
         outputs: Outputs,
-        channels: [Channel; 2],
+        channels: &[Channel],
     ) -> Result<Self> {
-        settings.validate()?;
-        let framed = Framed::new(settings, channels)?;
-        let processor = Processor::for_recording(device, &framed, outputs)?;
-        Ok(Self { processor, framing: framed.framing, stop: Arc::default() })
+        settings.validate(task.kind(), outputs)?;
+        require_inputs(task, channels.len())?;
+        let (engine, framing) =
+            plan_frames(device, task, settings, outputs, channels.to_vec(), Purpose::Recording)?;
+        Ok(Self { engine, framing, stop: Arc::default() })
     }
 
-    /// The planned stages, which tell the axes, the device and the sizes that were chosen.
-    pub fn processor(&self) -> &Processor {
-        &self.processor
+    /// The maps' axes and the sizes that were chosen, if the task has a map.
+    pub fn info(&self) -> Option<&MapInfo> {
+        self.engine.recipe.info.as_ref()
+    }
+
+    /// The report before any frame is read: one frame's shape, and the warnings about the files.
+    pub fn report(&self) -> Report {
+        self.engine.first_report()
+    }
+
+    /// The device that was chosen.
+    pub fn device(&self) -> &Device {
+        self.engine.device()
+    }
+
+    /// The type of the result's cells.
+    pub fn element(&self) -> ElementType {
+        self.engine.recipe.element()
+    }
+
+    /// The shapes of one frame's arrays.
+    pub fn shapes(&self) -> Shapes {
+        self.engine.recipe.shapes()
+    }
+
+    /// Whether its result has an axis of frames. Otherwise there is just one.
+    pub fn has_frames(&self) -> bool {
+        self.engine.recipe.settings.frames.is_some()
     }
 
     /// How many frames there will be, or `None` for a pipe. Alignment that moves may change it by
@@ -83,15 +113,15 @@ impl Job {
     /// Reading, computing and the sink overlap. The sink runs on a thread of its own.
     pub fn run(
         self,
-        mut sink: impl FnMut(FrameResult) -> Result<ControlFlow<()>> + Send,
+        mut sink: impl FnMut(Results) -> Result<ControlFlow<()>> + Send,
     ) -> Result<Report> {
-        let Self { mut processor, framing, stop } = self;
-        let is_pipe = framing.expected_frames().is_none();
-        let pace = Pace::of(processor.info()).filter(|_| is_pipe);
-        let channels = framing.signals().clone();
-        let supply = Supply::start(framing, &processor)?;
+        let (is_pipe, has_frames) = (self.expected_frames().is_none(), self.has_frames());
+        let pace = self.info().and_then(Pace::of).filter(|_| is_pipe);
+        let Self { mut engine, framing, stop } = self;
+        let channels = framing.signals().to_vec();
+        let frames = FramePrefetcher::start(framing, engine.device())?;
 
-        let mut report = processor.report().clone();
+        let mut report = engine.first_report();
         let (hand_on, computed) = sync_channel::<Results>(0);
         let ending = std::thread::scope(|scope| {
             let report = &mut report;
@@ -104,41 +134,74 @@ impl Job {
                 Ok(())
             })?;
             let should_end = || sinking.is_finished() || stop.load(Ordering::Relaxed);
-            let ending = compute_all(&mut processor, &supply, pace, hand_on, should_end);
+            let ending = compute_all(&mut engine, &frames, pace, hand_on, should_end);
             let sunk: Result<()> =
                 sinking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             sunk.and(ending)
         });
         if !is_pipe || matches!(ending, Ok(Some(_))) {
-            supply.close();
+            frames.close();
         }
 
-        let when_stopped =
-            || Ending { warnings: odd_pipes(&channels), unused_samples: report.unused_samples };
+        let when_stopped = || Ending { warnings: pipe_warnings(&channels), unused_samples: None };
         ending?.unwrap_or_else(when_stopped).add_to(&mut report);
-        if processor.info().settings.frames.is_some() {
-            report.shape.push(report.frames as usize);
-        }
+        report.shape.extend(has_frames.then_some(report.frames as usize));
         Ok(report)
+    }
+
+    /// The results of just these `frames` of a file, so that workers can share a recording out.
+    pub fn frames(&mut self, frames: Range<u64>) -> Result<Vec<Results>> {
+        self.require_a_file()?;
+        let mut buffer = FrameBuffer::new(&self.framing, self.engine.device())?;
+        self.engine.start_anew();
+        self.framing.seek(frames.start);
+        let mut next =
+            |index| match self.framing.next(|all, origin| buffer.fill(all.signals(), origin))? {
+                Next::Frame(placed) => compute(&mut self.engine, placed, &buffer),
+                Next::End(_) => {
+                    Err(Error::invalid(format!("the recording ends before frame {index} does")))
+                }
+            };
+        let results = frames.map(&mut next).collect();
+        self.framing.seek(0);
+        results
+    }
+
+    /// The report of all frames of a file, with what is known without reading them.
+    pub fn expected_report(&mut self) -> Result<Report> {
+        let mut report = Report { frames: self.require_a_file()?, ..self.report() };
+        self.framing.ending_after(report.frames).add_to(&mut report);
+        self.framing.seek(0);
+        Ok(report)
+    }
+
+    fn require_a_file(&self) -> Result<u64> {
+        self.expected_frames().ok_or_else(|| Error::invalid("a pipe's frames cannot be shared out"))
     }
 }
 
 impl fmt::Debug for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Job").field("processor", &self.processor).finish_non_exhaustive()
+        f.debug_struct("Job").field("info", &self.info()).finish_non_exhaustive()
     }
+}
+
+fn compute(engine: &mut Engine, frame: Placed, buffer: &FrameBuffer) -> Result<Results> {
+    let mut results = engine.run_frame(buffer.batch(frame.index, frame.origin))?;
+    results.report.warnings.splice(..0, frame.warnings);
+    Ok(results)
 }
 
 /// Returns how the recording ended, which is not known if the job ended first.
 fn compute_all(
-    processor: &mut Processor,
-    supply: &Supply,
+    engine: &mut Engine,
+    frames: &FramePrefetcher,
     mut pace: Option<Pace>,
     hand_on: SyncSender<Results>,
     should_end: impl Fn() -> bool,
 ) -> Result<Option<Ending>> {
     while !should_end() {
-        let (frame, buffer) = match supply.next(PATIENCE) {
+        let (frame, buffer) = match frames.next(PATIENCE) {
             None => continue,
             Some(Ok((Next::Frame(frame), buffer))) => (frame, buffer),
             Some(Ok((Next::End(ending), _))) => return Ok(Some(ending)),
@@ -146,21 +209,17 @@ fn compute_all(
             Some(Err(_)) if should_end() => break,
             Some(Err(error)) => return Err(error),
         };
-        let started = Instant::now();
-        let origin = Some(frame.origin);
-        let mut results =
-            processor.compute(buffer.signals(), buffer.twins(), frame.index, origin, None)?;
+        let (started, index) = (Instant::now(), frame.index);
+        let mut results = compute(engine, frame, &buffer)?;
         // A full report has waited for the device.
-        supply.give_back(buffer);
+        frames.give_back(buffer);
 
-        let warnings = &mut results.report.warnings;
-        warnings.splice(..0, frame.warnings);
-        warnings.extend(pace.as_mut().and_then(|pace| pace.warning(frame.index)));
+        results.report.warnings.extend(pace.as_mut().and_then(|pace| pace.warning(index)));
         if hand_on.send(results).is_err() {
             break;
         }
         // The first frame may have compiled kernels.
-        if let Some(pace) = pace.as_mut().filter(|_| frame.index > 0) {
+        if let Some(pace) = pace.as_mut().filter(|_| index > 0) {
             pace.count(started.elapsed().as_secs_f64());
         }
     }

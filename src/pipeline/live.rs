@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-use super::screen::{Origin, Provenance, SIGNAL_NAMES, refuse_non_finite};
-use super::{FrameResult, Frames, MapInfo, Outputs, Processor, Settings};
+use super::engine::{Engine, Purpose};
+use super::frames::{Batch, EndlessSignal, Origin, signal_name};
+use super::planning::{plan_frames, require_inputs};
+use super::results::refuse_non_finite;
+use super::{Frames, MapInfo, OnNan, Outputs, Report, Results, Settings, Task};
 use crate::array::{AnyArray, ElementType, Input, Order, Place, Scaling};
 use crate::base::error::{Error, Result};
 use crate::device::Device;
@@ -12,119 +15,139 @@ use crate::device::Device;
 ///
 /// ```
 /// use ambfunc::num_complex::Complex;
-/// use ambfunc::pipeline::{Live, Outputs, Settings};
+/// use ambfunc::pipeline::{Live, Outputs, Settings, Task};
 /// use ambfunc::{Element, Input};
 ///
 /// let settings = Settings::default().nblock(16).block_len(64);
-/// let mut live = Live::new(&settings, Outputs::default(), Complex::<u8>::TYPE)?;
+/// let mut live = Live::new(Task::Caf, &settings, Outputs::default(), Complex::<u8>::TYPE, 2)?;
 ///
 /// let from_the_radio = vec![Complex::new(200u8, 100); 700];
 /// let chunk = Input::from(&from_the_radio).scaled(1.0 / 127.5, 127.5);
-/// assert_eq!(live.push(chunk, chunk)?.len(), 0);
-/// assert_eq!(live.push(chunk, chunk)?.len(), 1);
+/// assert_eq!(live.push(&[chunk, chunk])?.len(), 0);
+/// assert_eq!(live.push(&[chunk, chunk])?.len(), 1);
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
 pub struct Live {
-    processor: Processor,
-    /// The lead-in and the frame so far of each signal, in the radio's own sample type.
-    frames: [AnyArray; 2],
+    engine: Engine,
+    report: Report,
+    names: Vec<String>,
+    /// Where frame 0 lies, and the samples of a frame.
+    first: Origin,
+    frame_len: usize,
+    longest_lead_in: usize,
+    /// The lead-in and the frame so far of each channel, in the radio's own sample type.
+    frames: Vec<AnyArray>,
     filled: usize,
     /// Samples to drop before the next lead-in starts.
     skipped: u64,
-    longest_lead_in: u64,
     pushed: u64,
-    scalings: Option<[Scaling; 2]>,
+    scalings: Option<Vec<Scaling>>,
 }
 
 impl Live {
-    /// For two signals whose samples are of type `element`. Missing sizes are the standard ones.
+    /// For this many `channels`, whose samples are of type `element`. The first is the reference,
+    /// if the task has one. Missing sizes of a CAF are the standard ones.
     ///
-    /// It follows the settings' `start`, `hop` and `frames`. The signals have to be aligned
+    /// It follows the settings' `start`, `hop` and `frames`. The channels have to be aligned
     /// already.
-    pub fn new(settings: &Settings, outputs: Outputs, element: ElementType) -> Result<Self> {
-        Self::plan(None, settings, outputs, element)
+    pub fn new(
+        task: Task<'_>,
+        settings: &Settings,
+        outputs: Outputs,
+        element: ElementType,
+        channels: usize,
+    ) -> Result<Self> {
+        Self::plan(None, task, settings, outputs, element, channels)
     }
 
     /// As [`new`](Self::new), on this `device` in place of the settings' own.
     pub fn on(
         device: &Device,
+        task: Task<'_>,
         settings: &Settings,
         outputs: Outputs,
         element: ElementType,
+        channels: usize,
     ) -> Result<Self> {
-        Self::plan(Some(device), settings, outputs, element)
+        Self::plan(Some(device), task, settings, outputs, element, channels)
     }
 
     fn plan(
         device: Option<&Device>,
+        task: Task<'_>,
         settings: &Settings,
         outputs: Outputs,
         element: ElementType,
+        channels: usize,
     ) -> Result<Self> {
-        if settings.align || settings.offset.is_some() {
+        settings.validate(task.kind(), outputs)?;
+        require_inputs(task, channels)?;
+        if settings.align.is_on() || settings.offset.is_some() {
             return Err(Error::invalid(
                 "a live job does not align its signals: drop samples from the earlier one first",
             ));
         }
         let streamed = settings.clone().frames(settings.frames.unwrap_or(Frames::All));
-        let processor = Processor::for_arrays(
-            device,
-            &streamed,
-            outputs,
-            None,
-            [element; 2],
-            Provenance::Arrays,
-        )?;
-        let len = processor.lead_in() + processor.frame_len();
-        let frame = || AnyArray::zeros(element, &[len], Order::ColumnMajor);
-        let longest_lead_in = processor.lead_in() as u64;
+        let names: Vec<_> =
+            (0..channels).map(|index| signal_name(task.kind(), index, channels)).collect();
+        let signals =
+            names.iter().map(|name| EndlessSignal { name: name.clone(), element }).collect();
+        let (engine, framing) =
+            plan_frames(device, task, &streamed, outputs, signals, Purpose::Live)?;
+
+        let (frame_len, longest_lead_in) = (framing.cut().lens[0], framing.lead_in);
+        let frame =
+            |_| AnyArray::zeros(element, &[longest_lead_in + frame_len], Order::ColumnMajor);
         Ok(Self {
-            frames: [frame()?, frame()?],
-            processor,
-            filled: 0,
-            skipped: settings.start.saturating_sub(longest_lead_in),
+            report: engine.first_report(),
+            engine,
+            names,
+            first: framing.origin(),
+            frame_len,
             longest_lead_in,
+            frames: (0..channels).map(frame).collect::<Result<_>>()?,
+            filled: 0,
+            skipped: settings.start.saturating_sub(longest_lead_in as u64),
             pushed: 0,
             scalings: None,
         })
     }
 
-    /// The planned stages, which tell the axes and the summary so far.
-    pub fn processor(&self) -> &Processor {
-        &self.processor
+    /// The maps' axes and the sizes that were chosen, if the task has a map. Clutter taps that are
+    /// `auto` are chosen when the first frame has come.
+    pub fn info(&self) -> Option<&MapInfo> {
+        self.engine.recipe.info.as_ref()
     }
 
-    /// Adds as many samples to each signal, and processes every frame that they complete.
+    /// The summary of the frames so far.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The device that was chosen.
+    pub fn device(&self) -> &Device {
+        self.engine.device()
+    }
+
+    /// Adds as many samples to each channel, and processes every frame that they complete.
     ///
-    /// A chunk that is refused for its type, its length or a NaN changes nothing. A job of
-    /// [`Settings::radar`] takes the NaN, and skips its frame. After an error of the device, start
-    /// anew.
-    pub fn push<'a>(
-        &mut self,
-        reference: impl Into<Input<'a>>,
-        surveillance: impl Into<Input<'a>>,
-    ) -> Result<Vec<FrameResult>> {
-        self.push_erased([
-            reference.into().as_signals("reference")?,
-            surveillance.into().as_signals("surveillance signal")?,
-        ])
-    }
-
-    fn push_erased(&mut self, chunks: [Input<'_>; 2]) -> Result<Vec<FrameResult>> {
-        self.accept(chunks)?;
+    /// Chunks that are refused for their type, their length or a NaN change nothing. With
+    /// [`OnNan::Skip`] a NaN is taken, and its frame is skipped. After an error of the device,
+    /// start anew.
+    pub fn push(&mut self, chunks: &[Input<'_>]) -> Result<Vec<Results>> {
+        let chunks = self.accept(chunks)?;
         let len = chunks[0].view().shape[0];
         let size = self.frames[0].element().size();
-        let wanted = self.processor.info().settings.frames;
+        let wanted = self.engine.recipe.settings.frames;
 
         let mut results = Vec::new();
         let mut used = 0;
-        while used < len && wanted != Some(Frames::Count(self.processor.report().frames)) {
+        while used < len && wanted != Some(Frames::Count(self.report.frames)) {
             let dropped = self.skipped.min((len - used) as u64);
             self.skipped -= dropped;
             used += dropped as usize;
 
-            let lead_in = self.next_start().min(self.longest_lead_in) as usize;
-            let needed = lead_in + self.processor.frame_len();
+            let needed = self.next().lead_in(self.longest_lead_in) + self.frame_len;
             let count = (len - used).min(needed - self.filled);
             for (chunk, frame) in chunks.iter().zip(&mut self.frames) {
                 let room = &mut frame.bytes_mut()[self.filled * size..][..count * size];
@@ -140,10 +163,12 @@ impl Live {
     }
 
     /// Counts the chunks in, or refuses them before anything has changed.
-    fn accept(&mut self, chunks: [Input<'_>; 2]) -> Result<()> {
-        let len = chunks[0].view().shape[0];
-        let element = self.frames[0].element();
-        let scalings = chunks.map(|chunk| chunk.scaling);
+    fn accept<'a>(&mut self, chunks: &[Input<'a>]) -> Result<Vec<Input<'a>>> {
+        let chunks: Vec<_> =
+            chunks.iter().map(|chunk| chunk.as_signals("chunk")).collect::<Result<_>>()?;
+        let (element, channels) = (self.frames[0].element(), self.frames.len());
+        let len = chunks.first().map_or(0, |first| first.view().shape[0]);
+        let scalings: Vec<_> = chunks.iter().map(|chunk| chunk.scaling).collect();
         let is_usable = |chunk: &Input<'_>| {
             let view = chunk.view();
             view.shape == [len, 1, 1]
@@ -151,37 +176,45 @@ impl Live {
                 && view.place == Place::Host
                 && view.is_interleaved()
         };
-        if !chunks.iter().all(is_usable) || self.scalings.is_some_and(|first| first != scalings) {
+        let is_rescaled = self.scalings.as_ref().is_some_and(|first| *first != scalings);
+        if chunks.len() != channels || !chunks.iter().all(is_usable) || is_rescaled {
             return Err(Error::invalid(format!(
-                "chunks must be two equally long host vectors of interleaved {element}, scaled as \
-                 the first were"
+                "chunks must be {channels} equally long host vectors of interleaved {element}, \
+                 scaled as the first were"
             )));
         }
-        let refuses_nan = !self.processor.info().settings.expert;
-        for (chunk, name) in chunks.into_iter().zip(SIGNAL_NAMES).filter(|_| refuses_nan) {
-            refuse_non_finite(name, chunk, self.pushed, Provenance::Arrays)?;
+        let recipe = &self.engine.recipe;
+        if recipe.settings.on_nan == OnNan::Refuse && recipe.searched_first.is_some() {
+            for (&chunk, name) in chunks.iter().zip(&self.names) {
+                refuse_non_finite(name, chunk, self.pushed)?;
+            }
         }
         self.scalings = Some(scalings);
         self.pushed += len as u64;
-        Ok(())
+        Ok(chunks)
     }
 
-    fn next_start(&self) -> u64 {
-        let MapInfo { start, hop, .. } = *self.processor.info();
-        start + self.processor.report().frames * hop
+    /// Where the next frame lies.
+    fn next(&self) -> Origin {
+        self.first.after(self.report.frames)
     }
 
     /// Processes the full frame, and keeps what the next one shares with it.
-    fn finish_frame(&mut self, chunks: &[Input<'_>; 2]) -> Result<FrameResult> {
-        let first_held = |live: &Self| live.next_start().saturating_sub(live.longest_lead_in);
-        let held_from = first_held(self);
-        let origin = Origin { starts: [self.next_start(); 2], hop: self.processor.info().hop };
-        let signal = |index: usize| {
-            Input::from(&self.frames[index]).slice(0, 0..self.filled).scaled_as(&chunks[index])
+    fn finish_frame(&mut self, chunks: &[Input<'_>]) -> Result<Results> {
+        let signal = |(frame, chunk)| {
+            let samples = Input::from(frame).slice(0, 0..self.filled).scaled_as(chunk);
+            samples.arranged(&[Some(0), None, None, None])
         };
-        let result = self.processor.process_next([signal(0), signal(1)], Some(origin), None)?;
+        let arrays = self.frames.iter().zip(chunks).map(signal).collect();
+        let (lead_in, origin) = (self.filled - self.frame_len, self.next());
+        let first_frame = self.report.frames;
+        let batch = Batch { lead_in, first_frame, origin: Some(origin), ..Batch::new(arrays) };
+        let results = self.engine.run_frame(batch);
 
-        let advance = first_held(self) - held_from;
+        // A frame that fails is passed over, so that the next one can fill.
+        let first_held =
+            |origin: Origin| origin.starts[0].saturating_sub(self.longest_lead_in as u64);
+        let advance = first_held(origin.after(1)) - first_held(origin);
         let dropped = advance.min(self.filled as u64) as usize;
         for frame in &mut self.frames {
             let first_kept = dropped * frame.element().size();
@@ -189,14 +222,21 @@ impl Live {
         }
         self.filled -= dropped;
         self.skipped = advance - dropped as u64;
-        Ok(result)
+        match results {
+            Ok(results) => Ok(self.report.deliver(results)),
+            Err(error) => {
+                self.report.frames += 1;
+                self.report.skipped_frames += 1;
+                Err(error)
+            }
+        }
     }
 }
 
 impl fmt::Debug for Live {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Live")
-            .field("processor", &self.processor)
+            .field("info", &self.info())
             .field("pushed", &self.pushed)
             .finish_non_exhaustive()
     }

@@ -1,46 +1,21 @@
-//! The chain for arrays of the caller's, with any number of frames in a call.
+//! A task on arrays of the caller's, with any number of frames in a call.
 
 use std::fmt;
 
-use super::advice::Advice;
-use super::chain::{Chain, Request};
-use super::design::Design;
-use super::framing::{Ending, available_in_both, compare_signals};
-use super::outline::{Outline, Schedule, as_pulses, as_signals};
-use super::reader::FrameBuffer;
-use super::screen::{Batch, Provenance, SIGNAL_NAMES, Screen};
-use super::{MapInfo, Outputs, Report, Results, Settings};
-use crate::array::{AnyOutput, ElementType, Input};
+use super::engine::{Engine, Purpose};
+use super::frames::{
+    ArraySignal, Batch, Ending, FRAMES, Schedule, Signal, as_cube, as_signals, layouts,
+    refuse_unlikely_axes, signal_name,
+};
+use super::planning::{plan_frames, require_inputs};
+use super::{
+    Dim, Dims, MapInfo, Outputs, Report, Results, Settings, Shapes, Task, TaskKind, Warning,
+    WarningKind,
+};
+use crate::array::{AnyOutput, ElementType, Input, View};
 use crate::base::error::{Error, Result};
+use crate::base::setting_name::{self, BLOCK_LEN, HOP, PULSE_LEN, START};
 use crate::device::Device;
-use crate::device::stage::Inputs;
-use crate::io::Channel;
-use crate::stages::caf::MAX_FRAME_LEN;
-
-/// Where a [`Plan`] enters the chain of stages, and where it leaves.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Task<'a> {
-    /// From a reference and a surveillance signal to their map. Two matrices of samples × frames
-    /// give a page for each frame, and so does the setting `frames` on two vectors.
-    Caf,
-    /// The same, as far as the snapshot matrix. The map's outputs and settings do not apply.
-    Snapshots,
-    /// From a reference and a surveillance signal of any lengths to their CAF at the shifts of the
-    /// setting `doppler_hz`, with no block approximation. Matrices give pages.
-    Exact,
-    /// From an echo of samples × pulses, or its pages, to a map of range × Doppler.
-    RangeDoppler {
-        /// The pulse that was sent, as a vector on the host. Without one the radar is FMCW.
-        replica: Option<Input<'a>>,
-    },
-    /// From a snapshot matrix, or its pages, to the map. NaN spreads, as in MATLAB.
-    Doppler,
-    /// From two signals to the cleaned surveillance signal. The whole of a column is one frame.
-    Cancel,
-    /// From a map with this description, or its pages, to the targets and the mask.
-    Detect(&'a MapInfo),
-}
 
 /// A reusable plan that is sized from example arrays, and whose types are run-time values.
 ///
@@ -63,24 +38,35 @@ pub enum Task<'a> {
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
 ///
-/// Signals on the host are screened as a [`Job`](super::Job)'s are. Those on a GPU are not read
+/// Signals on the host are checked as a [`Job`](super::Job)'s are. Those on a GPU are not read
 /// by the host, so there NaN spreads.
 pub struct Plan {
-    chain: Chain,
-    schedule: Option<Schedule>,
-    /// How the example's frames end.
-    ending: Ending,
+    engine: Engine,
+    task: TaskKind,
+    source: Source,
     report: Report,
-    /// It takes a fit of its own, so it is given once and not in each run.
-    advice: Advice,
-    /// It stays true after a panic.
-    pub(super) is_running: bool,
+    /// Set during a run. A panic leaves it set, so the plan cache discards this plan.
+    pub(crate) is_running: bool,
+}
+
+/// How the caller's arrays hold the frames.
+enum Source {
+    /// Each has these axes.
+    Matrices(Dims),
+    /// They are cut from signals.
+    Signals {
+        schedule: Schedule,
+        /// How the example's frames end.
+        ending: Ending,
+        /// The samples of each example.
+        lens: Vec<usize>,
+    },
 }
 
 impl Plan {
-    /// Plans for arrays like these `inputs`. Only `align` and [`Settings::radar`] read them, and
-    /// what they find holds for every run. [`Frames::All`](super::Frames::All) goes on to the end
-    /// of each run's own signals.
+    /// Plans for arrays like these `inputs`. Their samples are only read to align them and to
+    /// choose clutter taps. The offsets that are found hold for every run.
+    /// [`Frames::All`](super::Frames::All) goes on to the end of each run's own signals.
     pub fn new(
         task: Task<'_>,
         settings: &Settings,
@@ -108,44 +94,40 @@ impl Plan {
         outputs: Outputs,
         inputs: &[Input<'_>],
     ) -> Result<Self> {
-        settings.validate()?;
-        let outline = match (task, inputs) {
-            (Task::Caf, [_, _]) => {
-                Outline::framed(Design::caf, settings, outputs, as_signals(inputs)?)?
-            }
-            (Task::Snapshots, [_, _]) => Outline::framed(
-                Design::snapshots,
-                settings,
-                Outputs::default(),
-                as_signals(inputs)?,
-            )?,
-            (Task::Exact, [_, _]) => Outline::exact(settings, outputs, as_signals(inputs)?)?,
-            (Task::RangeDoppler { replica }, &[echo]) => {
-                Outline::range_doppler(settings, outputs, echo, replica)?
-            }
-            (Task::Cancel, [_, _]) => Outline::cancel(settings, as_signals(inputs)?)?,
-            (Task::Doppler, &[snapshots]) => {
-                Outline::of_pages(Design::doppler(settings, outputs, snapshots)?, snapshots)
-            }
-            (Task::Detect(info), &[maps]) => {
-                Outline::of_pages(Design::detect(settings, outputs, maps, info)?, maps)
-            }
-            _ => return Err(wrong_count(inputs)),
+        settings.validate(task.kind(), outputs)?;
+        require_inputs(task, inputs.len())?;
+        let purpose = Purpose::Arrays(inputs[0].view().place);
+        let (engine, source) = if takes_vectors(task, settings, inputs[0].view()) {
+            let signals = array_signals(task.kind(), inputs)?;
+            let lens = signals.iter().map(|signal| signal.array.view().shape[0]).collect();
+            let example = *signals[0].array.view();
+            let (mut engine, framing) =
+                plan_frames(device, task, settings, outputs, signals, purpose)?;
+            let recipe = &mut engine.recipe;
+            recipe.warnings.extend(maybe_blocks(settings, &recipe.settings, &example));
+            let (schedule, ending) = Schedule::new(framing, &mut recipe.warnings)?;
+            (engine, Source::Signals { schedule, ending, lens })
+        } else {
+            let dims = task.dims(settings);
+            let arrays = example_matrices(task, settings, inputs)?;
+            let views: Vec<_> =
+                arrays.iter().map(|&each| *task.oriented(settings, each).view()).collect();
+            let recipe = task.recipe(settings, outputs, &layouts(&views, false)?)?;
+            let (frames, names) = (views[0].len_of(FRAMES) as u64, vec!["the echo".into()]);
+            (Engine::new(recipe, device, frames, names, purpose)?, Source::Matrices(dims))
         };
-        let Outline { design, frames, schedule, ending } = outline;
-        let mode = design.mode(false, inputs);
-        let chain = Chain::new(design, device, frames as u64, mode)?;
-
-        let mut report = chain.blank_report();
-        report.offset = chain.design.settings.offset.filter(|_| schedule.is_some());
-        report.warn(chain.design.warnings.clone());
-        ending.clone().add_to(&mut report);
-        Ok(Self { chain, schedule, ending, report, advice: Advice::default(), is_running: false })
+        let mut report = engine.first_report();
+        if let Source::Signals { ending, .. } = &source {
+            ending.clone().add_to(&mut report);
+        }
+        let plan = Self { engine, task: task.kind(), source, report, is_running: false };
+        plan.batches(inputs)?;
+        Ok(plan)
     }
 
     /// The maps' axes and the sizes that were chosen, if the task has a map.
     pub fn info(&self) -> Option<&MapInfo> {
-        self.chain.design.info.as_ref()
+        self.engine.recipe.info.as_ref()
     }
 
     /// The report before any frame: one frame's shape, and the warnings about the example arrays.
@@ -153,146 +135,138 @@ impl Plan {
         &self.report
     }
 
+    /// A warning if the example is much longer than the one frame that the settings take. The
+    /// command's summary says so anyway, so it is not among the report's warnings.
+    pub fn unused_samples(&self) -> Option<Warning> {
+        let Source::Signals { schedule, .. } = &self.source else { return None };
+        let Settings { nblock, block_len, frames, hop, .. } = self.engine.recipe.settings;
+        let (count, len, frame_len) = (nblock?, block_len.given()?, hop?);
+        // A derived size is rounded down, which leaves fewer than this.
+        let least = (frame_len / count.min(len)) as u64;
+        let unused = self.report.unused_samples.filter(|&unused| unused >= least)?;
+        // Whoever places a frame knows that the signals are longer.
+        (frames.is_none() && schedule.is_plain()).then(|| {
+            let message = format!(
+                "a frame is {frame_len} samples, so {unused} are left unused: {} takes every whole \
+                 frame",
+                setting_name::FRAMES.set_to("all")
+            );
+            Warning::new(WarningKind::UnusedSamples, message)
+        })
+    }
+
     /// The device that was chosen.
     pub fn device(&self) -> &Device {
-        &self.chain.device
+        self.engine.device()
     }
 
     /// The type of the result's cells.
     pub fn element(&self) -> ElementType {
-        self.chain.design.result_element()
+        self.engine.recipe.element()
+    }
+
+    /// The shapes of one frame's arrays.
+    pub fn shapes(&self) -> Shapes {
+        self.engine.recipe.shapes()
     }
 
     /// The shape of the result for these `inputs`: one frame's, and then any frames.
     pub fn shape_for(&self, inputs: &[Input<'_>]) -> Result<Vec<usize>> {
         let (batches, _) = self.batches(inputs)?;
-        let frames = batches.iter().map(|batch| batch.inputs.count_pages()).sum();
-        let pages = self.has_pages(&batches).then_some(frames);
-        Ok(self.report.shape.iter().copied().chain(pages).collect())
+        let frames =
+            self.has_frames(inputs, &batches).then(|| batches.iter().map(Batch::frames).sum());
+        Ok(self.report.shape.iter().copied().chain(frames).collect())
     }
 
     /// Everything that the [`Outputs`] ask for, on the host. The report continues
     /// [`report`](Self::report).
     pub fn run(&mut self, inputs: &[Input<'_>]) -> Result<Results> {
-        self.run_erased(inputs, None, self.screen())
+        self.run_any(inputs, None)
     }
 
     /// As [`run`](Self::run), but the result goes into an array on the host or the device, and the
     /// report need not have its peak or its cancellation.
     ///
     /// From arrays on a GPU to one there, with no other output and no cancellation, this only
-    /// enqueues the work. A frame that is refused for its samples leaves its page as it was.
+    /// enqueues the work. A frame of a CAF that is refused for its samples leaves its page as it
+    /// was.
     pub fn run_into<'b>(
         &mut self,
         inputs: &[Input<'_>],
         result: impl Into<AnyOutput<'b>>,
     ) -> Result<Results> {
-        self.run_erased(inputs, Some(result.into()), self.screen())
+        self.run_any(inputs, Some(result.into()))
     }
 
-    /// What keeping it costs. On the CPU that is taken to be the arrays of one frame.
-    pub(super) fn held_bytes(&self) -> usize {
-        let design = &self.chain.design;
-        let pages = design.steps.iter().map(|step| step.page_bytes(design.precision));
-        let of_frame = pages.fold(design.input_bytes, usize::saturating_add);
-        let scratch: usize = design.steps.iter().map(|step| step.scratch_bytes).sum();
-        self.chain.device.held_bytes().unwrap_or(of_frame).saturating_add(scratch)
+    /// What keeping it costs: its memory on a GPU, or else the arrays of one frame.
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.device().held_bytes().unwrap_or(self.engine.recipe.graph.bytes())
     }
 
-    /// Whether its GPU has been reset since it was made.
-    pub(super) fn is_stale(&self) -> bool {
-        self.chain.device.is_stale()
-    }
-
-    /// Lets the next run give the advice that a new plan would.
-    pub(super) fn forget_advice(&mut self) {
-        self.advice = Advice::default();
-    }
-
-    fn screen(&self) -> Screen {
-        let names =
-            if self.chain.design.takes_signals() { &SIGNAL_NAMES[..] } else { &["the echo"] };
-        Screen::new(names, Provenance::Arrays)
-    }
-
-    fn run_erased(
-        &mut self,
-        inputs: &[Input<'_>],
-        into: Option<AnyOutput<'_>>,
-        mut screen: Screen,
-    ) -> Result<Results> {
+    fn run_any(&mut self, inputs: &[Input<'_>], into: Option<AnyOutput<'_>>) -> Result<Results> {
         let (batches, ending) = self.batches(inputs)?;
-        let request =
-            Request { is_full: into.is_none(), has_pages: self.has_pages(&batches), into };
-        screen.advice.clone_from(&self.advice);
+        let has_frames = self.has_frames(inputs, &batches);
+        self.engine.start_anew();
         self.is_running = true;
-        let results = self.chain.run(&batches, &mut screen, request);
+        let results = self.engine.run(&batches, into, has_frames);
         self.is_running = false;
         let mut results = results?;
-        self.advice = screen.advice;
 
         let report = &mut results.report;
         let of_frames = std::mem::take(&mut report.warnings);
-        report.warn(self.chain.design.warnings.clone());
-        ending.unwrap_or_else(|| self.ending.clone()).add_to(report);
+        report.warn(self.engine.recipe.warnings.iter().cloned());
+        ending.into_iter().for_each(|ending| ending.add_to(report));
         report.warn(of_frames);
-        report.offset = self.report.offset;
         Ok(results)
     }
 
-    fn takes_vectors(&self) -> bool {
-        let design = &self.chain.design;
-        design.takes_signals() || (design.takes_samples() && design.settings.pulse_len.is_some())
-    }
-
-    fn has_pages(&self, batches: &[Batch<'_>]) -> bool {
-        let first = batches[0].inputs[0].view();
-        match &self.schedule {
-            Some(_) => self.chain.design.settings.frames.is_some(),
-            None if self.takes_vectors() => first.shape[2] != 1,
-            None => first.rank > 2,
+    fn has_frames(&self, inputs: &[Input<'_>], batches: &[Batch<'_>]) -> bool {
+        match &self.source {
+            Source::Matrices(dims) => {
+                dims.position(Dim::Frames).is_some_and(|axis| axis < inputs[0].view().rank)
+            }
+            Source::Signals { .. } => {
+                self.engine.recipe.settings.frames.is_some() || batches[0].frames() != 1
+            }
         }
     }
 
-    /// Checks the inputs, and cuts them into frames. These may end otherwise than the example's.
+    /// Checks the inputs, and cuts them into frames.
     fn batches<'a>(&self, inputs: &[Input<'a>]) -> Result<(Vec<Batch<'a>>, Option<Ending>)> {
-        let design = &self.chain.design;
-        if inputs.len() != design.inputs.len() {
-            return Err(wrong_count(inputs));
-        }
-        let whole = |inputs: &[Input<'a>]| {
-            let inputs = Inputs::new(inputs);
-            (vec![Batch { inputs, twins: None, lead_in: 0, first_frame: 0, origin: None }], None)
+        let (schedule, ending, lens) = match &self.source {
+            Source::Signals { schedule, ending, lens } if lens.len() == inputs.len() => {
+                (schedule, ending, lens)
+            }
+            Source::Matrices(dims) if !inputs.is_empty() => {
+                let arrays = matrices(inputs, dims)?;
+                self.engine.check_frames(&arrays)?;
+                return Ok((vec![Batch::new(arrays)], None));
+            }
+            _ => {
+                let message = format!("the plan was not made for {} input(s)", inputs.len());
+                return Err(Error::invalid(message));
+            }
         };
-        if !design.takes_signals() {
-            let matrix = if design.takes_samples() {
-                as_pulses(inputs[0], &design.settings)?
-            } else {
-                inputs[0]
-            };
-            matrix.view().count_pages("matrix", design.input_shapes[0])?;
-            return Ok(whole(&[matrix]));
+        let signals = array_signals(self.task, inputs)?;
+        let recipe = &self.engine.recipe;
+        for (signal, &planned) in
+            signals.iter().zip(lens).filter(|_| recipe.settings.frames.is_none())
+        {
+            let (name, given) = (signal.name(), signal.array.view().shape[0]);
+            if given > planned {
+                let message = format!("{name} has {given} samples, but the plan is for {planned}");
+                return Err(Error::invalid(message));
+            }
         }
-        let signals = as_signals(inputs)?;
-        let frame_len = design.frame_len();
-        let Some(schedule) = &self.schedule else {
-            let [reference, surveillance] = signals.map(|signal| signal.array);
-            return Ok(whole(&[
-                reference.frames_of(frame_len, "reference")?,
-                surveillance.frames_of(design.input_shapes[1][0], "surveillance signal")?,
-            ]));
-        };
-        let (stretches, ending) = schedule.fit(signals)?;
-        let mut batches = Vec::new();
-        let mut first_frame = 0;
-        for (stretch, lead_in) in stretches.iter().flat_map(|all| all.by_lead_in(design.lead_in)) {
-            let frames = stretch.cut(&signals, lead_in, frame_len)?;
-            let origin = Some(stretch.origin);
-            let inputs = Inputs::new(&frames);
-            batches.push(Batch { inputs, twins: None, lead_in, first_frame, origin });
-            first_frame += stretch.frames as u64;
-        }
-        Ok((batches, ending))
+        let (batches, own_ending) = schedule.batches(signals, self.engine.most_lead_in()?)?;
+        let first = &batches[0];
+        let frames: Vec<_> = first
+            .arrays
+            .iter()
+            .map(|array| array.slice(0, first.lead_in..array.view().shape[0]))
+            .collect();
+        self.engine.check_frames(&frames)?;
+        Ok((batches, Some(own_ending.unwrap_or_else(|| ending.clone()))))
     }
 }
 
@@ -302,23 +276,73 @@ impl fmt::Debug for Plan {
     }
 }
 
-fn wrong_count(inputs: &[Input<'_>]) -> Error {
-    Error::invalid(format!("the plan was not made for {} input(s)", inputs.len()))
+/// Whether the frames are cut from signals, and are not matrices already.
+fn takes_vectors(task: Task<'_>, settings: &Settings, first: &View) -> bool {
+    let is_vector = first.rank <= 2 && (first.shape[0] == 1 || first.shape[1] == 1);
+    task.has_reference()
+        || settings.pulse_len.is_some()
+        || settings.frame_shape.is_some()
+        || (task.kind() == TaskKind::RangeDoppler && is_vector && settings.dims.is_none())
 }
 
-/// [`Task::Cancel`] on two channels, which are read whole.
-pub fn cancel_recording(settings: &Settings, channels: &[Channel; 2]) -> Result<Results> {
-    settings.validate()?;
-    let limit = usize::try_from(2 * MAX_FRAME_LEN).unwrap_or(usize::MAX);
-    let len = available_in_both(channels, [0, 0], limit)?;
-    // A signal past the limits is refused before it is read.
-    Design::cancel(settings, len, channels.each_ref().map(|channel| channel.layout().element))?;
-    let mut buffer = FrameBuffer::new(channels, 0, len, &Device::cpu())?;
-    buffer.fill(channels, [0, 0])?;
+fn array_signals<'a>(task: TaskKind, inputs: &[Input<'a>]) -> Result<Vec<ArraySignal<'a>>> {
+    let names: Vec<_> =
+        (0..inputs.len()).map(|index| signal_name(task, index, inputs.len())).collect();
+    let arrays = as_signals(task, inputs, &names)?;
+    Ok(arrays.into_iter().zip(&names).map(|(array, name)| ArraySignal::new(array, name)).collect())
+}
 
-    let signals = buffer.signals();
-    let mut plan = Plan::new(Task::Cancel, settings, Outputs::default(), &signals)?;
-    plan.chain.design.warnings.extend(compare_signals(channels, settings));
-    let screen = Screen::new(&channels.each_ref().map(Channel::name), Provenance::Recording);
-    plan.run_erased(&signals, None, screen)
+/// Several `inputs` are channels.
+fn matrices<'a>(inputs: &[Input<'a>], dims: &Dims) -> Result<Vec<Input<'a>>> {
+    let mut arrays = Vec::new();
+    for &input in inputs {
+        // A range profile is a map of one column.
+        let is_vector = input.view().rank == 1 && dims == &Dims::default();
+        arrays.extend(as_cube(
+            if is_vector { input.arranged(&[Some(0), None]) } else { input },
+            dims,
+        )?);
+    }
+    let frames = arrays[0].view().len_of(FRAMES);
+    if arrays.iter().any(|array| array.view().len_of(FRAMES) != frames) {
+        return Err(Error::invalid("the channels differ in their number of frames"));
+    }
+    Ok(arrays)
+}
+
+fn example_matrices<'a>(
+    task: Task<'_>,
+    settings: &Settings,
+    inputs: &[Input<'a>],
+) -> Result<Vec<Input<'a>>> {
+    if settings.start > 0 || settings.frames.is_some() || settings.hop.is_some() {
+        return Err(Error::invalid(format!(
+            "{START}, {} and {HOP} pick frames out of a vector, so they need {PULSE_LEN}",
+            setting_name::FRAMES
+        )));
+    }
+    match task {
+        Task::RangeDoppler { .. } if settings.dims.is_none() => {
+            refuse_unlikely_axes(inputs[0].view())?
+        }
+        Task::Doppler => drop(inputs[0].view().matrix_shape("snapshot matrix")?),
+        _ => {}
+    }
+    matrices(inputs, &task.dims(settings))
+}
+
+/// MATLAB scripts often hold a frame as L × Nblock, which would pass for many short frames.
+fn maybe_blocks(given: &Settings, chosen: &Settings, reference: &View) -> Option<Warning> {
+    let (samples, columns) = (reference.shape[0], reference.len_of(FRAMES));
+    let (count, len) = (chosen.nblock?, chosen.block_len.given()?);
+    let is_odd = len < chosen.frame().ok()?.ncell || count == columns;
+    let is_open = given.block_len.given().is_none() && given.pulse_len.is_none();
+    (columns > 1 && is_open && is_odd).then(|| {
+        let message = format!(
+            "the {samples}×{columns} signals are taken as {columns} frames, with blocks of {len} \
+             samples. If their columns are the blocks of one frame, flatten them column by \
+             column. If they are frames, give {BLOCK_LEN}"
+        );
+        Warning::new(WarningKind::MaybeBlocks, message)
+    })
 }

@@ -9,7 +9,7 @@ use super::sums;
 use crate::array::collected;
 use crate::base::check::{Check, L2Norm, RelativeError};
 use crate::base::error::Result;
-use crate::stages::exact::Exact;
+use crate::stages::exact::ExactSum;
 
 /// The phasors of this many samples are worked out once for a cell, and turned for each run.
 const RUN: usize = 1024;
@@ -21,7 +21,7 @@ const RUN: usize = 1024;
 pub(crate) fn check(
     map: &Array3<Complex64>,
     signals: [&Array3<Complex64>; 2],
-    exact: &Exact,
+    exact: &ExactSum,
 ) -> Result<Check> {
     let signals = [0, 1].map(|index| {
         &signals[index].as_slice_memory_order().expect("a copy is dense")[..exact.lens[index]]

@@ -63,11 +63,12 @@ fn a_wrong_transform_in_both_map_and_reference_is_caught() {
     .unwrap();
     let snapshots = noise(&[11, 7], 3).into_dimensionality().unwrap();
     let plain = Spectrum { shift: Shift::None, ..Spectrum::default() };
-    let window = Some(Window::Hann);
-    let fancy = Spectrum { nfft: Some(21), shift: Shift::All, window, max_bin: Some(6), ..plain };
+    let window = Window::Hann.into();
+    let fancy =
+        Spectrum { nfft: Some(21), shift: Shift::All, window, max_bin: Some(6), ..plain.clone() };
     for spectrum in [plain, fancy] {
         let correlation = frame.correlation(DOUBLE).unwrap();
-        let transform = spectrum.transform(12, frame.axes(&spectrum).unwrap()).unwrap();
+        let transform = spectrum.transform(12, spectrum.axes(12, frame.ncell).unwrap()).unwrap();
         assert_sums_catch_shared_faults(|| radar::caf(signals, correlation, &transform));
         let transform = spectrum.transform(12, spectrum.axes(12, 7).unwrap()).unwrap();
         assert_sums_catch_shared_faults(|| radar::doppler(snapshots.view(), &transform));

@@ -11,11 +11,12 @@ use crate::base::error::Result;
 use crate::base::random::Random;
 use crate::base::values::Unit;
 use crate::device::{Device, HostTransfer, Memory};
-use crate::dsp::{CorrelationKind, FftChoice, passes};
+use crate::dsp::{FftChoice, passes};
 use crate::reference::judge::to_host;
 use crate::reference::radar;
-use crate::stages::caf::{Blocks, ErasedCaf, Frame};
-use crate::stages::doppler::{Rows, Spectrum};
+use crate::stages::caf::{Blocks, Caf};
+use crate::stages::doppler::Spectrum;
+use crate::stages::map_plan::MapPlan;
 
 struct Geometry {
     blocks: Blocks,
@@ -44,23 +45,23 @@ pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Trial> {
         if device.is_gpu() { &[FftChoice::Auto, FftChoice::Cufft] } else { &[FftChoice::Auto] };
     let mut trials = Vec::new();
     for Geometry { blocks, lags, nfft } in GEOMETRIES {
-        let frame = Frame::new(blocks, &lags, Rows::default(), CorrelationKind::Linear);
-        let frame = frame.expect("the trials are within the limits");
-        let mut noise =
-            || -> Vec<_> { (0..frame.samples()).map(|_| f32::widen(random.gaussian())).collect() };
+        let mut noise = || -> Vec<_> {
+            (0..blocks.count * blocks.len).map(|_| f32::widen(random.gaussian())).collect()
+        };
         let signals = [noise(), noise()];
         let signals = signals.each_ref().map(Vec::as_slice);
         for &fft in ffts {
             let spectrum = Spectrum { nfft, fft, ..Spectrum::default() };
+            let caf = Caf::new(blocks, lags.clone()).spectrum(spectrum);
             for precision in [Precision::Single, Precision::Double] {
                 let Blocks { count, len } = blocks;
                 let mut path = format!("{count} blocks of {len}, lags {lags:?}, {precision}");
-                let plan = ErasedCaf::new(frame, spectrum, Unit::Complex.into(), precision, device);
+                let plan = caf.plan_in(precision, device);
                 let outcome = plan.and_then(|mut plan| {
-                    path += &format!(", columns by {}", plan.engine);
-                    let transform = spectrum.transform(count, plan.axes)?;
+                    path += &format!(", columns by {}", plan.fft_engine());
+                    let steps = caf.steps()?;
                     let mut expected =
-                        radar::caf(signals, frame.correlation(precision)?, &transform);
+                        radar::caf(signals, steps.frame.correlation(precision)?, &steps.transform);
                     // A map of noise is never tiny beside its inputs.
                     expected.least_norm = 0.0;
                     let map = run_into_poison(&mut plan, signals, precision, device)?;
@@ -76,7 +77,7 @@ pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Trial> {
 /// The map, in column-major order. The kernels write over NaN, so that memory that holds an
 /// earlier right answer cannot pass.
 fn run_into_poison(
-    plan: &mut ErasedCaf,
+    plan: &mut MapPlan,
     [reference, surveillance]: [&[Complex64]; 2],
     precision: Precision,
     device: &Device,
@@ -87,6 +88,6 @@ fn run_into_poison(
     let mut map_memory = Memory::empty(device);
     let mut map = map_memory.output(precision.complex(), poison.view().shape, COLUMN_MAJOR)?;
     passes(device, precision).map(poison, Unit::Complex.into(), map.reborrow())?;
-    plan.run(reference.into(), surveillance.into(), map.reborrow())?;
+    plan.run_into(&[reference.into(), surveillance.into()], map.reborrow())?;
     Ok(to_host(map.into_input(), device)?.t().iter().copied().collect())
 }

@@ -77,7 +77,7 @@ fn keystone(device: &Device, precision: Precision, signals: Signals<'_>) -> Resu
 
 fn exact(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
     let shifts = (-20..=20).map(|step| 7.3 * f64::from(step)).collect::<Vec<_>>();
-    by_reference(device, Task::Exact, settings(precision).doppler_hz(shifts), signals)
+    by_reference(device, Task::Exact, settings(precision).nblock(None).doppler_hz(shifts), signals)
 }
 
 fn ambgfun(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {

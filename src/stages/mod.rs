@@ -7,4 +7,6 @@ pub(crate) mod doppler;
 pub(crate) mod exact;
 pub(crate) mod front_end;
 pub(crate) mod keystone;
+pub(crate) mod map_plan;
 pub(crate) mod range;
+pub(crate) mod strong_echoes;

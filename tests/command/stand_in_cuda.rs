@@ -4,7 +4,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use ambfunc::internal::KeptPlan;
+use ambfunc::internal::CachedPlan;
 use ambfunc::pipeline::{DeviceChoice, Outputs, Plan, Settings, Task};
 use ambfunc::{Device, Input};
 use serde_json::json;
@@ -83,7 +83,7 @@ fn run_around_resets() {
     let inputs = [Input::from(&signal); 2];
     let settings = Settings::default().nblock(64).ncell(16).device(DeviceChoice::Cuda(0));
     for _ in 0..3 {
-        let mut kept = KeptPlan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
+        let mut kept = CachedPlan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
         kept.run(&inputs).unwrap();
         drop(kept);
         let mut held = Plan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use ambfunc::io::Recording;
 use ambfunc::ndarray::{Array1, Axis, concatenate, s, stack};
 use ambfunc::num_complex::Complex32;
-use ambfunc::pipeline::{Frames, Job, Outputs, Settings, WarningKind};
+use ambfunc::pipeline::{Frames, Job, Outputs, Settings, Task, WarningKind};
 use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter};
 
 /// One path of this transmitter at 2.4 MS/s, changed by `change`.
@@ -28,10 +28,10 @@ fn align([reference, surveillance]: [Array1<Complex32>; 2]) -> (i64, Vec<String>
     let channels = stack![Axis(1), reference.slice(s![..len]), surveillance.slice(s![..len])];
     let recording = Recording::from_array((&channels).into(), "channels").unwrap();
     let mut settings = Settings::default().nblock(64).block_len(512).ncell(4);
-    settings.align = true;
+    settings.align = true.into();
     settings.frames = Some(Frames::All);
-    let [reference, surveillance] = [0, 1].map(|channel| recording.channel(channel).unwrap());
-    let job = Job::new(&settings, Outputs::default(), reference, surveillance).unwrap();
+    let channels = [0, 1].map(|channel| recording.channel(channel).unwrap());
+    let job = Job::new(Task::Caf, &settings, Outputs::default(), &channels).unwrap();
     let report = job.run(|_| Ok(ControlFlow::Continue(()))).unwrap();
     let changes = report.warnings.into_iter().filter(|found| found.kind == WarningKind::Alignment);
     (report.offset.unwrap(), changes.map(|warning| warning.message).collect())

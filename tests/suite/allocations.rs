@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use ambfunc::ndarray::{Array1, Array2, Array3, ShapeBuilder};
-use ambfunc::{Blocks, Caf, Cfar, Clutter, Device, Doppler, ErrorKind, Result, Snapshots, Window};
+use ambfunc::{
+    Blocks, Caf, Cfar, Clutter, Device, Doppler, ErrorKind, RangeDoppler, Result, Snapshots, Window,
+};
 
 use crate::allocator::counting;
 use crate::cfar_oracle::{METHODS, exponential};
@@ -15,7 +17,10 @@ on_every_device! {
     a_plans_buffers_stay_within_twice_its_arrays,
 }
 
-once_on_each_device!(a_warm_cfar_mask_allocates_nothing);
+once_on_each_device!(
+    a_warm_cfar_mask_allocates_nothing,
+    a_warm_range_doppler_run_allocates_nothing
+);
 
 /// Checks the allocations in each of some runs, of which the first is cold.
 #[track_caller]
@@ -42,6 +47,21 @@ fn a_warm_run_allocates_nothing(setup: &Setup) {
         });
         assert_only_the_first_allocates(allocations);
     });
+}
+
+fn a_warm_range_doppler_run_allocates_nothing(device: &Device) {
+    let echo = single(&noise((200, 24, 3).f(), 1));
+    let replica = single(&noise(30, 2));
+    let mut maps = Array3::from_elem((200, 24, 3).f(), POISON);
+    for radar in [RangeDoppler::fmcw(200, 24), RangeDoppler::matched(200, 24, &replica)] {
+        counting(3, |tally| {
+            let mut plan = radar.plan::<f32>(device).unwrap();
+            assert_only_the_first_allocates([(); 4].map(|()| {
+                plan.run_into(&echo, &mut maps).unwrap();
+                tally.allocations.swap(0, Relaxed)
+            }));
+        });
+    }
 }
 
 fn a_warm_cfar_mask_allocates_nothing(device: &Device) {

@@ -193,32 +193,32 @@ fn shifts_windows_and_cropping_follow_matlab(setup: &Setup) {
     let hann =
         Array2::from_shape_fn((50, 1), |(row, _)| 0.5 - 0.5 * (TAU * row as f64 / 49.0).cos());
     [64, 75].into_par_iter().for_each(|nfft| {
-        let doppler = Doppler::for_nblock(51, 7).nfft(nfft).fft(setup.fft);
+        let doppler = || Doppler::for_nblock(51, 7).nfft(nfft).fft(setup.fft);
         let unshifted = oracle::dft(&snapshots, nfft);
         let shifted = oracle::fftshift(&unshifted, 0);
         let cases = [
-            (doppler.shift(Shift::None), unshifted.clone()),
-            (doppler.shift(Shift::All), oracle::fftshift(&shifted, 1)),
+            (doppler().shift(Shift::None), unshifted.clone()),
+            (doppler().shift(Shift::All), oracle::fftshift(&shifted, 1)),
             (
-                doppler.window(Window::Hann),
+                doppler().window(Window::Hann),
                 oracle::fftshift(&oracle::dft(&(&snapshots * &hann), nfft), 0),
             ),
-            (doppler.max_bin(5), shifted.slice(s![nfft / 2 - 5..=nfft / 2 + 5, ..]).to_owned()),
-            (doppler.max_bin(1000), shifted),
+            (doppler().max_bin(5), shifted.slice(s![nfft / 2 - 5..=nfft / 2 + 5, ..]).to_owned()),
+            (doppler().max_bin(1000), shifted),
         ];
         for (settings, want) in cases {
             let mut plan = settings.plan::<f64>(&setup.device).unwrap();
             let got = plan.run(&snapshots).unwrap();
             let axes = plan.axes();
-            assert_matches(&got, &want, settings);
-            if settings != doppler.window(Window::Hann) {
+            assert_matches(&got, &want, &settings);
+            if settings != doppler().window(Window::Hann) {
                 let by_axes = |(row, column)| {
                     unshifted[(
                         axes.bin(row).rem_euclid(nfft as i64) as usize,
                         axes.lag(column) as usize,
                     )]
                 };
-                assert_matches(&got, &Array2::from_shape_fn(got.dim(), by_axes), settings);
+                assert_matches(&got, &Array2::from_shape_fn(got.dim(), by_axes), &settings);
             }
         }
     });
@@ -229,25 +229,25 @@ fn real_values_and_masks_are_functions_of_the_map(setup: &Setup) {
     let device = &setup.device;
     let magnitude = oracle::map(&snapshots).mapv(|z| z.norm());
     let db = magnitude.mapv(|value| 20.0 * value.log10());
-    let doppler = Doppler::for_nblock(41, 9).fft(setup.fft);
+    let doppler = || Doppler::for_nblock(41, 9).fft(setup.fft);
 
     assert_matches(
-        &doppler.values(Magnitude).plan::<f32>(device).unwrap().run(&snapshots).unwrap(),
+        &doppler().values(Magnitude).plan::<f32>(device).unwrap().run(&snapshots).unwrap(),
         &magnitude,
         "magnitude",
     );
     assert_matches(
-        &doppler.values(Power).plan::<f64>(device).unwrap().run(&snapshots).unwrap(),
+        &doppler().values(Power).plan::<f64>(device).unwrap().run(&snapshots).unwrap(),
         &magnitude.pow2(),
         "power",
     );
-    let mut plan = doppler.values(Db).plan::<f64>(device).unwrap();
+    let mut plan = doppler().values(Db).plan::<f64>(device).unwrap();
     assert_matches(&plan.run(&snapshots).unwrap(), &db, "dB");
     assert!(plan.run(&(&snapshots * 0.0)).unwrap().iter().all(|&cell| cell == f64::NEG_INFINITY));
 
     let want = db.mapv(|value| value > 6.0);
     let mut mask = !&want;
-    doppler
+    doppler()
         .values(Db.above(6.0))
         .plan::<f64>(device)
         .unwrap()

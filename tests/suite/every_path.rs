@@ -4,13 +4,11 @@
 
 use std::ops::ControlFlow;
 
-use ambfunc::internal::SharedJob;
 use ambfunc::io::{Channel, Recording};
 use ambfunc::ndarray::{Array1, Array3, ArrayD, Axis, ShapeBuilder, s, stack};
 use ambfunc::num_complex::{Complex32, Complex64};
 use ambfunc::pipeline::{
-    DetectSettings, FrameResult, Frames, Job, Live, Outputs, Plan, Processor, Report, Results,
-    Settings, Target, Task, Warning, WarningKind,
+    Frames, Job, Live, Outputs, Plan, Report, Results, Settings, Target, Task, Warning, WarningKind,
 };
 use ambfunc::{AnyArray, Blocks, Device, Element, ErrorKind, Input, Result, Shift, Unit, Window};
 
@@ -45,8 +43,12 @@ struct Outcome {
 }
 
 fn sizes() -> Settings {
-    let detect = DetectSettings::default().guard([1, 1]).train([3, 3]).pfa(1e-3);
-    Settings::default().nblock(BLOCKS.count).block_len(BLOCKS.len).ncell(12).detect(detect)
+    Settings::default().nblock(BLOCKS.count).block_len(BLOCKS.len).ncell(12)
+}
+
+/// With the settings of detection, which only a job that detects takes.
+fn detecting(settings: Settings) -> Settings {
+    settings.guard([1, 1]).train([3, 3]).pfa(1e-3)
 }
 
 /// Noise, with its direct copy and an echo at lag 5 and this many bins.
@@ -93,8 +95,9 @@ fn summary(report: &Report) -> String {
 }
 
 impl Outcome {
-    fn of_frames(frames: Vec<FrameResult>, report: &Report) -> Self {
-        let warnings: Vec<_> = frames.iter().flat_map(|frame| frame.warnings.clone()).collect();
+    fn of_frames(frames: Vec<Results>, report: &Report) -> Self {
+        let warnings: Vec<_> =
+            frames.iter().flat_map(|frame| frame.report.warnings.clone()).collect();
         assert_eq!(warnings, report.warnings, "each warning goes out with one frame");
         Self {
             maps: frames.iter().map(|frame| cells(&frame.map)).collect(),
@@ -118,8 +121,7 @@ impl Outcome {
 }
 
 fn job(device: &Device, settings: &Settings, signals: &Signals) -> Result<Job> {
-    let [reference, surveillance] = channels(signals);
-    Job::on(device, settings, all_outputs(), reference, surveillance)
+    Job::on(device, Task::Caf, settings, all_outputs(), &channels(signals))
 }
 
 fn by_job(device: &Device, settings: &Settings, signals: &Signals) -> Result<Outcome> {
@@ -132,23 +134,13 @@ fn by_job(device: &Device, settings: &Settings, signals: &Signals) -> Result<Out
 }
 
 fn by_live(device: &Device, settings: &Settings, signals: &Signals) -> Result<Outcome> {
-    let mut live = Live::on(device, settings, all_outputs(), Complex32::TYPE)?;
+    let mut live = Live::on(device, Task::Caf, settings, all_outputs(), Complex32::TYPE, 2)?;
     let mut frames = Vec::new();
     for start in (0..signals[0].len()).step_by(102) {
-        let [reference, surveillance] = signals.each_ref().map(|x| x.slice(s![start..start + 102]));
-        frames.extend(live.push(reference, surveillance)?);
+        let chunks = signals.each_ref().map(|x| x.slice(s![start..start + 102]).into());
+        frames.extend(live.push(&chunks)?);
     }
-    Ok(Outcome::of_frames(frames, live.processor().report()))
-}
-
-fn by_processor(device: &Device, settings: &Settings, signals: &Signals) -> Result<Outcome> {
-    let mut processor = Processor::on(device, settings, all_outputs(), None, [Complex32::TYPE; 2])?;
-    let mut frames = Vec::new();
-    for start in (0..FRAMES).map(|frame| frame * FRAME) {
-        frames
-            .push(processor.process(signals[0].slice(s![start..]), signals[1].slice(s![start..]))?);
-    }
-    Ok(Outcome::of_frames(frames, processor.report()))
+    Ok(Outcome::of_frames(frames, live.report()))
 }
 
 fn by_plan(device: &Device, settings: &Settings, signals: &Signals) -> Result<Outcome> {
@@ -160,12 +152,12 @@ fn by_plan(device: &Device, settings: &Settings, signals: &Signals) -> Result<Ou
 
 /// A shared job has no one report, so it has no summary.
 fn by_shares(device: &Device, settings: &Settings, signals: &Signals) -> Result<Outcome> {
-    let mut shared = SharedJob::new(job(device, settings, signals)?)?;
-    let frames = shared.run(&channels(signals), 0..FRAMES as u64)?;
-    let mut report = shared.report().clone();
-    report.warnings = frames.iter().flat_map(|frame| frame.warnings.clone()).collect();
+    let mut shared = job(device, settings, signals)?;
+    let frames = shared.frames(0..FRAMES as u64)?;
+    let mut report = shared.report();
+    report.warnings = frames.iter().flat_map(|frame| frame.report.warnings.clone()).collect();
     let mut outcome = Outcome::of_frames(frames, &report);
-    outcome.warnings.splice(..0, shared.report().warnings.clone());
+    outcome.warnings.splice(..0, shared.expected_report()?.warnings);
     outcome.summary.clear();
     Ok(outcome)
 }
@@ -174,7 +166,7 @@ fn by_shares(device: &Device, settings: &Settings, signals: &Signals) -> Result<
 type Verdict = std::result::Result<&'static [WarningKind], &'static str>;
 
 fn cases() -> Vec<(Settings, Signals, Verdict)> {
-    use WarningKind::{LongBlocks, MissedDirectSignal, Overflow, SilentChannel};
+    use WarningKind::{LongBlocks, MissedDirectSignal, SilentChannel};
 
     let good = || scene(6.0);
     let amplified =
@@ -186,17 +178,18 @@ fn cases() -> Vec<(Settings, Signals, Verdict)> {
         (everything.clone(), good(), Ok(&[])),
         (everything.values(Unit::Db).shift(Shift::All), good(), Ok(&[])),
         (sizes().values(Unit::Power).above(50.0), good(), Ok(&[])),
-        (sizes().cancel(3).first_lag(2), good(), Ok(&[MissedDirectSignal])),
-        (sizes().cancel(3).first_lag(-3), good(), Ok(&[MissedDirectSignal])),
+        (sizes().cancel(3).cancel_first_lag(2), good(), Ok(&[MissedDirectSignal])),
+        (sizes().cancel(3).cancel_first_lag(-3), good(), Ok(&[MissedDirectSignal])),
+        (sizes().cancel(3).first_lag(2), good(), Ok(&[])),
         (sizes().sample_rate(1e3).max_doppler(20.0), good(), Ok(&[LongBlocks])),
         (
             sizes(),
             changed(|[x, _]| x.slice_mut(s![FRAME..]).fill(Complex32::ZERO)),
             Ok(&[SilentChannel]),
         ),
-        (sizes().values(Unit::Power), amplified(4e9), Ok(&[Overflow; FRAMES])),
+        (sizes().values(Unit::Power), amplified(4e9), Err("too large for single")),
         (sizes(), amplified(4e9), Ok(&[])),
-        (sizes(), amplified(1e25), Ok(&[Overflow; FRAMES])),
+        (sizes(), amplified(1e25), Err("too large for single")),
         (
             sizes(),
             changed(|[x, _]| x[FRAME + 200].re = f32::NAN),
@@ -219,7 +212,7 @@ fn cases() -> Vec<(Settings, Signals, Verdict)> {
             Ok(&[]),
         ),
         (sizes().sample_rate(1e3).carrier(4e3).keystone(true).check(true), good(), Ok(&[])),
-        (sizes().clean(2).detect(DetectSettings::default().auto_guard(true)), good(), Ok(&[])),
+        (sizes().clean(2), good(), Ok(&[])),
         (sizes().sample_rate(1e3).keystone(true), good(), Err("`carrier`")),
         (sizes().nblock(1), good(), Err("`nblock` is 1")),
         (sizes().nfft(8), good(), Err("nfft is 8")),
@@ -231,22 +224,17 @@ fn cases() -> Vec<(Settings, Signals, Verdict)> {
 
 fn every_path_gives_the_same_results_warnings_and_errors(setup: &Setup) {
     type Path = fn(&Device, &Settings, &Signals) -> Result<Outcome>;
-    let paths: [(&str, Path); 5] = [
-        ("Job", by_job),
-        ("Live", by_live),
-        ("Processor", by_processor),
-        ("Plan", by_plan),
-        ("SharedJob", by_shares),
-    ];
+    let paths: [(&str, Path); 4] =
+        [("Job", by_job), ("Live", by_live), ("Plan", by_plan), ("Job::frames", by_shares)];
     for (case, (settings, signals, verdict)) in cases().into_iter().enumerate() {
-        let settings = settings.frames(Frames::All).fft(setup.fft);
+        let settings = detecting(settings).frames(Frames::All).fft(setup.fft);
         let first = by_job(&setup.device, &settings, &signals);
         for (name, path) in paths {
             match (path(&setup.device, &settings, &signals), verdict, &first) {
                 (Ok(mut outcome), Ok(kinds), Ok(first)) => {
                     let found: Vec<_> = outcome.warnings.iter().map(|each| each.kind).collect();
                     assert_eq!(found, kinds, "case {case}, {name}");
-                    if name == "SharedJob" {
+                    if name == "Job::frames" {
                         outcome.summary.clone_from(&first.summary);
                     }
                     assert!(outcome == *first, "case {case}, {name}: {}", outcome.summary);
@@ -254,16 +242,6 @@ fn every_path_gives_the_same_results_warnings_and_errors(setup: &Setup) {
                 (Err(error), Err(cause), Err(first)) => {
                     assert!(error.to_string().contains(cause), "case {case}, {name}: {error}");
                     assert_eq!(error.kind(), first.kind(), "case {case}, {name}");
-                }
-                // The one exception: a sample that is not finite spreads, with a warning.
-                (Ok(outcome), Err(cause), _)
-                    if name == "Processor" && cause.contains(": sample") =>
-                {
-                    let [warning] = &outcome.warnings[..] else {
-                        panic!("case {case}: {outcome:?}")
-                    };
-                    assert!(warning.message.ends_with(&cause[cause.len() - 7..]), "{warning}");
-                    assert!(!outcome.summary.contains("db: NaN"), "other frames keep the peak");
                 }
                 (outcome, ..) => {
                     panic!("case {case}, {name}: {:?}", outcome.map(|got| got.warnings))
@@ -317,20 +295,23 @@ fn the_parts_of_the_chain_add_up_to_the_whole(setup: &Setup) {
         scene(6.0).map(|x| x.into_shape_with_order((FRAMES, FRAME)).unwrap().reversed_axes());
     let signals = [(&reference).into(), (&surveillance).into()];
     let plain = sizes().fft(setup.fft).sample_rate(1e3);
-    let cancelling = plain.clone().cancel(3);
+    let cancelling = detecting(plain.clone()).cancel(3);
     let (whole, info) = run(Task::Caf, &cancelling, all_outputs(), &signals);
     assert_eq!((whole.targets[0].row, whole.targets[0].col), (16 + 6, 5));
 
-    let (cancelled, _) = run(Task::Cancel, &cancelling, Outputs::default(), &signals);
+    let (cancelled, _) =
+        run(Task::Cancel, &Settings::default().cancel(3), Outputs::default(), &signals);
     assert_eq!(cancelled.report.cancelled_db, whole.report.cancelled_db);
     let cleaned = [signals[0], cancelled.cleaned.as_ref().unwrap().into()];
     let (correlated, _) = run(Task::Caf, &plain, Outputs::default().snapshots(true), &cleaned);
     let snapshots = [correlated.snapshots.as_ref().unwrap().into()];
-    let (transformed, _) = run(Task::Doppler, &plain, Outputs::default(), &snapshots);
+    let (transformed, _) =
+        run(Task::Doppler, &Settings::default().fft(setup.fft), Outputs::default(), &snapshots);
     assert_matches(transformed.map.as_ref().unwrap(), &cells(&whole.map), "the map");
 
     let maps = [whole.map.as_ref().unwrap().into()];
-    let (detected, _) = run(Task::Detect(&info.unwrap()), &plain, all_outputs(), &maps);
+    let (detected, _) =
+        run(Task::Detect(&info.unwrap()), &detecting(Settings::default()), all_outputs(), &maps);
     assert_eq!(detected.targets, whole.targets);
     assert_eq!(cells(&detected.mask), cells(&whole.mask));
 }
@@ -341,7 +322,7 @@ fn targets_do_not_depend_on_the_shift(setup: &Setup) {
         let signals = scene(bins);
         let inputs = inputs(&signals);
         let found = |shift, first_lag| {
-            let settings = sizes().shift(shift).first_lag(first_lag).sample_rate(1e3).cancel(3);
+            let settings = detecting(sizes()).shift(shift).first_lag(first_lag).cancel(3);
             let mut plan =
                 Plan::on(&setup.device, Task::Caf, &settings, all_outputs(), &inputs).unwrap();
             let Results { targets, mask, .. } = plan.run(&inputs).unwrap();
@@ -396,12 +377,6 @@ fn jobs_on_one_device_share_its_arrays(setup: &Setup) {
     let mut maps = device.upload(&Array3::from_elem((32, 12, FRAMES).f(), f32::NAN)).unwrap();
     plan.run_into(&inputs, &mut maps).unwrap();
     assert_matches(&maps.to_host().unwrap(), &want, "a plan");
-
-    let elements = [Complex32::TYPE; 2];
-    let mut processor =
-        Processor::on(device, &settings, Outputs::default(), None, elements).unwrap();
-    let frame = processor.process(&on_device[0], &on_device[1]).unwrap();
-    assert_matches(&frame.map.unwrap(), &want.index_axis(Axis(2), 0).to_owned(), "a processor");
 }
 
 #[test]
@@ -450,7 +425,8 @@ fn a_plan_for_all_frames_takes_signals_of_any_length() {
 #[test]
 fn an_error_knows_its_settings_and_names_no_flag() {
     let settings = sizes().max_range(1e3);
-    let error = Live::new(&settings, Outputs::default(), Complex32::TYPE).unwrap_err();
+    let error =
+        Live::new(Task::Caf, &settings, Outputs::default(), Complex32::TYPE, 2).unwrap_err();
     assert_eq!(
         (error.kind(), error.settings()),
         (ErrorKind::InvalidInput, vec!["ncell", "max_range"])

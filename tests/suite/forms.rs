@@ -4,9 +4,7 @@ use std::f64::consts::TAU;
 
 use ambfunc::ndarray::{Array1, Array2, Array3, ArrayRef1, Axis, Ix2, ShapeBuilder, s};
 use ambfunc::num_complex::Complex64;
-use ambfunc::pipeline::{
-    DetectSettings, MapInfo, MapWriter, Outputs, Plan, Results, Settings, Task,
-};
+use ambfunc::pipeline::{MapInfo, MapWriter, Outputs, Plan, Results, Settings, Task};
 use ambfunc::{
     AnyArray, Blocks, Caf, CorrelationKind, Device, Input, Precision, Rows, Shift, Snapshots,
     Window, io,
@@ -134,8 +132,8 @@ fn range_doppler_is_its_defining_sum(setup: &Setup) {
             let settings = Settings::default()
                 .correlation((kind != Block).then_some(kind))
                 .mti((differences > 0).then_some(differences + 1))
-                .weights(weights.clone())
-                .range_weights(ramp(replica_len))
+                .window(weights.clone())
+                .range_window(ramp(replica_len))
                 .precision(*precision)
                 .fft(setup.fft)
                 .check(true);
@@ -169,9 +167,9 @@ fn fmcw_is_its_defining_sum(setup: &Setup) {
         }
         let want = doppler_across(profiles, 1, &ramp(pulses - 1), nfft);
         let settings =
-            Settings::default().pulse_len(len).range_nfft(range_nfft).range_weights(ramp(len));
+            Settings::default().pulse_len(len).range_nfft(range_nfft).range_window(ramp(len));
         let settings =
-            settings.mti(2).weights(ramp(pulses - 1)).nfft(nfft).shift(shift).fft(setup.fft);
+            settings.mti(2).window(ramp(pulses - 1)).nfft(nfft).shift(shift).fft(setup.fft);
         for precision in PRECISIONS {
             let settings = settings.clone().precision(precision).check(true);
             let task = Task::RangeDoppler { replica: None };
@@ -247,9 +245,8 @@ fn doppler_across_transposes_every_output(setup: &Setup) {
         surveillance[n] += reference[n - 7] * Complex64::cis(TAU * 5.0 * n as f64 / (64.0 * 32.0));
     }
     let inputs = [(&reference).into(), (&surveillance).into()];
-    let detect =
-        DetectSettings::default().guard([3, 1]).train([6, 2]).exclude_doppler(1).exclude_lags(2);
-    let settings = Settings::default().nblock(40).ncell(15).sample_rate(1e4).detect(detect);
+    let settings = Settings::default().nblock(40).ncell(15).sample_rate(1e4);
+    let settings = settings.guard([3, 1]).train([6, 2]).exclude_doppler(1).exclude_lags(2);
     let outputs =
         Outputs::default().db(true).snapshots(true).targets(true).mask(true).threshold(true);
     for shift in [Shift::Doppler, Shift::All, Shift::None] {
@@ -362,7 +359,7 @@ fn maps_that_the_first_release_would_misread_are_stored_as_version_2() {
     let signals = [(&x).into(), (&y).into()];
     let plain = Settings::default().nblock(8).ncell(5).sample_rate(1e3).carrier(1e8);
     let forms = [
-        (Task::Caf, plain.clone().rows(Rows::All).correlation(Circular).weights(ramp(8)), 1),
+        (Task::Caf, plain.clone().rows(Rows::All).correlation(Circular).window(ramp(8)), 1),
         (Task::Caf, plain.clone().doppler_dim(2), 2),
         (Task::Exact, plain.clone().doppler_hz(vec![3.0, -1.5]), 2),
         (Task::RangeDoppler { replica: None }, plain.pulse_len(30).sweep_slope(1e9), 2),
@@ -395,12 +392,12 @@ fn shapes_that_do_not_fit_are_refused_with_both_sizes() {
     let exact = none().sample_rate(100.0).doppler_hz(vec![50.0]);
     let cases = [
         (pulses(Some((&long).into())), none(), ["21", "20"]),
-        (pulses(Some((&short).into())), none().range_weights(ramp(20)), ["20", "5"]),
-        (pulses(None), none().range_weights(ramp(5)), ["5", "20"]),
-        (pulses(None), none().mti(2).weights(ramp(4)), ["4", "3"]),
+        (pulses(Some((&short).into())), none().range_window(ramp(20)), ["20", "5"]),
+        (pulses(None), none().range_window(ramp(5)), ["5", "20"]),
+        (pulses(None), none().mti(2).window(ramp(4)), ["4", "3"]),
         (pulses(None), none().range_nfft(16), ["16", "20"]),
         (pulses(None), none().pulse_len(30), ["30", "20"]),
-        (signals(Task::Caf), none().nblock(5).weights(ramp(5)), ["5", "4"]),
+        (signals(Task::Caf), none().nblock(5).window(ramp(5)), ["5", "4"]),
         (signals(Task::Exact), exact.clone().doppler_hz(vec![0.0, -50.5]), ["50.5", "50 Hz"]),
         (signals(Task::Exact), exact.correlation(Circular), ["21", "5"]),
     ];

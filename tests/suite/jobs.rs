@@ -7,10 +7,10 @@ use ambfunc::io::Recording;
 use ambfunc::ndarray::{Array1, Array2, ArrayRef1, Axis, s, stack};
 use ambfunc::num_complex::{Complex, Complex32, Complex64};
 use ambfunc::pipeline::{
-    FrameResult, Frames, Job, Live, Outputs, Processor, Report, Settings, WarningKind,
+    Frames, Job, Live, Outputs, Plan, Report, Results, Settings, Task, WarningKind,
 };
 use ambfunc::scene::{Scene, Transmitter};
-use ambfunc::{AnyArray, Blocks, Element, Input, Result, Unit};
+use ambfunc::{AnyArray, Blocks, Element, Input, Result, Unit, Window};
 
 use crate::devices::Setup;
 use crate::oracle::{self, assert_matches, noise};
@@ -18,7 +18,7 @@ use crate::oracle::{self, assert_matches, noise};
 on_every_device! {
     each_streamed_page_is_that_frames_map,
     live_chunks_of_any_size_give_the_same_frames,
-    a_processor_gives_each_output_that_was_asked_for,
+    a_plan_gives_each_output_that_was_asked_for,
 }
 
 const BLOCKS: Blocks = Blocks { count: 9, len: 40 };
@@ -26,7 +26,7 @@ const BLOCKS: Blocks = Blocks { count: 9, len: 40 };
 fn small_frames(setup: Option<&Setup>) -> Settings {
     let mut settings = Settings::default();
     settings.nblock = Some(BLOCKS.count);
-    settings.block_len = Some(BLOCKS.len);
+    settings.block_len = BLOCKS.len.into();
     settings.ncell = Some(12);
     if let Some(setup) = setup {
         settings.device = setup.device.to_string().parse().unwrap();
@@ -48,10 +48,15 @@ fn want_map(
     ))
 }
 
-fn run(settings: &Settings, channels: impl Into<AnyArray>) -> Result<(Vec<FrameResult>, Report)> {
+fn run(settings: &Settings, channels: impl Into<AnyArray>) -> Result<(Vec<Results>, Report)> {
     let recording = Recording::from_array(channels.into(), "channels")?;
     let mut frames = Vec::new();
-    let job = Job::new(settings, Outputs::default(), recording.channel(0)?, recording.channel(1)?)?;
+    let job = Job::new(
+        Task::Caf,
+        settings,
+        Outputs::default(),
+        &[recording.channel(0)?, recording.channel(1)?],
+    )?;
     let report = job.run(|frame| {
         frames.push(frame);
         Ok(ControlFlow::Continue(()))
@@ -102,7 +107,8 @@ fn live_chunks_of_any_size_give_the_same_frames(setup: &Setup) {
         let mut settings = small_frames(Some(setup));
         settings.start = 5;
         settings.hop = Some(hop);
-        let mut live = Live::new(&settings, Outputs::default(), Complex::<u8>::TYPE).unwrap();
+        let mut live =
+            Live::new(Task::Caf, &settings, Outputs::default(), Complex::<u8>::TYPE, 2).unwrap();
         let mut frames = Vec::new();
         let mut used = 0;
         while used < 2500 {
@@ -110,7 +116,7 @@ fn live_chunks_of_any_size_give_the_same_frames(setup: &Setup) {
             let [reference, surveillance] = [0, 1].map(|channel| {
                 Input::from(bytes.slice(s![used..end, channel])).scaled(1.0 / 127.5, 127.5)
             });
-            frames.extend(live.push(reference, surveillance).unwrap());
+            frames.extend(live.push(&[reference, surveillance]).unwrap());
             used = end;
         }
         assert_eq!(frames.len(), (2500 - 5 - 360) / hop + 1);
@@ -124,7 +130,7 @@ fn live_chunks_of_any_size_give_the_same_frames(setup: &Setup) {
     }
 }
 
-fn a_processor_gives_each_output_that_was_asked_for(setup: &Setup) {
+fn a_plan_gives_each_output_that_was_asked_for(setup: &Setup) {
     let [reference, surveillance] = [1, 2].map(|seed| noise(360, seed));
     let want = want_map(&reference, &surveillance, 0);
     let mut settings = small_frames(Some(setup));
@@ -132,11 +138,12 @@ fn a_processor_gives_each_output_that_was_asked_for(setup: &Setup) {
     settings.values = Unit::Power;
     outputs.db = true;
     outputs.snapshots = true;
-    let mut processor =
-        Processor::new(&settings, outputs, Some(360), [Complex64::TYPE; 2]).unwrap();
+    let signals = [(&reference).into(), (&surveillance).into()];
+    let mut plan = Plan::new(Task::Caf, &settings, outputs, &signals).unwrap();
 
     let mut row_major = Array2::from_elem((16, 12), f64::NAN);
-    let frame = processor.process_into(&reference, &surveillance, &mut row_major).unwrap();
+    plan.run_into(&signals, &mut row_major).unwrap();
+    let frame = plan.run(&signals).unwrap();
     assert_matches(&row_major, &want.mapv(|z| z.norm_sqr()), "the caller's array");
     assert_matches(&frame.map.unwrap(), &want.mapv(|z| z.norm_sqr()), "power");
     assert_matches(&frame.db.unwrap(), &want.mapv(|z| 20.0 * z.norm().log10()), "dB");
@@ -145,7 +152,8 @@ fn a_processor_gives_each_output_that_was_asked_for(setup: &Setup) {
         &oracle::snapshots(&reference, &surveillance, BLOCKS, 0..12),
         "snapshots",
     );
-    assert_eq!((frame.peak.row, frame.peak.col), oracle::peak(&oracle::single(&want)));
+    let peak = frame.report.peak.unwrap();
+    assert_eq!((peak.row, peak.col), oracle::peak(&oracle::single(&want)));
 }
 
 #[test]
@@ -153,17 +161,12 @@ fn a_job_stops_between_frames_when_its_sink_breaks_off() {
     let mut settings = small_frames(None);
     settings.frames = Some(Frames::All);
     let recording = Recording::from_array((&noise((36_000, 2), 1)).into(), "channels").unwrap();
-    let job = Job::new(
-        &settings,
-        Outputs::default(),
-        recording.channel(0).unwrap(),
-        recording.channel(1).unwrap(),
-    )
-    .unwrap();
+    let channels = [0, 1].map(|channel| recording.channel(channel).unwrap());
+    let job = Job::new(Task::Caf, &settings, Outputs::default(), &channels).unwrap();
     assert_eq!(job.expected_frames(), Some(100));
     let report = job
         .run(|frame| {
-            Ok(if frame.index == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            Ok(if frame.frame == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })
         .unwrap();
     assert_eq!(report.shape, [16, 12, 3]);
@@ -174,7 +177,7 @@ fn a_silent_channel_is_named_and_gives_no_nan() {
     let mut channels = noise((360, 2), 1);
     channels.column_mut(0).fill(Complex64::ZERO);
     let mut settings = small_frames(None);
-    settings.cancel = Some(4);
+    settings.cancel = 4.into();
     settings.check = true;
     let (frames, report) = run(&settings, &channels).unwrap();
     assert_eq!(warnings(&report), [WarningKind::SilentChannel]);
@@ -189,7 +192,7 @@ fn a_silent_channel_is_named_and_gives_no_nan() {
 fn settings_survive_being_stored() {
     let mut settings = small_frames(None);
     settings.frames = Some(Frames::Count(3));
-    settings.window = Some("kaiser,5".parse().unwrap());
+    settings.window = "kaiser,5".parse::<Window>().unwrap().into();
     settings.device = "cuda:1".parse().unwrap();
     assert_eq!(
         serde_json::from_str::<Settings>(&serde_json::to_string(&settings).unwrap()).unwrap(),
@@ -213,13 +216,13 @@ fn aligned(
     reference: &ArrayRef1<Complex32>,
     surveillance: &ArrayRef1<Complex32>,
     frames: Option<Frames>,
-) -> Result<(Vec<FrameResult>, Report)> {
+) -> Result<(Vec<Results>, Report)> {
     let mut settings = Settings::default();
     settings.nblock = Some(64);
-    settings.block_len = Some(512);
+    settings.block_len = 512.into();
     settings.ncell = Some(16);
     settings.first_lag = -8;
-    settings.align = true;
+    settings.align = true.into();
     settings.sample_rate = Some(250e3);
     settings.frames = frames;
     let len = reference.len().min(surveillance.len());
@@ -244,7 +247,7 @@ fn receivers_that_started_apart_are_aligned_either_way_round() {
         )
         .unwrap();
         assert_eq!(
-            (report.offset, frames[0].peak.lag, frames[0].peak.bin),
+            (report.offset, frames[0].report.peak.unwrap().lag, frames[0].report.peak.unwrap().bin),
             (Some(offset), 0, 0),
             "{transmitter:?}"
         );
@@ -281,7 +284,7 @@ fn alignment_follows_dropped_samples_and_reports_them() {
 
     let (frames, report) = aligned(&reference, &surveillance, Some(Frames::Count(8))).unwrap();
     assert_eq!(frames.len(), 8);
-    assert!(frames.iter().all(|frame| frame.peak.lag == 0));
+    assert!(frames.iter().all(|frame| frame.report.peak.unwrap().lag == 0));
     let changes: Vec<_> =
         report.warnings.iter().filter(|warning| warning.kind == WarningKind::Alignment).collect();
     assert!(

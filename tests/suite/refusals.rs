@@ -24,21 +24,21 @@ fn empty_and_absurd_sizes_are_refused_without_allocating_them() {
     assert_refused(caf(4, 8, i64::MAX - 1..i64::MAX), TooLarge, "limit");
     assert_refused(caf(1 << 20, 8, 0..1 << 20), TooLarge, "64.0 GiB");
 
-    let doppler = Doppler::for_nblock(100, 4);
-    assert_refused(doppler.nfft(98).plan::<f32>(&Device::cpu()), InvalidInput, "99 rows");
-    assert_refused(doppler.nfft(1 << 40).plan::<f32>(&Device::cpu()), TooLarge, "limit");
+    let doppler = || Doppler::for_nblock(100, 4);
+    assert_refused(doppler().nfft(98).plan::<f32>(&Device::cpu()), InvalidInput, "99 rows");
+    assert_refused(doppler().nfft(1 << 40).plan::<f32>(&Device::cpu()), TooLarge, "limit");
     assert_refused(
         Doppler::for_nblock(usize::MAX, 4).plan::<f32>(&Device::cpu()),
         TooLarge,
         "limit",
     );
     assert_refused(
-        doppler.shift(Shift::None).max_bin(3).plan::<f32>(&Device::cpu()),
+        doppler().shift(Shift::None).max_bin(3).plan::<f32>(&Device::cpu()),
         InvalidInput,
         "shifted",
     );
     assert_refused(
-        doppler.values(Db.above(f64::NAN)).plan::<f32>(&Device::cpu()),
+        doppler().values(Db.above(f64::NAN)).plan::<f32>(&Device::cpu()),
         InvalidInput,
         "NaN",
     );

@@ -129,6 +129,12 @@ impl Channel {
         self.tuning.start_time
     }
 
+    pub fn warnings(&self) -> &[String] {
+        &[]
+    } //TEMP
+    pub fn starts_after(&self, _other: &Self) -> Option<f64> {
+        None
+    } //TEMP
     pub(crate) fn layout(&self) -> ChannelLayout {
         ChannelLayout {
             element: self.records.element(),

@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2, Dimension};
 use self::grid::Grid;
 pub(crate) use self::grid::Grids;
 pub(super) use self::normalise::Norm;
-use self::plan::ErasedAmbgfun;
+use self::plan::AnyAmbgfunPlan;
 pub use self::plan::{Ambgfun, AmbgfunPlan};
 use super::arguments::{Argument, SecondSignal};
 use super::dense::{DenseLayout, Evaluate, evaluate};
@@ -140,7 +140,7 @@ impl<'a> AmbgfunCall<'a> {
         afmag.view().count_pages("ambiguity function", self.grids.shape())?;
         for (grid, place) in self.grids.parts() {
             let part = afmag.slice(self.grids.joined_axis(), place);
-            ErasedAmbgfun::new(grid, device)?.run(self.x, self.y, part)?;
+            AnyAmbgfunPlan::new(grid, device)?.run(self.x, self.y, part)?;
         }
         Ok(())
     }

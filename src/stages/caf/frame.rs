@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::array::{Input, Precision, checked_bytes};
+use crate::array::{Precision, checked_bytes};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{FIRST_LAG, MAX_RANGE};
 use crate::dsp::{Correlation, CorrelationKind, MAX_FFT_LEN};
@@ -87,17 +87,5 @@ impl Frame {
         checked_bytes(&shape, precision.complex().size())?;
         let linear = Correlation::linear(rows, self.blocks.len, self.first_lag, lags, precision);
         Ok(Correlation { kind: self.kind, ..linear })
-    }
-
-    /// Both signals as samples × 1 × frames, cut to the frame's length.
-    pub fn signals<'a>(
-        &self,
-        reference: Input<'a>,
-        surveillance: Input<'a>,
-    ) -> Result<[Input<'a>; 2]> {
-        Ok([
-            reference.frames_of(self.samples(), "reference")?,
-            surveillance.frames_of(self.samples(), "surveillance signal")?,
-        ])
     }
 }

@@ -2,6 +2,7 @@
 
 mod frame;
 mod snapshots;
+mod steps;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -9,17 +10,19 @@ use std::ops::Range;
 
 pub use frame::Blocks;
 pub(crate) use frame::{Frame, MAX_FRAME_LEN, MAX_LAGS};
-use ndarray::{Array2, Ix2};
+use ndarray::Array2;
 pub use snapshots::{Snapshots, SnapshotsPlan};
+pub(crate) use steps::CafSteps;
 
-use crate::array::{AnyOutput, Input, Output, Precision, ROW_MAJOR_PAGES, Real, zeroed_array};
+use crate::array::{Input, Output, Precision, Real};
 use crate::base::axes::Axes;
-use crate::base::error::Result;
-use crate::base::values::{CellFunction, ComplexValues, Values};
-use crate::device::stage::{Inputs, Stage, chunks};
-use crate::device::{Device, Memory, Runner};
+use crate::base::error::{Error, Result};
+use crate::base::values::{ComplexValues, Values};
+use crate::chain::{Graph, Layout};
+use crate::device::Device;
 use crate::dsp::{CorrelationKind, FftEngine};
-use crate::stages::doppler::{Spectrum, spectrum_setters};
+use crate::stages::doppler::{Rows, Spectrum, transform_setters};
+use crate::stages::map_plan::MapPlan;
 
 /// Settings of the whole cross-ambiguity function: [`Snapshots`], then [`Doppler`](crate::Doppler).
 ///
@@ -31,19 +34,39 @@ pub struct Caf<V = ComplexValues> {
     lags: Range<i64>,
     kind: CorrelationKind,
     spectrum: Spectrum,
+    /// The sample rate and the carrier.
+    keystone: Option<[f64; 2]>,
+    channels: usize,
     values: V,
 }
 
 impl Caf {
     /// One column for each lag. Lags may be negative or exceed a block.
     pub fn new(blocks: Blocks, lags: Range<i64>) -> Self {
-        let kind = CorrelationKind::default();
-        Self { blocks, lags, kind, spectrum: Spectrum::default(), values: ComplexValues }
+        let (kind, spectrum) = Default::default();
+        Self { blocks, lags, kind, spectrum, keystone: None, channels: 1, values: ComplexValues }
     }
 }
 
 impl<V: Values> Caf<V> {
-    spectrum_setters!();
+    transform_setters!();
+
+    /// Which blocks give a row. The default is all but the last.
+    pub fn rows(mut self, rows: Rows) -> Self {
+        self.spectrum.rows = rows;
+        self
+    }
+
+    /// Follows echoes that cross range cells within a frame. Their range is that of its middle.
+    pub fn keystone(self, sample_rate: f64, carrier: f64) -> Self {
+        Self { keystone: Some([sample_rate, carrier]), ..self }
+    }
+
+    /// The surveillance signal is then a matrix with a column for each of this many antennas, and
+    /// [`run_into`](CafPlan::run_into) fills a page for each.
+    pub fn channels(self, channels: usize) -> Self {
+        Self { channels, ..self }
+    }
 
     /// What a lag meets past the end of its block. The default is the neighbouring blocks.
     pub fn correlation(self, kind: CorrelationKind) -> Self {
@@ -52,27 +75,31 @@ impl<V: Values> Caf<V> {
 
     /// What the map's cells hold.
     pub fn values<W: Values>(self, values: W) -> Caf<W> {
-        Caf {
-            blocks: self.blocks,
-            lags: self.lags,
-            kind: self.kind,
-            spectrum: self.spectrum,
-            values,
-        }
+        let Self { blocks, lags, kind, spectrum, keystone, channels, .. } = self;
+        Caf { blocks, lags, kind, spectrum, keystone, channels, values }
     }
 
     /// Checks the settings, and prepares to compute in `T` on `device`.
     pub fn plan<T: Real>(&self, device: &Device) -> Result<CafPlan<T, V>> {
-        let frame = Frame::new(self.blocks, &self.lags, self.spectrum.rows, self.kind)?;
-        let erased =
-            ErasedCaf::new(frame, self.spectrum, self.values.function(), T::PRECISION, device)?;
-        Ok(CafPlan { erased, types: PhantomData })
+        Ok(CafPlan { plan: self.plan_in(T::PRECISION, device)?, types: PhantomData })
+    }
+
+    pub(crate) fn plan_in(&self, precision: Precision, device: &Device) -> Result<MapPlan> {
+        if self.channels == 0 {
+            return Err(Error::invalid("a CAF needs at least 1 surveillance channel"));
+        }
+        let steps = self.steps()?;
+        let reference = Layout::new(precision.complex(), [steps.frame.samples(), 1]);
+        let surveillance = Layout { channels: self.channels, ..reference };
+        let (mut graph, signals) = Graph::new(precision, [reference, surveillance]);
+        let [_, map] = steps.add_to(&mut graph, signals)?;
+        MapPlan::new(graph.returning(map, self.values.function()), steps.transform.axes, device)
     }
 }
 
 /// A planned [`Caf`]. It keeps its buffers, so reuse it.
 pub struct CafPlan<T, V = ComplexValues> {
-    erased: ErasedCaf,
+    plan: MapPlan,
     types: PhantomData<(T, V)>,
 }
 
@@ -84,10 +111,7 @@ impl<T: Real, V: Values> CafPlan<T, V> {
         reference: impl Into<Input<'a>>,
         surveillance: impl Into<Input<'a>>,
     ) -> Result<Array2<V::Cell<T>>> {
-        let [rows, columns] = self.axes().shape();
-        let mut map = zeroed_array(Ix2(rows, columns))?;
-        self.run_into(reference, surveillance, &mut map)?;
-        Ok(map)
+        self.plan.run(&self.signals(reference.into(), surveillance.into())?)
     }
 
     /// Fills `maps` from two signals, or fills its pages from two matrices of samples × frames.
@@ -97,101 +121,38 @@ impl<T: Real, V: Values> CafPlan<T, V> {
         surveillance: impl Into<Input<'a>>,
         maps: impl Into<Output<'b, V::Cell<T>>>,
     ) -> Result<()> {
-        self.erased.run(reference.into(), surveillance.into(), maps.into().any)
+        self.plan.run_into(&self.signals(reference.into(), surveillance.into())?, maps.into().any)
     }
 
     /// The map's axes.
     pub fn axes(&self) -> Axes {
-        self.erased.axes
+        self.plan.axes
     }
 
     /// The code that transforms the columns.
     pub fn fft_engine(&self) -> FftEngine {
-        self.erased.engine
+        self.plan.fft_engine()
+    }
+
+    fn signals<'a>(&self, reference: Input<'a>, surveillance: Input<'a>) -> Result<[Input<'a>; 2]> {
+        frames_of(self.plan.input_shape(0)[0], reference, surveillance)
     }
 }
 
 impl<T, V> fmt::Debug for CafPlan<T, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CafPlan").field("axes", &self.erased.axes).finish_non_exhaustive()
+        self.plan.describe("CafPlan", f)
     }
 }
 
-impl Frame {
-    pub fn axes(&self, spectrum: &Spectrum) -> Result<Axes> {
-        Ok(Axes {
-            block_len: self.blocks.len,
-            first_lag: self.first_lag,
-            ..spectrum.axes(self.blocks.count, self.ncell)?
-        })
-    }
-}
-
-/// A plan whose types are run-time values, so that its code is compiled once.
-pub(crate) struct ErasedCaf {
-    runner: Runner,
-    frame: Frame,
-    pub axes: Axes,
-    pub engine: FftEngine,
-}
-
-impl ErasedCaf {
-    pub fn new(
-        frame: Frame,
-        spectrum: Spectrum,
-        function: CellFunction,
-        precision: Precision,
-        device: &Device,
-    ) -> Result<Self> {
-        let axes = frame.axes(&spectrum)?;
-        let correlation = frame.correlation(precision)?;
-        let transform = spectrum.transform(frame.blocks.count, axes)?;
-        let (doppler, engine) = transform.stage(function, precision, device)?;
-        let [rows, lags] = frame.snapshot_shape();
-        let stages = BothStages {
-            snapshots: correlation.stage(device)?,
-            doppler,
-            between: Memory::empty(device),
-            frame,
-            precision,
-            pages_in_chunk: device.pages_in_chunk(rows * lags * precision.complex().size()),
-        };
-        Ok(Self { runner: device.runner(Box::new(stages)), frame, axes, engine })
-    }
-
-    pub fn run<'a>(
-        &mut self,
-        reference: Input<'a>,
-        surveillance: Input<'a>,
-        maps: AnyOutput<'_>,
-    ) -> Result<()> {
-        maps.view().count_pages("map", self.axes.shape())?;
-        self.runner.run(&self.frame.signals(reference, surveillance)?, maps)
-    }
-}
-
-struct BothStages {
-    snapshots: Box<dyn Stage>,
-    doppler: Box<dyn Stage>,
-    /// The snapshots of one chunk. They are row-major, since each block gives a row.
-    between: Memory,
-    frame: Frame,
-    precision: Precision,
-    pages_in_chunk: usize,
-}
-
-impl Stage for BothStages {
-    fn run(&mut self, signals: &[Input<'_>], mut maps: AnyOutput<'_>) -> Result<()> {
-        let [rows, lags] = self.frame.snapshot_shape();
-        for pages in chunks(maps.view().shape[2], self.pages_in_chunk) {
-            let mut snapshots = self.between.output(
-                self.precision.complex(),
-                [rows, lags, pages.len()],
-                ROW_MAJOR_PAGES,
-            )?;
-            self.snapshots.run(&Inputs::new(signals).pages(pages.clone()), snapshots.reborrow())?;
-            self.doppler.run(&[snapshots.into_input()], maps.slice(2, pages))?;
-        }
-        Ok(())
-    }
+/// Both signals as samples × 1 × frames, cut to a frame of this many `samples`.
+pub(crate) fn frames_of<'a>(
+    samples: usize,
+    reference: Input<'a>,
+    surveillance: Input<'a>,
+) -> Result<[Input<'a>; 2]> {
+    Ok([
+        reference.frames_of(samples, "reference")?,
+        surveillance.frames_of(samples, "surveillance signal")?,
+    ])
 }

@@ -6,10 +6,12 @@ use std::ops::Range;
 
 use ndarray::{Array2, Ix2};
 
-use super::{Blocks, Frame};
-use crate::array::{AnyOutput, Input, Output, Precision, Real, zeroed_array};
+use super::{Blocks, Frame, frames_of};
+use crate::array::{Input, Output, Real, zeroed_array};
 use crate::base::error::Result;
-use crate::device::{Device, Runner};
+use crate::base::values::Unit;
+use crate::chain::{Chain, Delivery, Graph};
+use crate::device::Device;
 use crate::dsp::CorrelationKind;
 use crate::stages::doppler::Rows;
 
@@ -50,18 +52,19 @@ impl Snapshots {
 
     /// Checks the settings, and prepares to compute in `T` on `device`.
     pub fn plan<T: Real>(&self, device: &Device) -> Result<SnapshotsPlan<T>> {
-        let erased = ErasedSnapshots::new(
-            Frame::new(self.blocks, &self.lags, self.rows, self.kind)?,
-            T::PRECISION,
-            device,
-        )?;
-        Ok(SnapshotsPlan { erased, precision: PhantomData })
+        let frame = Frame::new(self.blocks, &self.lags, self.rows, self.kind)?;
+        let (mut graph, signals) = Graph::of_shapes(T::PRECISION, [[frame.samples(), 1]; 2]);
+        let snapshots = frame.add_to(&mut graph, signals)?;
+        let chain =
+            Chain::new(graph.returning(snapshots, Unit::Complex), device, Delivery::Direct)?;
+        Ok(SnapshotsPlan { chain, frame, precision: PhantomData })
     }
 }
 
 /// A planned [`Snapshots`] stage. It keeps its buffers, so reuse it.
 pub struct SnapshotsPlan<T> {
-    erased: ErasedSnapshots,
+    chain: Chain,
+    frame: Frame,
     precision: PhantomData<T>,
 }
 
@@ -86,45 +89,26 @@ impl<T: Real> SnapshotsPlan<T> {
         surveillance: impl Into<Input<'a>>,
         snapshots: impl Into<Output<'b, T::Complex>>,
     ) -> Result<()> {
-        self.erased.run(reference.into(), surveillance.into(), snapshots.into().any)
+        let snapshots = snapshots.into().any;
+        snapshots.view().count_pages("snapshot matrix", self.shape())?;
+        let signals = frames_of(self.frame.samples(), reference.into(), surveillance.into())?;
+        self.chain.run_into(&signals, snapshots)
     }
 
     /// The snapshot matrix's rows and columns.
     pub fn shape(&self) -> [usize; 2] {
-        self.erased.frame.snapshot_shape()
+        self.frame.snapshot_shape()
     }
 
     /// The lag of each column.
     pub fn lags(&self) -> Range<i64> {
-        let Frame { first_lag, ncell, .. } = self.erased.frame;
+        let Frame { first_lag, ncell, .. } = self.frame;
         first_lag..first_lag + ncell as i64
     }
 }
 
 impl<T> fmt::Debug for SnapshotsPlan<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SnapshotsPlan").field("frame", &self.erased.frame).finish_non_exhaustive()
-    }
-}
-
-/// A plan whose precision is a run-time value, so that its code is compiled once.
-pub(crate) struct ErasedSnapshots {
-    runner: Runner,
-    frame: Frame,
-}
-
-impl ErasedSnapshots {
-    pub fn new(frame: Frame, precision: Precision, device: &Device) -> Result<Self> {
-        Ok(Self { runner: device.runner(frame.correlation(precision)?.stage(device)?), frame })
-    }
-
-    pub fn run<'a>(
-        &mut self,
-        reference: Input<'a>,
-        surveillance: Input<'a>,
-        snapshots: AnyOutput<'_>,
-    ) -> Result<()> {
-        snapshots.view().count_pages("snapshot matrix", self.frame.snapshot_shape())?;
-        self.runner.run(&self.frame.signals(reference, surveillance)?, snapshots)
+        f.debug_struct("SnapshotsPlan").field("frame", &self.frame).finish_non_exhaustive()
     }
 }

@@ -6,26 +6,27 @@ mod cpu;
 mod cuda;
 mod detector;
 mod factor;
+mod order;
 mod peaks;
+mod plan;
+mod steps;
+mod window;
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::Arc;
 
 use detector::{Detector, MAX_REACH};
-pub use peaks::Detection;
+pub(crate) use order::StoredOrder;
 use peaks::Hit;
+pub use plan::CfarPlan;
 use serde::{Deserialize, Serialize};
+pub(crate) use steps::CfarSteps;
+pub(crate) use window::WindowFit;
 
-use crate::array::{AnyOutput, Input, Output, Precision, Real};
+use crate::array::{Input, Real};
 use crate::base::error::Result;
 use crate::base::values::Unit;
-use crate::device::stage::{Stage, chunks};
-use crate::device::{Backend, Device, Runner};
-
-/// Pages are searched together up to this many cells, which bounds the list of their hits.
-const CHUNK_CELLS: usize = 1 << 22;
+use crate::device::Device;
+use crate::device::stage::Stage;
 
 /// How the noise around a cell is estimated from its training cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -242,53 +243,7 @@ impl Cfar {
     /// Checks the settings, and prepares to read cells as `T` on `device`. Powers and sums are
     /// always double.
     pub fn plan<T: Real>(&self, device: &Device) -> Result<CfarPlan<T>> {
-        let erased = ErasedCfar::new(self.shape, &self.settings, T::PRECISION, device)?;
-        Ok(CfarPlan { erased, types: PhantomData })
-    }
-}
-
-/// A planned [`Cfar`] stage. It keeps its buffers, so reuse it.
-pub struct CfarPlan<T> {
-    erased: ErasedCfar,
-    types: PhantomData<T>,
-}
-
-impl<T: Real> CfarPlan<T> {
-    /// The detections in a map, or in each page of one: by frame, and then from the highest SNR
-    /// down.
-    ///
-    /// Only the hits leave a GPU.
-    pub fn run<'a>(&mut self, maps: impl Into<Input<'a>>) -> Result<Vec<Detection>> {
-        let mut found = Vec::new();
-        self.erased.detect(maps.into(), &mut found)?;
-        Ok(found)
-    }
-
-    /// Fills `mask`, which has the shape of `maps`, with the decision for each cell, before any
-    /// merging.
-    pub fn run_into<'a, 'b>(
-        &mut self,
-        maps: impl Into<Input<'a>>,
-        mask: impl Into<Output<'b, bool>>,
-    ) -> Result<()> {
-        self.erased.mask(maps.into(), mask.into().any)
-    }
-
-    /// Fills `thresholds`, which has the shape of `maps`, with the value that each cell must be
-    /// above to be a hit, in the plan's [`unit`](Cfar::unit). It is infinite where a cell is not
-    /// tested.
-    pub fn thresholds_into<'a, 'b>(
-        &mut self,
-        maps: impl Into<Input<'a>>,
-        thresholds: impl Into<Output<'b, T>>,
-    ) -> Result<()> {
-        self.erased.thresholds(maps.into(), thresholds.into().any)
-    }
-}
-
-impl<T> fmt::Debug for CfarPlan<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CfarPlan").field("shape", &self.erased.shape).finish_non_exhaustive()
+        CfarPlan::new(self.shape, &CfarSteps::fixed(self.settings.clone()), device)
     }
 }
 
@@ -297,63 +252,4 @@ impl<T> fmt::Debug for CfarPlan<T> {
 trait Search: Stage {
     /// Sets `hits` to those of `maps`, in any order. The maps are on the host or on this device.
     fn list_hits(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()>;
-}
-
-/// A plan whose types are run-time values, so that its code is compiled once.
-pub(crate) struct ErasedCfar {
-    shape: [usize; 2],
-    detector: Arc<Detector>,
-    cell_by_cell: Runner,
-    listing: Box<dyn Search>,
-    hits: Vec<Hit>,
-}
-
-impl ErasedCfar {
-    pub fn new(
-        shape: [usize; 2],
-        settings: &CfarSettings,
-        precision: Precision,
-        device: &Device,
-    ) -> Result<Self> {
-        let detector = Arc::new(Detector::new(shape, settings)?);
-        let search = || -> Result<Box<dyn Search>> {
-            match device.backend() {
-                Backend::Cpu => Ok(cpu::search(detector.clone(), precision)),
-                #[cfg(feature = "cuda")]
-                Backend::Gpu(gpu) => cuda::search(device, gpu, &detector, precision),
-            }
-        };
-        Ok(Self {
-            shape,
-            cell_by_cell: device.runner(search()?),
-            listing: search()?,
-            hits: Vec::new(),
-            detector,
-        })
-    }
-
-    /// Appends the detections of `maps`, whose first page is frame 0.
-    pub fn detect(&mut self, maps: Input<'_>, found: &mut Vec<Detection>) -> Result<()> {
-        let frames = maps.view().count_pages("map", self.shape)?;
-        self.cell_by_cell.check_place(maps.view().place)?;
-        for pages in chunks(frames, (CHUNK_CELLS / (self.shape[0] * self.shape[1])).max(1)) {
-            self.listing.list_hits(maps.slice(2, pages.clone()), &mut self.hits)?;
-            peaks::list(&self.detector, &mut self.hits, pages.start, found)?;
-        }
-        Ok(())
-    }
-
-    /// `mask` holds bools.
-    pub fn mask(&mut self, maps: Input<'_>, mask: AnyOutput<'_>) -> Result<()> {
-        maps.view().count_pages("map", self.shape)?;
-        mask.view().count_pages("mask", self.shape)?;
-        self.cell_by_cell.run(&[maps], mask)
-    }
-
-    /// `thresholds` holds reals of the plan's precision.
-    pub fn thresholds(&mut self, maps: Input<'_>, thresholds: AnyOutput<'_>) -> Result<()> {
-        maps.view().count_pages("map", self.shape)?;
-        thresholds.view().count_pages("array of thresholds", self.shape)?;
-        self.cell_by_cell.run(&[maps], thresholds)
-    }
 }

@@ -6,10 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::Detector;
 use crate::array::{collected, push, reserve, zeros};
+use crate::base::detection::Detection;
 use crate::base::error::Result;
 
 /// A distinct peak has this many times its saddle's power above the noise: a dip of 3 dB.
@@ -23,30 +22,6 @@ const SIDELOBE_RATIO: f64 = 0.25;
 /// Within the guard, a peak with at most this fraction is a sidelobe even without a mirror image.
 /// The first sidelobe of an unweighted transform has half as much.
 const NEAR_SIDELOBE_RATIO: f64 = 0.1;
-
-/// A distinct peak among the hits.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Detection {
-    /// The map's page.
-    pub frame: usize,
-    /// The strongest cell's row.
-    pub row: usize,
-    /// The strongest cell's column.
-    pub col: usize,
-    /// That cell's power over the method's estimate of the noise. It is infinite if the estimate is
-    /// 0.
-    pub snr_db: f64,
-    /// That cell's power, in dB.
-    pub power_db: f64,
-    /// The peak lies at `row + row_offset`, by a parabola through three cells in dB. It is within
-    /// ±0.5.
-    pub row_offset: f64,
-    /// The same along the columns.
-    pub col_offset: f64,
-    /// How many hits belong to this peak.
-    pub cells: usize,
-}
 
 /// A cell above its threshold. Kernels write this struct as it is.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]

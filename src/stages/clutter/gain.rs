@@ -67,7 +67,7 @@ pub(super) fn normalising_gain(passes: &mut dyn Passes, signal: Input<'_>) -> Re
     Ok(None)
 }
 
-/// Exact, and limited so that it and its reciprocal are normal.
+/// ExactSum, and limited so that it and its reciprocal are normal.
 fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent.clamp(-1022, 1022) + 1023) as u64) << 52)
 }

@@ -13,13 +13,17 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-pub(crate) use model::Model;
+pub(crate) use model::{MAX_WEIGHTS, Model};
 use ndarray::{Array1, Ix1};
 pub(crate) use stage::Cancellation;
 
-use crate::array::{AnyOutput, Input, Output, Precision, Real, zeroed_array};
+use crate::array::{Input, Output, Real, zeroed_array};
 use crate::base::error::{Error, Result};
-use crate::device::{Device, Runner};
+use crate::base::setting_name::{CANCEL_BATCHES, CANCEL_WINDOW};
+use crate::base::values::Unit;
+use crate::chain::{Chain, Delivery, Graph, Slot, Step};
+use crate::device::Device;
+use crate::stages::caf::frames_of;
 
 /// Settings of clutter cancellation, which removes the direct signal and stationary echoes before
 /// the [`Caf`](crate::Caf).
@@ -46,12 +50,13 @@ pub struct Clutter {
     lags: Range<i64>,
     batches: usize,
     doppler_bins: usize,
+    window_len: Option<usize>,
 }
 
 impl Clutter {
     /// One filter, with a tap at each of the lags, for frames of this many samples (Wiener-Hopf).
     pub fn new(samples: usize, lags: Range<i64>) -> Self {
-        Self { samples, lags, batches: 1, doppler_bins: 0 }
+        Self { samples, lags, batches: 1, doppler_bins: 0, window_len: None }
     }
 
     /// Fits a filter of its own to each of this many batches, for clutter that drifts (ECA-B).
@@ -68,20 +73,44 @@ impl Clutter {
         Self { doppler_bins, ..self }
     }
 
+    /// Fits the filter in a window of this many samples that slides along the frame, for clutter
+    /// in wind. Unlike batches, it makes no ghosts of an echo.
+    pub fn sliding(self, window_len: impl Into<Option<usize>>) -> Self {
+        Self { window_len: window_len.into(), ..self }
+    }
+
     /// Checks the settings, and prepares to compute in `T` on `device`. The filters are solved in
     /// double.
     pub fn plan<T: Real>(&self, device: &Device) -> Result<ClutterPlan<T>> {
-        let taps = if self.lags.is_empty() {
-            0
-        } else {
-            usize::try_from(self.lags.end.abs_diff(self.lags.start)).unwrap_or(usize::MAX)
-        };
-        let model =
-            Model::new(self.samples, self.lags.start, taps, self.batches, self.doppler_bins)?;
-        Ok(ClutterPlan {
-            erased: ErasedClutter::new(model, T::PRECISION, device)?,
-            precision: PhantomData,
-        })
+        let (mut graph, signals) = Graph::of_shapes(T::PRECISION, [[self.samples, 1]; 2]);
+        let cancelled = self.add_to(&mut graph, signals)?;
+        let chain =
+            Chain::new(graph.returning(cancelled, Unit::Complex), device, Delivery::Direct)?;
+        Ok(ClutterPlan { chain, samples: self.samples, precision: PhantomData })
+    }
+
+    /// Adds the step from the `signals` to the surveillance signal without its clutter.
+    pub(crate) fn add_to(&self, graph: &mut Graph, signals: [Slot; 2]) -> Result<Slot> {
+        let (model, precision) = (self.model()?, graph.precision);
+        let step = Step::new(&signals, graph.output(&signals, [self.samples, 1]), move |device| {
+            Ok(Box::new(Cancellation::new(model, precision, device)?))
+        });
+        let step =
+            step.points(model.transformed_points()).scratch_bytes(model.bytes_of_equations());
+        graph.add(step.lead_in(0).frames_in_chunk(Device::fits_in_chunk))
+    }
+
+    fn model(&self) -> Result<Model> {
+        let Self { samples, ref lags, batches, doppler_bins, window_len } = *self;
+        let taps = usize::try_from(lags.end.saturating_sub(lags.start)).unwrap_or(0);
+        let model = Model::new(samples, lags.start, taps, batches, doppler_bins)?;
+        match window_len {
+            None => Ok(model),
+            Some(window_len) if batches == 1 => model.sliding(window_len),
+            Some(_) => Err(Error::invalid(format!(
+                "{CANCEL_BATCHES} and {CANCEL_WINDOW} both follow a drift: use one of them"
+            ))),
+        }
     }
 }
 
@@ -90,7 +119,8 @@ impl Clutter {
 /// The host checks that each frame was within the range of `T`, so on a GPU even a run into device
 /// memory waits for its frames.
 pub struct ClutterPlan<T> {
-    erased: ErasedClutter,
+    chain: Chain,
+    samples: usize,
     precision: PhantomData<T>,
 }
 
@@ -101,7 +131,7 @@ impl<T: Real> ClutterPlan<T> {
         reference: impl Into<Input<'a>>,
         surveillance: impl Into<Input<'a>>,
     ) -> Result<Array1<T::Complex>> {
-        let mut clean = zeroed_array(Ix1(self.erased.samples))?;
+        let mut clean = zeroed_array(Ix1(self.samples))?;
         self.run_into(reference, surveillance, &mut clean)?;
         Ok(clean)
     }
@@ -113,37 +143,7 @@ impl<T: Real> ClutterPlan<T> {
         surveillance: impl Into<Input<'a>>,
         clean: impl Into<Output<'b, T::Complex>>,
     ) -> Result<()> {
-        self.erased.run(reference.into(), surveillance.into(), clean.into().any)
-    }
-}
-
-impl<T> fmt::Debug for ClutterPlan<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClutterPlan").field("samples", &self.erased.samples).finish_non_exhaustive()
-    }
-}
-
-/// A plan whose precision is a run-time value, so that its code is compiled once.
-pub(crate) struct ErasedClutter {
-    runner: Runner,
-    samples: usize,
-}
-
-impl ErasedClutter {
-    pub fn new(model: Model, precision: Precision, device: &Device) -> Result<Self> {
-        Ok(Self {
-            runner: device.runner(Box::new(Cancellation::new(model, precision, device)?)),
-            samples: model.samples,
-        })
-    }
-
-    pub fn run<'a>(
-        &mut self,
-        reference: Input<'a>,
-        surveillance: Input<'a>,
-        clean: AnyOutput<'_>,
-    ) -> Result<()> {
-        let clean = clean.into_signals("cleaned signal")?;
+        let clean = clean.into().any.into_signals("cleaned signal")?;
         if clean.view().shape[0] != self.samples {
             let given = clean.view().shape[0];
             return Err(Error::invalid(format!(
@@ -151,10 +151,12 @@ impl ErasedClutter {
                 self.samples
             )));
         }
-        let signals = [
-            reference.frames_of(self.samples, "reference")?,
-            surveillance.frames_of(self.samples, "surveillance signal")?,
-        ];
-        self.runner.run(&signals, clean)
+        self.chain.run_into(&frames_of(self.samples, reference.into(), surveillance.into())?, clean)
+    }
+}
+
+impl<T> fmt::Debug for ClutterPlan<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClutterPlan").field("samples", &self.samples).finish_non_exhaustive()
     }
 }

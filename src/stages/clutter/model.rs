@@ -10,7 +10,7 @@ use crate::dsp::Batches;
 use crate::stages::caf::MAX_FRAME_LEN;
 
 /// The most weights in one fit. Solving takes time with their cube, and memory with their square.
-const MAX_WEIGHTS: usize = 4096;
+pub(crate) const MAX_WEIGHTS: usize = 4096;
 /// A sliding fit is solved this many times in the length of its window.
 pub(super) const STEPS_IN_WINDOW: usize = 4;
 /// Its taps are updated this many times in a step.

@@ -95,19 +95,6 @@ impl Gains {
     }
 }
 
-/// By how many dB this many `earlier` taps would lower the residual of the taps at `lags`.
-pub(crate) fn gain_of_earlier_taps(
-    signals: [&[Complex64]; 2],
-    lags: Range<i64>,
-    earlier: usize,
-) -> Result<Option<f64>> {
-    let gains = Gains::of(signals, lags.start - earlier as i64..lags.end)?;
-    Ok(gains.map(|Gains { by_tap, residual, .. }| {
-        let left: f64 = by_tap.iter().rev().take(earlier).sum();
-        10.0 * (1.0 + left / residual).log10()
-    }))
-}
-
 /// The clutter that a fit at some lags finds.
 #[derive(Clone, Copy)]
 pub(crate) struct FoundClutter {

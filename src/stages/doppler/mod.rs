@@ -6,17 +6,19 @@ mod transform;
 use std::fmt;
 use std::marker::PhantomData;
 
-use ndarray::{Array2, Ix2};
+use ndarray::Array2;
 pub use spectrum::Rows;
-pub(crate) use spectrum::{Spectrum, spectrum_setters};
-pub(crate) use transform::{DopplerTransform, weights_of};
+pub(crate) use spectrum::{Spectrum, transform_setters};
+pub(crate) use transform::DopplerTransform;
 
-use crate::array::{AnyOutput, Input, Output, Precision, Real, zeroed_array};
+use crate::array::{Input, Output, Real};
 use crate::base::axes::Axes;
 use crate::base::error::Result;
-use crate::base::values::{CellFunction, ComplexValues, Values};
-use crate::device::{Device, Runner};
+use crate::base::values::{ComplexValues, Values};
+use crate::chain::Graph;
+use crate::device::Device;
 use crate::dsp::FftEngine;
+use crate::stages::map_plan::MapPlan;
 
 /// Settings of the Doppler stage, which pads a snapshot matrix, transforms it down its columns and
 /// shifts it.
@@ -32,7 +34,7 @@ use crate::dsp::FftEngine;
 /// assert_eq!(amb[(512, 0)].re, 1013.0);
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Doppler<V = ComplexValues> {
     nblock: usize,
@@ -49,7 +51,13 @@ impl Doppler {
 }
 
 impl<V: Values> Doppler<V> {
-    spectrum_setters!();
+    transform_setters!();
+
+    /// Whether the matrix has `nblock - 1` rows, the default, or `nblock`.
+    pub fn rows(mut self, rows: Rows) -> Self {
+        self.spectrum.rows = rows;
+        self
+    }
 
     /// What the map's cells hold.
     pub fn values<W: Values>(self, values: W) -> Doppler<W> {
@@ -58,31 +66,29 @@ impl<V: Values> Doppler<V> {
 
     /// Checks the settings, and prepares to compute in `T` on `device`.
     pub fn plan<T: Real>(&self, device: &Device) -> Result<DopplerPlan<T, V>> {
-        let erased = ErasedDoppler::new(
-            self.nblock,
-            self.ncell,
-            self.spectrum,
-            self.values.function(),
-            T::PRECISION,
-            device,
-        )?;
-        Ok(DopplerPlan { erased, types: PhantomData })
+        let transform = self.transform()?;
+        let (mut graph, [snapshots]) =
+            Graph::of_shapes(T::PRECISION, [[transform.rows, self.ncell]]);
+        let map = transform.add_to(&mut graph, snapshots)?;
+        let graph = graph.returning(map, self.values.function());
+        Ok(DopplerPlan { plan: MapPlan::new(graph, transform.axes, device)?, types: PhantomData })
+    }
+
+    pub(crate) fn transform(&self) -> Result<DopplerTransform> {
+        self.spectrum.transform(self.nblock, self.spectrum.axes(self.nblock, self.ncell)?)
     }
 }
 
 /// A planned [`Doppler`] stage. It keeps its buffers, so reuse it.
 pub struct DopplerPlan<T, V = ComplexValues> {
-    erased: ErasedDoppler,
+    plan: MapPlan,
     types: PhantomData<(T, V)>,
 }
 
 impl<T: Real, V: Values> DopplerPlan<T, V> {
     /// The map of one snapshot matrix, in column-major order.
     pub fn run<'a>(&mut self, snapshots: impl Into<Input<'a>>) -> Result<Array2<V::Cell<T>>> {
-        let [rows, columns] = self.axes().shape();
-        let mut map = zeroed_array(Ix2(rows, columns))?;
-        self.run_into(snapshots, &mut map)?;
-        Ok(map)
+        self.plan.run(&[self.checked(snapshots.into())?])
     }
 
     /// Fills `maps` from `snapshots`. Both are matrices, or have one page for each frame on a third
@@ -92,53 +98,27 @@ impl<T: Real, V: Values> DopplerPlan<T, V> {
         snapshots: impl Into<Input<'a>>,
         maps: impl Into<Output<'b, V::Cell<T>>>,
     ) -> Result<()> {
-        self.erased.run(snapshots.into(), maps.into().any)
+        self.plan.run_into(&[self.checked(snapshots.into())?], maps.into().any)
     }
 
     /// The map's axes. This stage does not know the block length, so their sample rate is the rate
     /// of blocks.
     pub fn axes(&self) -> Axes {
-        self.erased.axes
+        self.plan.axes
     }
 
     /// The code that transforms the columns.
     pub fn fft_engine(&self) -> FftEngine {
-        self.erased.engine
+        self.plan.fft_engine()
+    }
+
+    fn checked<'a>(&self, snapshots: Input<'a>) -> Result<Input<'a>> {
+        snapshots.view().count_pages("snapshot matrix", self.plan.input_shape(0)).map(|_| snapshots)
     }
 }
 
 impl<T, V> fmt::Debug for DopplerPlan<T, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DopplerPlan").field("axes", &self.erased.axes).finish_non_exhaustive()
-    }
-}
-
-/// A plan whose types are run-time values, so that its code is compiled once.
-pub(crate) struct ErasedDoppler {
-    runner: Runner,
-    rows: usize,
-    pub axes: Axes,
-    pub engine: FftEngine,
-}
-
-impl ErasedDoppler {
-    pub fn new(
-        nblock: usize,
-        ncell: usize,
-        spectrum: Spectrum,
-        function: CellFunction,
-        precision: Precision,
-        device: &Device,
-    ) -> Result<Self> {
-        let axes = spectrum.axes(nblock, ncell)?;
-        let transform = spectrum.transform(nblock, axes)?;
-        let (stage, engine) = transform.stage(function, precision, device)?;
-        Ok(Self { runner: device.runner(stage), rows: transform.rows, axes, engine })
-    }
-
-    pub fn run(&mut self, snapshots: Input<'_>, maps: AnyOutput<'_>) -> Result<()> {
-        snapshots.view().count_pages("snapshot matrix", [self.rows, self.axes.columns])?;
-        maps.view().count_pages("map", self.axes.shape())?;
-        self.runner.run(&[snapshots], maps)
+        self.plan.describe("DopplerPlan", f)
     }
 }

@@ -1,13 +1,12 @@
-//! The settings of the column transform, which `Doppler` and `Caf` share, and the sizes that follow
-//! from them.
+//! The settings of the column transform, which the typed plans share, and the sizes that follow.
 
 use serde::{Deserialize, Serialize};
 
-use super::transform::{DopplerTransform, weights_of};
+use super::transform::DopplerTransform;
 use crate::base::axes::{Axes, Shift};
 use crate::base::error::{Error, Result};
-use crate::base::setting_name::SHIFT;
-use crate::base::window::Window;
+use crate::base::setting_name::{SHIFT, WINDOW};
+use crate::base::weighting::Weighting;
 use crate::dsp::{FftChoice, MAX_FFT_LEN};
 
 /// Which blocks of a frame give a row of the snapshot matrix.
@@ -29,29 +28,25 @@ impl Rows {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Spectrum {
     pub rows: Rows,
     pub nfft: Option<usize>,
     pub shift: Shift,
-    pub window: Option<Window>,
+    pub window: Weighting,
     pub max_bin: Option<usize>,
     pub fft: FftChoice,
+    /// Whether the caller gets the map with Doppler across.
+    pub is_across: bool,
 }
 
 /// The public setters of a struct with a field `spectrum`.
-macro_rules! spectrum_setters {
+macro_rules! transform_setters {
     () => {
-        /// Which blocks give a row. The default is all but the last.
-        pub fn rows(mut self, rows: $crate::Rows) -> Self {
-            self.spectrum.rows = rows;
-            self
-        }
-
         /// The length of the column transform: any that is not below the number of rows.
         ///
-        /// The default is `2^nextpow2(nblock)`. It comes from `nblock`, so 1024 rows are padded to
-        /// 2048.
+        /// For blocks the default is `2^nextpow2(nblock)`, so 1024 rows are padded to 2048. Pulses
+        /// are not padded by default.
         pub fn nfft(mut self, nfft: usize) -> Self {
             self.spectrum.nfft = Some(nfft);
             self
@@ -63,9 +58,9 @@ macro_rules! spectrum_setters {
             self
         }
 
-        /// Weights the rows by a symmetric window before they are padded.
-        pub fn window(mut self, window: $crate::Window) -> Self {
-            self.spectrum.window = Some(window);
+        /// Weights the rows before they are padded, by a window or by a vector of your own.
+        pub fn window(mut self, weighting: impl Into<$crate::Weighting>) -> Self {
+            self.spectrum.window = weighting.into();
             self
         }
 
@@ -81,9 +76,14 @@ macro_rules! spectrum_setters {
             self.spectrum.fft = fft;
             self
         }
+
+        /// All of the above at once.
+        pub(crate) fn spectrum(self, spectrum: $crate::stages::doppler::Spectrum) -> Self {
+            Self { spectrum, ..self }
+        }
     };
 }
-pub(crate) use spectrum_setters;
+pub(crate) use transform_setters;
 
 impl Spectrum {
     /// Checks the sizes. The axes are those of blocks of one sample, with lags from 0.
@@ -115,13 +115,13 @@ impl Spectrum {
         }
         let kept =
             self.max_bin.map_or(nfft, |bin| bin.saturating_mul(2).saturating_add(1).min(nfft));
-        Ok(Axes { nfft, ..Axes::plain(kept, ncell, self.shift) })
+        Ok(Axes { nfft, doppler_across: self.is_across, ..Axes::plain(kept, ncell, self.shift) })
     }
 
     /// The transform of `nblock` blocks' rows into a map with these `axes`.
     pub fn transform(&self, nblock: usize, axes: Axes) -> Result<DopplerTransform> {
         let rows = nblock - self.rows.spare_blocks();
-        let weights = weights_of(self.window, rows)?;
+        let weights = self.window.weights(rows, WINDOW, "rows or pulses")?;
         Ok(DopplerTransform { axes, rows, differences: 0, weights, fft: self.fft })
     }
 }

@@ -4,7 +4,7 @@ use crate::array::{Precision, checked_bytes, collected};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
 use crate::base::values::CellFunction;
-use crate::base::window::Window;
+use crate::chain::{Graph, Layout, Slot, Step};
 use crate::device::Device;
 use crate::device::stage::Stage;
 use crate::dsp::{ColumnSource, Columns, FftChoice, FftEngine};
@@ -20,12 +20,25 @@ pub(crate) struct DopplerTransform {
     pub fft: FftChoice,
 }
 
-/// The weights of a `window` with this many points.
-pub(crate) fn weights_of(window: Option<Window>, points: usize) -> Result<Option<Vec<f64>>> {
-    window.map(|window| collected(window.weights(points)?.iter().copied())).transpose()
-}
-
 impl DopplerTransform {
+    /// Adds the step from `snapshots` to the map.
+    pub fn add_to(&self, graph: &mut Graph, snapshots: Slot) -> Result<Slot> {
+        let (transform, precision, axes) = (self.clone(), graph.precision, self.axes);
+        checked_bytes(&[axes.nfft, axes.columns], precision.complex().size())?;
+        let step = Step::with_function(
+            &[snapshots],
+            self.layout(graph, snapshots),
+            move |device, function| transform.stage(function, precision, device),
+        );
+        graph.add(step.points(axes.nfft * axes.columns))
+    }
+
+    /// Of the map that it makes of `snapshots`.
+    pub fn layout(&self, graph: &Graph, snapshots: Slot) -> Layout {
+        let Axes { rows, columns, .. } = self.axes;
+        Layout { storage: self.axes.storage(), ..graph.output(&[snapshots], [rows, columns]) }
+    }
+
     pub fn stage(
         &self,
         function: CellFunction,
@@ -33,7 +46,6 @@ impl DopplerTransform {
         device: &Device,
     ) -> Result<(Box<dyn Stage>, FftEngine)> {
         let Self { axes, rows, differences, .. } = *self;
-        checked_bytes(&[axes.nfft, axes.columns], precision.complex().size())?;
         if function.above.is_some_and(f64::is_nan) {
             return Err(Error::invalid("the threshold of a mask is NaN"));
         }

@@ -7,11 +7,14 @@
 
 mod bands;
 mod grid;
+mod plan;
 mod stage;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
+
+pub use plan::{Exact, ExactPlan};
 
 use crate::array::{Precision, checked_bytes, collected};
 use crate::base::error::{Error, Result};
@@ -35,7 +38,7 @@ const WEIGHT_POINTS: usize = 32;
 /// In a circular map the surveillance sample's index wraps around, and the phase follows that
 /// index in place of `n`: `ifft(fft(surveillance .* exp(-2j*pi*f*t)) .* conj(fft(reference)))`.
 #[derive(Clone, Debug)]
-pub(crate) struct Exact {
+pub(crate) struct ExactSum {
     /// Of the reference and of the surveillance signal.
     pub lens: [usize; 2],
     pub first_lag: i64,
@@ -51,7 +54,7 @@ pub(crate) struct Exact {
     points: usize,
 }
 
-impl Exact {
+impl ExactSum {
     pub fn new(
         lens: [usize; 2],
         lags: &Range<i64>,

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::bands::{self, Band};
 use super::grid::Grid;
-use super::{Exact, mixing};
+use super::{ExactSum, mixing};
 use crate::array::{
     AnyOutput, COLUMN_MAJOR, ElementType, Input, ROW_MAJOR_PAGES, Shape, push, reserve,
 };
@@ -62,7 +62,7 @@ struct Round {
 type Node<'a> = (&'a Band, usize);
 
 impl Round {
-    fn new(exact: &Exact, grid: &Grid, nodes: &[Node<'_>], device: &Device) -> Result<Self> {
+    fn new(exact: &ExactSum, grid: &Grid, nodes: &[Node<'_>], device: &Device) -> Result<Self> {
         let (first_band, first_place) = nodes[0];
         let (last_band, _) = nodes[nodes.len() - 1];
         // Only the first band can have been begun by the round before.
@@ -90,7 +90,7 @@ impl Round {
     }
 }
 
-fn rounds(exact: &Exact, grid: &Grid, at_once: usize, device: &Device) -> Result<Vec<Round>> {
+fn rounds(exact: &ExactSum, grid: &Grid, at_once: usize, device: &Device) -> Result<Vec<Round>> {
     let bands = bands::cut(&exact.distinct, exact.block_len, exact.precision)?;
     let mut nodes = Vec::new();
     for band in &bands {
@@ -104,7 +104,7 @@ fn rounds(exact: &Exact, grid: &Grid, at_once: usize, device: &Device) -> Result
     Ok(rounds)
 }
 
-fn arrangement(exact: &Exact) -> Result<RowSums> {
+fn arrangement(exact: &ExactSum) -> Result<RowSums> {
     let mut rows = RowSums::new(exact.lags, 0);
     for &turns in &exact.turns {
         let shift = mixing(turns, exact.is_circular);
@@ -116,8 +116,8 @@ fn arrangement(exact: &Exact) -> Result<RowSums> {
 
 impl ExactStage {
     /// A round has up to `most_nodes`, if memory allows.
-    pub fn new(exact: &Exact, most_nodes: usize, device: &Device) -> Result<Self> {
-        let Exact { lens, first_lag, lags, is_circular, precision, block_len, .. } = *exact;
+    pub fn new(exact: &ExactSum, most_nodes: usize, device: &Device) -> Result<Self> {
+        let ExactSum { lens, first_lag, lags, is_circular, precision, block_len, .. } = *exact;
         let correlation = exact.correlation(block_len);
         let blocks = correlation.rows;
         let grid = Grid::new(blocks, block_len, precision);

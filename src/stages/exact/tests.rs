@@ -6,7 +6,7 @@ use std::ops::Range;
 use ndarray::{Array2, Array3, Axis, ShapeBuilder, s};
 use num_complex::{Complex, Complex64};
 
-use super::Exact;
+use super::ExactSum;
 use super::stage::ExactStage;
 use crate::array::{AnyArray, Input, Order, Output, Precision};
 use crate::base::error::ErrorKind;
@@ -26,7 +26,11 @@ fn evenly(low: f64, high: f64, count: usize) -> Vec<f64> {
     (0..count).map(|index| low + (high - low) * index as f64 / (count - 1) as f64).collect()
 }
 
-fn defining_sum(exact: &Exact, signals: &[Array3<Complex64>; 2], page: usize) -> Array2<Complex64> {
+fn defining_sum(
+    exact: &ExactSum,
+    signals: &[Array3<Complex64>; 2],
+    page: usize,
+) -> Array2<Complex64> {
     let [reference, surveillance] =
         signals.each_ref().map(|signal| signal.slice(s![.., 0, page]).to_vec());
     let len = surveillance.len() as i64;
@@ -53,7 +57,7 @@ fn defining_sum(exact: &Exact, signals: &[Array3<Complex64>; 2], page: usize) ->
     map
 }
 
-fn run(exact: &Exact, signals: &[Array3<Complex64>; 2], device: &Device) -> Array3<Complex64> {
+fn run(exact: &ExactSum, signals: &[Array3<Complex64>; 2], device: &Device) -> Array3<Complex64> {
     let [shifts, lags] = exact.shape();
     let shape = [shifts, lags, signals[0].dim().2];
     let mut maps = AnyArray::zeros(exact.precision.complex(), &shape, Order::ColumnMajor).unwrap();
@@ -77,8 +81,9 @@ fn assert_gives_the_sum(
     device: &Device,
 ) {
     let lens = signals.each_ref().map(|signal| signal.dim().0);
-    let plans = PRECISIONS
-        .map(|precision| Exact::new(lens, &lags, turns.to_vec(), is_circular, precision).unwrap());
+    let plans = PRECISIONS.map(|precision| {
+        ExactSum::new(lens, &lags, turns.to_vec(), is_circular, precision).unwrap()
+    });
     let pages = 0..signals[0].dim().2;
     let wanted: Vec<_> = pages.map(|page| defining_sum(&plans[0], signals, page)).collect();
     for exact in plans {
@@ -148,7 +153,8 @@ fn a_periodic_code_peaks_in_full_at_its_own_shift(device: &Device) {
         let received = Array3::from_shape_fn((len, 1, 1), |(n, ..)| {
             code[((n + len - lag) % len, 0, 0)] * Complex64::cis(TAU * turns[3] * n as f64)
         });
-        let exact = Exact::new([len; 2], &(0..len as i64), turns, true, Precision::Double).unwrap();
+        let exact =
+            ExactSum::new([len; 2], &(0..len as i64), turns, true, Precision::Double).unwrap();
         let map = run(&exact, &[code.clone(), received], device);
         assert!((map[(3, lag, 0)] - len as f64).norm() < 1e-9, "{}", map[(3, lag, 0)]);
     }
@@ -164,7 +170,7 @@ fn a_lone_first_sample_is_within_the_tolerance(device: &Device) {
 fn bands_may_be_spread_over_several_passes(device: &Device) {
     let signals = [noise(4001, 1, 18), noise(4001, 1, 19)];
     let turns = [evenly(-0.2, -0.199, 30), vec![0.0], evenly(0.1, 0.104, 40)].concat();
-    let exact = Exact::new([4001; 2], &(0..40), turns, false, Precision::Double).unwrap();
+    let exact = ExactSum::new([4001; 2], &(0..40), turns, false, Precision::Double).unwrap();
     let want = defining_sum(&exact, &signals, 0);
     for most_nodes in [1, 5, 7] {
         let stage = ExactStage::new(&exact, most_nodes, device).unwrap();
@@ -184,7 +190,7 @@ fn integers_and_split_parts_of_any_layout_are_taken(device: &Device) {
     let narrow = narrow.as_standard_layout();
     let real = signals[1].mapv(|z| z.re as i8);
     let turns = evenly(0.01, -0.01, 50);
-    let exact = Exact::new([3001; 2], &(-5..40), turns, true, Precision::Single).unwrap();
+    let exact = ExactSum::new([3001; 2], &(-5..40), turns, true, Precision::Single).unwrap();
     let mut re = Array3::from_elem((50, 45, 2), f32::NAN);
     let mut im = re.clone();
     let maps = Output::split(&mut re, &mut im).unwrap();
@@ -229,7 +235,7 @@ on_both_devices! {
 fn the_map_does_not_depend_on_the_number_of_threads() {
     let signals = [noise(70_001, 1, 14), noise(70_001, 1, 15)];
     let turns = evenly(-1e-3, 1e-3, 200);
-    let exact = Exact::new([70_001; 2], &(0..50), turns, false, Precision::Single).unwrap();
+    let exact = ExactSum::new([70_001; 2], &(0..50), turns, false, Precision::Single).unwrap();
     let [alone, shared] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| run(&exact, &signals, &Device::cpu()))
@@ -240,7 +246,8 @@ fn the_map_does_not_depend_on_the_number_of_threads() {
 #[test]
 fn a_standard_frame_takes_one_band_of_few_nodes() {
     let turns = evenly(-500.0 / 2.048e6, 500.0 / 2.048e6, 1024);
-    let exact = Exact::new([1014 * 2048; 2], &(0..256), turns, false, Precision::Single).unwrap();
+    let exact =
+        ExactSum::new([1014 * 2048; 2], &(0..256), turns, false, Precision::Single).unwrap();
     let bands = super::bands::cut(&exact.distinct, exact.block_len, exact.precision).unwrap();
     assert!(bands.len() == 1 && bands[0].nodes.len() <= 10, "blocks of {}", exact.block_len);
     assert!(exact.transformed_points() < 256 * 1014 * 2048 / 4);
@@ -251,7 +258,7 @@ fn the_check_passes_the_map_and_fails_a_spoilt_one() {
     let signals = [noise(5003, 1, 16), noise(5003, 1, 17)];
     for (precision, is_circular) in PRECISIONS.into_iter().zip([true, false]) {
         let turns = evenly(0.2, 0.21, 30);
-        let exact = Exact::new([5003; 2], &(-9..9), turns, is_circular, precision).unwrap();
+        let exact = ExactSum::new([5003; 2], &(-9..9), turns, is_circular, precision).unwrap();
         let passes = |map: &Array3<Complex64>| {
             reference::exact::check(map, signals.each_ref(), &exact).unwrap().passed
         };
@@ -281,7 +288,7 @@ fn sizes_and_shifts_that_do_not_fit_are_refused_with_their_cause() {
         ([8, 8], i64::MIN..i64::MAX, vec![0.0], TooLarge, "limit"),
         ([8, 8], 0..1 << 26, vec![0.0; 1000], TooLarge, "limit"),
     ] {
-        let error = Exact::new(lens, &lags, turns, true, Precision::Single).unwrap_err();
+        let error = ExactSum::new(lens, &lags, turns, true, Precision::Single).unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(cause), "{error:?}");
     }
 }
@@ -316,7 +323,7 @@ fn outside_data_real_satellites_are_found_at_their_own_doppler() {
         let codes = gps_code(taps, period).broadcast(received.dim()).unwrap().to_owned();
         let turns = evenly((carrier + hz - 400.0) / rate, (carrier + hz + 400.0) / rate, 5);
         let lags = 0..period as i64;
-        let exact = Exact::new([period; 2], &lags, turns, true, Precision::Single).unwrap();
+        let exact = ExactSum::new([period; 2], &lags, turns, true, Precision::Single).unwrap();
         let maps = run(&exact, &[codes, received.clone()], &Device::cpu());
         let powers = maps.mapv(|z| z.norm_sqr()).sum_axis(Axis(2));
         let (peak, _) = powers.indexed_iter().max_by(|a, b| a.1.total_cmp(b.1)).unwrap();

@@ -7,9 +7,10 @@ mod low_pass;
 use faults::Statistics;
 pub(crate) use low_pass::LowPass;
 
-use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, checked_bytes};
 use crate::base::error::Result;
 use crate::base::values::Unit;
+use crate::chain::{Graph, Slot, Step};
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{Batches, Constant, Correction, Filter, Filtered, Passes, Subtractor, passes};
@@ -25,7 +26,7 @@ pub(crate) struct FrontEnd {
 }
 
 impl FrontEnd {
-    pub fn does_nothing(&self) -> bool {
+    fn does_nothing(&self) -> bool {
         !self.corrects() && self.tuning == 0.0 && self.low_pass.is_none()
     }
 
@@ -42,9 +43,19 @@ impl FrontEnd {
         self.low_pass.map_or(0, LowPass::reach)
     }
 
-    /// About how many points the CPU transforms for this many input `samples`.
-    pub fn transformed_points(&self, samples: usize) -> usize {
-        samples * (1 + 4 * (2 * self.reach()).div_ceil(Filter::MAX_TAPS))
+    /// Adds the step for one `signal`, if there is anything to do. Its output keeps this many
+    /// samples of lead-in, counted before decimation.
+    pub fn add_to(self, graph: &mut Graph, signal: Slot, lead_in: usize) -> Result<Slot> {
+        if self.does_nothing() {
+            return Ok(signal);
+        }
+        let (samples, precision) = (graph.layout(signal).shape[0], graph.precision);
+        checked_bytes(&[lead_in + samples], precision.complex().size())?;
+        let layout = graph.output(&[signal], [samples / self.decimation(), 1]);
+        let step =
+            Step::new(&[signal], layout, move |device| self.stage(samples, precision, device));
+        let points = samples * (1 + 4 * (2 * self.reach()).div_ceil(Filter::MAX_TAPS));
+        graph.add(step.points(points).lead_in(lead_in / self.decimation()))
     }
 
     /// A stage for frames of this many input `samples`. Its input and its output both end with the

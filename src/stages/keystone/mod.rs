@@ -9,10 +9,7 @@ mod stage;
 use crate::array::{Precision, checked_bytes};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CARRIER, KEYSTONE, SHIFT};
-use crate::base::values::CellFunction;
-use crate::device::Device;
-use crate::device::stage::Stage;
-use crate::dsp::FftEngine;
+use crate::chain::{Graph, Slot, Step};
 use crate::stages::doppler::DopplerTransform;
 use crate::{Axes, Shift};
 
@@ -37,18 +34,14 @@ pub(crate) fn longest_walk(axes: &Axes, rows: usize, band_share: f64) -> f64 {
 }
 
 impl Keystone {
-    pub fn new(
-        transform: DopplerTransform,
-        sample_rate: f64,
-        carrier: Option<f64>,
-    ) -> Result<Self> {
+    pub fn new(transform: DopplerTransform, sample_rate: f64, carrier: f64) -> Result<Self> {
         let axes = transform.axes;
-        let Some(carrier) = carrier.filter(|&carrier| carrier > sample_rate) else {
+        if !(sample_rate > 0.0 && (sample_rate.next_up()..).contains(&carrier)) {
             return Err(Error::invalid(format!(
                 "{KEYSTONE} needs the centre frequency, which is above the sample rate: \
                  give it as {CARRIER}"
             )));
-        };
+        }
         if axes.shift == Shift::All {
             let way_out = SHIFT.set_to("doppler");
             return Err(Error::invalid(format!(
@@ -74,18 +67,14 @@ impl Keystone {
         signed / self.bins as f64 * self.band_share
     }
 
-    /// About how many points the CPU transforms for one page.
-    pub fn transformed_points(&self) -> usize {
-        6 * (self.transform.rows + self.transform.axes.rows) * self.bins
-    }
-
-    pub fn stage(
-        &self,
-        function: CellFunction,
-        precision: Precision,
-        device: &Device,
-    ) -> Result<(Box<dyn Stage>, FftEngine)> {
-        stage::plan(self, function, precision, device)
+    /// Adds the step from `snapshots`, which have the margins, to the map.
+    pub fn add_to(&self, graph: &mut Graph, snapshots: Slot) -> Result<Slot> {
+        let (keystone, precision) = (self.clone(), graph.precision);
+        let layout = self.transform.layout(graph, snapshots);
+        let step = Step::with_function(&[snapshots], layout, move |device, function| {
+            stage::plan(&keystone, function, precision, device)
+        });
+        graph.add(step.points(6 * (self.transform.rows + self.transform.axes.rows) * self.bins))
     }
 }
 

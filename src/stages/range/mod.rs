@@ -1,8 +1,11 @@
 //! The range stage of a monostatic radar: from samples × pulses to range × pulses.
 
 mod matched;
+mod plan;
+mod steps;
 
 use num_complex::Complex64;
+pub use plan::{RangeDoppler, RangeDopplerPlan};
 
 use crate::array::{Precision, checked_bytes};
 use crate::base::error::{Error, Result};

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::Vocabulary;
+use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::channels::ChannelFlags;
@@ -22,7 +22,6 @@ use crate::output::streaming::stream;
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
-    mut_arg("hop", |hop| hop.requires("frames")),
     after_help = "\
 Examples:
   ambfunc caf ref.npy surv.npy --nblock 1014 --ncell 256 -o map.npy --check
@@ -45,8 +44,7 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] =
-        &[Vocabulary::Caf, Vocabulary::Framing, Vocabulary::Detect, Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::Caf;
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
@@ -54,5 +52,5 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let names = Names { snapshots, ..flags.names() };
     names.refuse_replacing(&settings.with_files(&signals.inputs))?;
     let interruption = Interruption::listen(Stopping::Discards)?;
-    stream(&settings.settings(), signals.open(&raw)?, &names, &flags, &interruption)
+    stream(Task::Caf, &settings.settings(), &signals.open(&raw)?, &names, &flags, &interruption)
 }

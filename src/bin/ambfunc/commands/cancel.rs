@@ -1,16 +1,17 @@
 //! `ambfunc cancel`
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 
-use ambfunc::internal::{self, SignalOutput, Vocabulary};
-use ambfunc::io::Channel;
+use ambfunc::internal::SignalOutput;
+use ambfunc::pipeline::{Group, Job, Keyword, Outputs, Task, TaskKind};
 use ambfunc::{Error, Result};
 
 use crate::Outcome;
 use crate::flags::channels::ChannelFlags;
 use crate::flags::raw::RawFlags;
 use crate::flags::settings::{Scope, SettingFlags};
-use crate::flags::{self, JsonFlag, number};
+use crate::flags::{self, JsonFlag};
 use crate::output::print;
 use crate::output::summary::JobSummary;
 
@@ -31,12 +32,6 @@ pub struct Arguments {
     /// the carrier and the time
     #[arg(short, long, value_name = "CLEAN")]
     output: OsString,
-    /// Samples a second for a SigMF output, in place of the recording's own figure
-    #[arg(long, value_name = "HZ", value_parser = number::positive)]
-    sample_rate: Option<f64>,
-    /// The same for the frequency at the recording's centre
-    #[arg(long, value_name = "HZ", value_parser = number::positive)]
-    carrier: Option<f64>,
     #[command(flatten)]
     json: JsonFlag,
     #[command(flatten)]
@@ -46,24 +41,33 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] = &[Vocabulary::Cancel, Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::Cancel;
+
+    fn offers(keyword: &Keyword) -> bool {
+        keyword.group != Group::Framing
+    }
 }
 
 /// This subcommand has shorter names for the settings of cancellation.
 fn spell(field: &str, value: Option<&str>) -> String {
-    flags::spell(Vocabulary::Cancel.name_of(field), value)
+    flags::spell(TaskKind::Cancel.name_of(field), value)
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { signals, output, sample_rate, carrier, json, settings, raw } = arguments;
+    let Arguments { signals, output, json, settings, raw } = arguments;
     let output = SignalOutput::create(&output, &signals.inputs)?;
-    let channels = signals.open(&raw)?;
-    let results = internal::cancel_recording(&settings.settings(), &channels)
-        .map_err(|error| Error::new(error.kind(), error.spelled(spell)))?;
-    let mut late: Vec<_> = channels.iter().filter_map(Channel::late_warning).collect();
-    late.dedup();
-    late.iter().for_each(print::warning);
-    let cleaned = results.cleaned.expect("cancellation gives the cleaned signal");
-    let written = output.write(&cleaned, &channels, [sample_rate, carrier])?;
-    JobSummary::spelled(results.report, None, written, spell).print(&json)
+    let (settings, channels) = (settings.settings(), signals.open(&raw)?);
+    let (mut cleaned, mut warnings) = (None, Vec::new());
+    let job = Job::new(Task::Cancel, &settings, Outputs::default(), &channels);
+    let report = job.and_then(|job| {
+        job.run(|whole| {
+            (cleaned, warnings) = (whole.cleaned, whole.report.warnings);
+            Ok(ControlFlow::Continue(()))
+        })
+    });
+    let report = report.map_err(|error| Error::new(error.kind(), error.spelled(spell)))?;
+    warnings.iter().for_each(|warning| print::warning(warning.spelled(spell)));
+    let cleaned = cleaned.expect("the recording is one frame");
+    let written = output.write(&cleaned, &channels, [settings.sample_rate, settings.carrier])?;
+    JobSummary::spelled(report, None, written, spell).print(&json)
 }

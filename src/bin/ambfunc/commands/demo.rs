@@ -7,10 +7,10 @@ use ambfunc::internal::{OutputSet, Pages, refuse_foreign_file, stage_array};
 use ambfunc::ndarray::Array1;
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{
-    DeviceChoice, FrameResult, MapInfo, Outputs, Processor, Report, Settings, Target,
+    DeviceChoice, MapInfo, Outputs, Plan, Report, Results, Settings, Target, Task,
 };
 use ambfunc::scene::{self, Scene, Transmitter};
-use ambfunc::{Device, Element, Error, ErrorKind, FftChoice, Order, Result, Window};
+use ambfunc::{Device, Error, ErrorKind, FftChoice, Order, Result, Window};
 use serde::Serialize;
 
 use crate::Outcome;
@@ -119,10 +119,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         )?,
     ];
     let Settings { device, precision, .. } = plain;
-    let expert = Settings::radar(200.0, 40e3).sample_rate(sample_rate).carrier(carrier);
+    let preset = Settings::radar(200.0, 40e3).sample_rate(sample_rate).carrier(carrier);
     let radar = Demo::new(real_scene())?.run(
         "radar --max-doppler 200 --max-range 40k",
-        &expert.device(device).precision(precision),
+        &preset.device(device).precision(precision),
         folder.map(|folder| folder.join("radar")),
         &mut files,
     )?;
@@ -172,20 +172,19 @@ impl Demo {
         let mut outputs = Outputs::default();
         outputs.targets = true;
         outputs.db = stem.is_some();
-        let mut processor =
-            Processor::new(settings, outputs, Some(self.reference.len()), [Complex32::TYPE; 2])?;
-        let frame = processor.process(&self.reference, &self.surveillance)?;
-        let info = processor.info();
+        let signals = [(&self.reference).into(), (&self.surveillance).into()];
+        let mut plan = Plan::new(Task::Caf, &settings.clone().frames(None), outputs, &signals)?;
+        let frame = plan.run(&signals)?;
+        let info = plan.info().expect("a CAF has a map");
 
         if let Some(stem) = stem {
             let [map, plot] = ["npy", "png"].map(|ending| Some(stem.with_extension(ending).into()));
-            let map_shape = &info.axes.shape();
-            let map_element = processor.map_element();
             let layout = ProductLayout {
                 info,
-                map_shape,
-                map_element,
-                precision: processor.report().precision,
+                shapes: Some(plan.shapes()),
+                frames: None,
+                map_element: plan.element(),
+                precision: plan.report().precision,
                 pages: Pages::Single,
                 order: Order::default(),
                 limits: None,
@@ -203,14 +202,14 @@ impl Demo {
             .iter()
             .map(|&planted| Sighting { planted, found: self.find(planted, &frame, info) })
             .collect();
-        Ok(Trial { name: name.into(), report: processor.report().clone(), echoes })
+        Ok(Trial { name: name.into(), report: frame.report.clone(), echoes })
     }
 
     /// The detection within one cell of a planted echo.
     fn find(
         &self,
         planted: scene::Echo,
-        frame: &FrameResult,
+        frame: &Results,
         MapInfo { axes, .. }: &MapInfo,
     ) -> Option<Target> {
         let bin = planted.doppler_hz / axes.bin_width_hz(self.scene.sample_rate);

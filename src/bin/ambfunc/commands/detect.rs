@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::Vocabulary;
-use ambfunc::pipeline::{Plan, Task};
+use ambfunc::pipeline::{Group, Keyword, Plan, Task, TaskKind};
 
 use crate::flags::products::CfarCellFlags;
 use crate::flags::settings::{Scope, SettingFlags};
-use crate::flags::stored_map::StoredMapFlags;
+use crate::flags::stored_map::{BareUnit, StoredMapFlags};
 use crate::flags::{JsonFlag, OrderFlag};
 use crate::output::products::Names;
 use crate::output::summary::JobSummary;
@@ -39,7 +38,12 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] = &[Vocabulary::Detect, Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::Detect;
+
+    fn offers(keyword: &Keyword) -> bool {
+        // The flags of a stored map have the others.
+        keyword.group != Group::Map
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
@@ -48,14 +52,14 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let CfarCellFlags { mask, threshold } = cells;
     let names = Names { detections, plot, mask, threshold, ..Names::default() };
 
-    let stored = flags.open(&names)?;
+    let stored = flags.open(&names, BareUnit::Refused)?;
     let inputs = [(&stored.map).into()];
     let outputs = names.outputs().targets(true);
     let mut plan = Plan::new(Task::Detect(&stored.info), &settings.settings(), outputs, &inputs)
         .map_err(about(&flags.input))?;
-    let mut products = flags.start(&names, &stored, plan.report().precision, order.order)?;
+    let mut products = flags.start(&names, &stored, Some(&plan), order.order)?;
     let results = plan.run(&inputs).map_err(about(&flags.input))?;
-    products.add_all(&results)?;
+    products.add(&results)?;
     products.draw(&stored.map, stored.info.values, 0, &results.targets)?;
     JobSummary::new(results.report, None, products.commit()?).with_unit(stored.unit).print(&json)
 }

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::Vocabulary;
-use ambfunc::pipeline::Task;
+use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::products::ProductFlags;
@@ -35,8 +34,7 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] =
-        &[Vocabulary::Doppler, Vocabulary::Detect, Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::Doppler;
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {

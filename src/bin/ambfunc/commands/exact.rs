@@ -1,8 +1,7 @@
 //! `ambfunc exact`
 
 use ambfunc::Result;
-use ambfunc::internal::Vocabulary;
-use ambfunc::pipeline::Task;
+use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::channels::ChannelFlags;
@@ -18,7 +17,6 @@ use crate::flags::settings::{Scope, SettingFlags};
 #[command(
     allow_negative_numbers = true,
     mut_arg("doppler_hz", |shifts| shifts.required(true)),
-    mut_arg("first_lag", |lag| lag.help("The first lag [default: 0]")),
     mut_arg("correlation", |kind| {
         kind.help("linear, the default, or circular").hide_possible_values(true)
     }),
@@ -40,15 +38,18 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] =
-        &[Vocabulary::Exact, Vocabulary::Detect, Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::Exact;
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { signals, products, settings, raw } = arguments;
     products.keep_off(&settings.with_files(&signals.inputs))?;
+    if settings.settings().frame_len.is_some() {
+        return products.stream(Task::Exact, &settings.settings(), || signals.open(&raw));
+    }
     let [reference, surveillance] = signals.read_whole(&raw)?;
     let inputs = [(&reference.array).into(), (&surveillance.array).into()];
     let source = signals.inputs.join(" and ".as_ref());
-    products.run(Task::Exact, &settings.or_those_of(&[&reference, &surveillance]), &inputs, &source)
+    let named: Vec<_> = signals.inputs.iter().cycle().zip([&reference, &surveillance]).collect();
+    products.run(Task::Exact, &settings.or_those_of(&named)?, &inputs, &source)
 }

@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 
-use ambfunc::{Order, Precision, Result};
+use ambfunc::{Order, Result};
 use serde_json::json;
 
 use crate::Outcome;
-use crate::flags::stored_map::{StoredMap, StoredMapFlags};
+use crate::flags::stored_map::{BareUnit, StoredMap, StoredMapFlags};
 use crate::output::print;
 use crate::output::products::Names;
 
@@ -29,8 +29,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let names = Names { plot: Some(arguments.output), ..Names::default() };
-    let stored = arguments.map.open(&names)?;
-    let mut products = arguments.map.start(&names, &stored, Precision::Double, Order::default())?;
+    let stored = arguments.map.open(&names, BareUnit::Guessed)?;
+    let mut products = arguments.map.start(&names, &stored, None, Order::default())?;
     let StoredMap { map, info, unit } = stored;
     products.draw(&map, info.values, 0, &[])?;
     let written: Vec<_> =

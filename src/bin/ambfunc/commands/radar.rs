@@ -3,10 +3,8 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::Vocabulary;
-use ambfunc::pipeline::Settings;
+use ambfunc::pipeline::{Settings, Task, TaskKind};
 
-use super::caf;
 use crate::Outcome;
 use crate::flags::channels::ChannelFlags;
 use crate::flags::products::ProductFlags;
@@ -18,7 +16,7 @@ use crate::output::streaming::stream;
 
 /// Find the targets in a passive radar's recording or live stream
 ///
-/// Say where to look. It makes an expert's other choices, and prints them as flags of caf, any of
+/// Say where to look. It makes the other choices itself, and prints them as flags of caf, any of
 /// which overrides its choice. With no output named, the targets go to standard output. Ctrl-C ends
 /// the run, and keeps every finished frame.
 #[derive(clap::Args)]
@@ -54,11 +52,10 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] = caf::Arguments::VOCABULARIES;
+    const TASK: TaskKind = TaskKind::Caf;
 
     fn defaults() -> Settings {
-        // The two figures come from flags that are required.
-        Settings::radar(0.0, 0.0).max_doppler(None).max_range(None)
+        Settings::radar_preset()
     }
 }
 
@@ -70,5 +67,5 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
     names.refuse_replacing(&settings.with_files(&signals.inputs))?;
     let interruption = Interruption::listen(Stopping::Keeps)?;
-    stream(&settings.settings(), signals.open(&raw)?, &names, &flags, &interruption)
+    stream(Task::Caf, &settings.settings(), &signals.open(&raw)?, &names, &flags, &interruption)
 }

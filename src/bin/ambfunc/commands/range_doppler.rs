@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::{Sampled, Vocabulary};
-use ambfunc::pipeline::Task;
+use ambfunc::internal::Sampled;
+use ambfunc::io::Recording;
+use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::products::ProductFlags;
@@ -19,7 +20,6 @@ use crate::output::print;
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
-    mut_arg("nfft", |nfft| nfft.help("The length of the transform [default: the pulses]")),
     after_help = "\
 Examples:
   ambfunc range-doppler echo.mat --replica chirp.mat --mti 2 --window hann -o map.mat
@@ -41,20 +41,31 @@ pub struct Arguments {
 }
 
 impl Scope for Arguments {
-    const VOCABULARIES: &[Vocabulary] =
-        &[Vocabulary::RangeDoppler, Vocabulary::Detect, Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::RangeDoppler;
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { echo: name, replica, products, settings, raw } = arguments;
-    products.keep_off(&settings.with_files([&name].into_iter().chain(&replica)))?;
-    let echo = Sampled::read(&name, &raw.options())?;
-    // A shape is the echo's alone.
+    let Arguments { echo: name, replica: replica_name, products, settings, raw } = arguments;
+    products.keep_off(&settings.with_files([&name].into_iter().chain(&replica_name)))?;
+    // A shape and channels are the echo's alone.
     let mut options = raw.options();
-    options.shape = None;
-    let replica = replica.map(|name| Sampled::read(&name, &options)).transpose()?;
-    [&echo].into_iter().chain(&replica).flat_map(|input| &input.warnings).for_each(print::warning);
-
+    (options.shape, options.num_channels) = (None, None);
+    let replica = replica_name.as_ref().map(|name| Sampled::read(name, &options)).transpose()?;
+    replica.iter().flat_map(|replica| &replica.warnings).for_each(print::file_warning);
     let task = Task::RangeDoppler { replica: replica.as_ref().map(|pulse| (&pulse.array).into()) };
-    products.run(task, &settings.or_those_of(&[&echo]), &[(&echo.array).into()], &name)
+    let mut named: Vec<_> = replica_name.iter().zip(&replica).collect();
+
+    let given = settings.settings();
+    if given.pulses.is_some() || given.frame_shape.is_some() {
+        let recording = Recording::open(&name, &raw.options())?;
+        let echo_rate = (&*name.to_string_lossy(), recording.sample_rate());
+        let rates =
+            [echo_rate, ("the replica", replica.as_ref().and_then(|pulse| pulse.sample_rate))];
+        let channels = || (0..recording.channels()).map(|index| recording.channel(index)).collect();
+        return products.stream(task, &given.with_stated_rate(&rates)?, channels);
+    }
+    let echo = Sampled::read(&name, &raw.options())?;
+    echo.warnings.iter().for_each(print::file_warning);
+    named.insert(0, (&name, &echo));
+    products.run(task, &settings.or_those_of(&named)?, &[(&echo.array).into()], &name)
 }

@@ -1,10 +1,11 @@
-//! Finds the reference and the surveillance channel in one recording or two.
+//! Finds the reference and the surveillance channels in one recording or several.
 
 use std::ffi::OsString;
 
 use ambfunc::internal::Sampled;
 use ambfunc::io::{Channel, Recording};
-use ambfunc::{Result, internal};
+use ambfunc::pipeline::pick_channels;
+use ambfunc::{Error, ErrorKind, Result};
 
 use crate::flags::number;
 use crate::flags::raw::RawFlags;
@@ -12,33 +13,39 @@ use crate::output::print;
 
 #[derive(clap::Args)]
 pub struct ChannelFlags {
-    /// The reference and the surveillance signal, or one recording with both. Each is FILE,
+    /// The reference and the surveillance signals, or one recording with all. Each is FILE,
     /// FILE:VARIABLE, FILE:CHANNEL, REAL+IMAG, or - for standard input
-    #[arg(value_name = "REF [SURV]", required = true, num_args = 1..=2)]
+    #[arg(value_name = "REF [SURV]", required = true)]
     pub inputs: Vec<OsString>,
-    /// The reference's and the surveillance signal's channel, counted from 0 [default: 0,1 of one
+    /// The reference's and the surveillance signals' channels, counted from 0 [default: 0,1 of one
     /// recording]
-    #[arg(long, value_name = "R,S", value_parser = number::pair)]
-    channels: Option<[usize; 2]>,
+    #[arg(long, value_name = "R,S,...", value_delimiter = ',', value_parser = number::count)]
+    channels: Option<Vec<usize>>,
 }
 
 impl ChannelFlags {
     /// All of both signals. Two array files keep their shapes.
     pub fn read_whole(&self, raw: &RawFlags) -> Result<[Sampled; 2]> {
-        let signals = match (&self.inputs[..], self.channels) {
+        let signals = match (&self.inputs[..], &self.channels) {
             ([first, second], None) => Sampled::read_both([first, second], &raw.options())?,
             _ => {
-                let [reference, surveillance] = self.open(raw)?.map(Sampled::of_channel);
+                let pair: [_; 2] = self.open(raw)?.try_into().map_err(|_| {
+                    Error::new(
+                        ErrorKind::InvalidInput,
+                        "name just a reference and one other signal",
+                    )
+                })?;
+                let [reference, surveillance] = pair.map(Sampled::of_channel);
                 [reference?, surveillance?]
             }
         };
-        signals.iter().flat_map(|signal| &signal.warnings).for_each(print::warning);
+        signals.iter().flat_map(|signal| &signal.warnings).for_each(print::file_warning);
         Ok(signals)
     }
 
-    pub fn open(&self, raw: &RawFlags) -> Result<[Channel; 2]> {
+    pub fn open(&self, raw: &RawFlags) -> Result<Vec<Channel>> {
         let recordings = Recording::open_all(&self.inputs, &raw.options())?;
-        recordings.iter().flat_map(Recording::warnings).for_each(print::warning);
-        internal::pick_channels(&recordings, self.channels)
+        recordings.iter().flat_map(Recording::warnings).for_each(print::file_warning);
+        pick_channels(&recordings, self.channels.as_deref())
     }
 }

@@ -3,14 +3,17 @@
 use std::ffi::{OsStr, OsString};
 
 use ambfunc::internal::Pages;
+use ambfunc::io::Channel;
 use ambfunc::pipeline::{Plan, Settings, Task};
 use ambfunc::{Input, Result};
 
 use super::{JsonFlag, OrderFlag};
 use crate::Outcome;
 use crate::output::frame_log::Calendar;
+use crate::output::interruption::{Interruption, Stopping};
 use crate::output::picture::Limits;
 use crate::output::products::{Names, ProductLayout, Products};
+use crate::output::streaming::stream;
 use crate::output::summary::JobSummary;
 
 #[derive(clap::Args)]
@@ -62,6 +65,17 @@ impl ProductFlags {
         self.names().refuse_replacing(inputs)
     }
 
+    /// Runs a task on the channels that `open` gives, and writes each frame as it comes.
+    pub fn stream(
+        &self,
+        task: Task<'_>,
+        settings: &Settings,
+        open: impl FnOnce() -> Result<Vec<Channel>>,
+    ) -> Result<Outcome> {
+        let interruption = Interruption::listen(Stopping::Discards)?;
+        stream(task, settings, &open()?, &self.names(), self, &interruption)
+    }
+
     /// Runs a task on arrays that have been read whole from `source`, and writes and prints all.
     pub fn run(
         &self,
@@ -76,7 +90,8 @@ impl ProductFlags {
         let info = plan.info().expect("the task makes a map").clone();
         let layout = ProductLayout {
             info: &info,
-            map_shape: &plan.shape_for(inputs)?,
+            shapes: Some(plan.shapes()),
+            frames: plan.shape_for(inputs)?.get(info.shape().len()).copied(),
             map_element: plan.element(),
             precision: plan.report().precision,
             pages: Pages::Single,
@@ -88,7 +103,7 @@ impl ProductFlags {
         };
         let mut products = Products::create(&names, layout)?;
         let results = plan.run(inputs).map_err(crate::about(source))?;
-        products.add_all(&results)?;
+        products.add(&results)?;
         JobSummary::new(results.report, Some(&info), products.commit()?).print(&self.json)
     }
 }

@@ -8,6 +8,8 @@ use ambfunc::{AnyArray, Result};
 
 use clap::{ArgMatches, Command, FromArgMatches};
 
+use crate::output::print;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Files with no header")]
 pub struct RawFlags {
@@ -54,6 +56,6 @@ impl RawFlags {
 
     /// Reads an input whole, and prints its warnings.
     pub fn read(&self, name: impl AsRef<OsStr>) -> Result<AnyArray> {
-        io::read_with(name, &self.options())
+        io::read_and_warn(name, &self.options(), print::file_warning)
     }
 }

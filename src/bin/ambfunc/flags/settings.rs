@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::marker::PhantomData;
 
-use ambfunc::internal::{Form, Group, Keyword, Sampled, Vocabulary};
-use ambfunc::pipeline::Settings;
+use ambfunc::internal::Sampled;
+use ambfunc::pipeline::{Form, Group, Keyword, MapInfo, Settings, TaskKind};
 use clap::builder::{PossibleValuesParser, TypedValueParser, ValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Value, json};
@@ -15,7 +15,12 @@ type Parse = fn(&str) -> Result<Value, String>;
 
 /// Which settings a subcommand takes.
 pub trait Scope {
-    const VOCABULARIES: &[Vocabulary];
+    const TASK: TaskKind;
+
+    /// Whether it has a flag for this one of the task's settings.
+    fn offers(_keyword: &Keyword) -> bool {
+        true
+    }
 
     /// What the flags change.
     fn defaults() -> Settings {
@@ -23,7 +28,7 @@ pub trait Scope {
     }
 
     fn keywords() -> impl Iterator<Item = Keyword> {
-        Self::VOCABULARIES.iter().flat_map(|vocabulary| vocabulary.keywords())
+        Self::TASK.keywords().filter(Self::offers)
     }
 }
 
@@ -31,7 +36,11 @@ pub trait Scope {
 pub struct Running;
 
 impl Scope for Running {
-    const VOCABULARIES: &[Vocabulary] = &[Vocabulary::Running];
+    const TASK: TaskKind = TaskKind::Caf;
+
+    fn offers(keyword: &Keyword) -> bool {
+        keyword.group == Group::Running
+    }
 }
 
 /// A flag for each setting of a scope.
@@ -48,10 +57,11 @@ impl<S> SettingFlags<S> {
     }
 
     /// The settings, with the rate and the carrier of the `inputs` where no flag gives them.
-    pub fn or_those_of(&self, inputs: &[&Sampled]) -> Settings {
-        let rate = self.settings.sample_rate.or(inputs.iter().find_map(|input| input.sample_rate));
-        let carrier = self.settings.carrier.or(inputs.iter().find_map(|input| input.carrier));
-        self.settings().sample_rate(rate).carrier(carrier)
+    pub fn or_those_of(&self, inputs: &[(&OsString, &Sampled)]) -> ambfunc::Result<Settings> {
+        let names: Vec<_> = inputs.iter().map(|(name, _)| name.to_string_lossy()).collect();
+        let rates = names.iter().zip(inputs).map(|(name, (_, input))| (&**name, input.sample_rate));
+        let carrier = self.settings.carrier.or(inputs.iter().find_map(|(_, input)| input.carrier));
+        self.settings().carrier(carrier).with_stated_rate(&rates.collect::<Vec<_>>())
     }
 
     /// Every input of a run: these, and the files that flags have named.
@@ -81,15 +91,9 @@ impl<S: Scope> clap::FromArgMatches for SettingFlags<S> {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for keyword in S::keywords() {
-            let value = match keyword.form {
-                Form::Switch if matches.get_flag(keyword.field) => Some(true.into()),
-                Form::Switch => {
-                    let is_off =
-                        has_opposite::<S>(&keyword) && matches.get_flag(&negated(&keyword));
-                    is_off.then_some(false.into())
-                }
-                _ => matches.get_one::<Value>(keyword.field).cloned(),
-            };
+            let is_off = has_opposite::<S>(&keyword) && matches.get_flag(&negated(&keyword));
+            let value =
+                is_off.then_some(false.into()).or(matches.get_one::<Value>(keyword.field).cloned());
             let Some(mut value) = value else { continue };
             let invalid = |cause: String| {
                 let message = format!("{}: {cause}\n", super::spell(keyword.name, None));
@@ -111,26 +115,49 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
     let flag = Arg::new(keyword.field)
         .long(keyword.name.replace('_', "-"))
         .help(help::<S>(&keyword))
-        .help_heading(heading(keyword.group))
-        .conflicts_with_all((keyword.field == "factor").then_some("pfa"));
+        .help_heading(heading(keyword.group));
+    let mut names = String::new();
     let (placeholder, parse): (_, Parse) = match keyword.form {
-        Form::Switch => return flag.action(ArgAction::SetTrue),
+        Form::Switch => {
+            let flag =
+                flag.num_args(0..=usize::from(keyword.takes_auto)).default_missing_value("on");
+            let parser = PossibleValuesParser::new(["on", "auto"]);
+            let parser = parser.map(|word| if word == "on" { json!(true) } else { json!(word) });
+            let flag = flag.value_parser(parser).hide_possible_values(true);
+            return if keyword.takes_auto {
+                flag.require_equals(true).value_name("auto")
+            } else {
+                flag
+            };
+        }
         Form::Choice(names) => {
             let parser = PossibleValuesParser::new(names).map(|name| json!(name.to_lowercase()));
             let placeholder = keyword.name.to_uppercase();
             return flag.value_name(placeholder).value_parser(parser).ignore_case(true);
         }
-        Form::Count(name) => (name, |text| Ok(number::count(text)?.into())),
+        Form::Count(name) | Form::Whole(name) => (name, |text| Ok(number::count(text)?.into())),
+        Form::OneOf(numbers) => {
+            names = numbers.iter().map(usize::to_string).collect::<Vec<_>>().join("|");
+            ("", |text| Ok(number::count(text)?.into()))
+        }
         Form::CountOrAll => ("N|all", count_or_all),
+        Form::Counts(name) => {
+            (name, |text| text.split(',').map(|len| Ok(Value::from(number::count(len)?))).collect())
+        }
         Form::Pair(name) => (name, |text| Ok(number::pair(text)?.into())),
-        Form::PairOrAuto(_) => ("R,C|auto", pair_or_auto),
         Form::Integer(name) => (name, |text| Ok(number::integer(text)?.into())),
-        Form::Real(name) => (name, |text| Ok(number::real(text)?.into())),
+        Form::Positive(name) | Form::NotNegative(name) | Form::Real(name) => {
+            (name, |text| Ok(number::real(text)?.into()))
+        }
         Form::Vector(name) => (name, numbers),
-        Form::Weights(_) => ("W|FILE", window_or_weights),
+        Form::Weights => ("W|FILE", window_or_weights),
         Form::Text(name) => (name, |text| Ok(text.into())),
     };
+    let placeholder = names + placeholder + if keyword.takes_auto { "|auto" } else { "" };
     let parser = ValueParser::new(move |text: &str| -> Result<Value, String> {
+        if keyword.takes_auto && text.eq_ignore_ascii_case("auto") {
+            return Ok("auto".into());
+        }
         let value = parse(text)?;
         if value["file"].is_string() {
             // The file is read once `--format` is known.
@@ -139,15 +166,20 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
         let tried = keyword.set(&mut Settings::default(), value.clone());
         tried.map(|()| value).map_err(|error| error.spelled(super::spell))
     });
-    let may_be_negative =
-        matches!(keyword.form, Form::Integer(_) | Form::Real(_) | Form::Vector(_));
+    let may_be_negative = matches!(
+        keyword.form,
+        Form::Integer(_)
+            | Form::Real(_)
+            | Form::Positive(_)
+            | Form::NotNegative(_)
+            | Form::Vector(_)
+    );
     flag.value_name(placeholder).value_parser(parser).allow_hyphen_values(may_be_negative)
 }
 
-/// Whether it is a switch that may be on without its flag.
+/// Whether it is a step that is on without its flag.
 fn has_opposite<S: Scope>(keyword: &Keyword) -> bool {
-    let defaults = S::defaults();
-    keyword.form == Form::Switch && defaults.expert && keyword.get(&defaults) != false
+    matches!(keyword.form, Form::Switch | Form::Whole(_)) && keyword.is_set(&S::defaults())
 }
 
 fn negated(keyword: &Keyword) -> String {
@@ -163,13 +195,16 @@ fn opposite(keyword: Keyword) -> Arg {
         .action(ArgAction::SetTrue)
 }
 
-/// The flags of `caf` that lead to the settings which a job has `chosen`.
-pub fn as_flags(chosen: &Settings) -> String {
-    let flag = |(name, value): (&str, Value)| match value {
-        Value::Bool(is_on) => is_on.then(|| super::spell(name, None)),
-        value => Some(super::spell(name, Some(&as_typed(value)))),
+/// The flags of `caf` that lead to the settings which a job has chosen.
+pub fn as_flags(info: &MapInfo) -> String {
+    let flag = |(keyword, value): (Keyword, Value)| match (keyword.form, value) {
+        (_, Value::Bool(is_on)) => is_on.then(|| super::spell(keyword.name, None)),
+        (Form::Switch, _) => Some(super::spell(keyword.name, None) + "=auto"),
+        // Weights are in a file, whose name is not known here.
+        (Form::Weights, Value::Array(_)) => None,
+        (_, value) => Some(super::spell(keyword.name, Some(&as_typed(value)))),
     };
-    Keyword::choices(chosen).filter_map(flag).collect::<Vec<_>>().join(" ")
+    info.choices().into_iter().filter_map(flag).collect::<Vec<_>>().join(" ")
 }
 
 fn as_typed(value: Value) -> String {
@@ -184,14 +219,6 @@ fn count_or_all(text: &str) -> Result<Value, String> {
         return Ok("all".into());
     }
     number::count(text).map(Value::from).or(Err("give a number of frames, or all".into()))
-}
-
-fn pair_or_auto(text: &str) -> Result<Value, String> {
-    if text.eq_ignore_ascii_case("auto") {
-        Ok("auto".into())
-    } else {
-        Ok(number::pair(text)?.into())
-    }
 }
 
 fn numbers(text: &str) -> Result<Value, String> {
@@ -222,11 +249,11 @@ fn heading(group: Group) -> &'static str {
     match group {
         Group::Frame => "The frame",
         Group::Framing => "The recording",
+        Group::Receiver => "The receiver",
         Group::Pulses => "The pulses",
-        Group::Layout | Group::Exact | Group::Indirect | Group::Map | Group::Echoes => "The map",
-        Group::FrontEnd => "The receiver",
-        Group::Cancel | Group::Taps => "Clutter cancellation",
-        Group::Detect | Group::DetectIndirect => "Detection",
+        Group::Cancel => "Clutter cancellation",
+        Group::Map => "The map",
+        Group::Detect => "Detection",
         Group::Running => "Running",
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 
 use ambfunc::internal::{self, Description, Pages};
-use ambfunc::pipeline::MapInfo;
+use ambfunc::pipeline::{MapInfo, Plan};
 use ambfunc::{AnyArray, Error, ErrorKind, Order, Precision, Result, Scalar, Unit};
 use serde::Serialize;
 
@@ -20,8 +20,7 @@ pub struct StoredMapFlags {
     /// FILE or FILE:VARIABLE. Its axes come from MAP.npy.json, or from within its .mat or .npz
     #[arg(value_name = "MAP")]
     pub input: OsString,
-    /// What a real map's cells are [default: what is stored with it, or else power, or dB if a
-    /// cell is negative]
+    /// What a real map's cells are [default: what is stored with it]
     #[arg(long, ignore_case = true)]
     values: Option<Unit>,
     /// The dimension that Doppler runs along [default: what is stored with the map, or else 1]
@@ -47,6 +46,15 @@ impl fmt::Display for UnitChoice {
     }
 }
 
+/// What becomes of a real map whose unit nothing states.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BareUnit {
+    /// Detection in the wrong unit lists the wrong targets.
+    Refused,
+    /// A picture in the wrong unit only has the wrong scale, which the summary states.
+    Guessed,
+}
+
 pub struct StoredMap {
     pub map: AnyArray,
     pub info: MapInfo,
@@ -55,24 +63,24 @@ pub struct StoredMap {
 
 impl StoredMapFlags {
     /// Reads the map, unless one of the `names` would replace it.
-    pub fn open(&self, names: &Names) -> Result<StoredMap> {
+    pub fn open(&self, names: &Names, bare: BareUnit) -> Result<StoredMap> {
         let mut inputs = vec![self.input.clone()];
         inputs.extend(
             internal::description_paths(self.input.as_ref()).into_iter().map(OsString::from),
         );
         names.refuse_replacing(&inputs)?;
         let map = self.raw.read(&self.input)?;
-        let assumed = MapInfo::assumed((&map).into(), self.doppler_dim.unwrap_or(1))
-            .map_err(about(&self.input))?;
+        let doppler_dim = self.doppler_dim.unwrap_or(1);
+        let assumed = || MapInfo::assumed((&map).into(), doppler_dim).map_err(about(&self.input));
         let description = internal::find_description(&self.input, &map)?;
-        let unit = self.choose_unit(&map, &description)?;
+        let unit = self.choose_unit(&map, &description, bare)?;
         let mut info = match description {
             Description::Valid(info, _) => *info,
-            Description::Missing => assumed,
+            Description::Missing => assumed()?,
             Description::Stale(origin) => {
                 let origin = origin.display();
                 print::warning(format_args!("{origin} describes another map, so it is not used"));
-                assumed
+                assumed()?
             }
         };
         info.values = unit.values;
@@ -84,19 +92,20 @@ impl StoredMapFlags {
         Ok(StoredMap { map, info, unit })
     }
 
-    /// Starts the files to make from the map. Thresholds are of this `precision`.
+    /// Starts the files to make from the map. A mask and thresholds come from the `plan`.
     pub fn start(
         &self,
         names: &Names,
         stored: &StoredMap,
-        precision: Precision,
+        plan: Option<&Plan>,
         order: Order,
     ) -> Result<Products> {
         let layout = ProductLayout {
             info: &stored.info,
-            map_shape: stored.map.shape(),
+            shapes: plan.map(Plan::shapes),
+            frames: stored.map.shape().get(stored.info.shape().len()).copied(),
             map_element: stored.map.element(),
-            precision,
+            precision: plan.map_or(Precision::Double, |plan| plan.report().precision),
             pages: Pages::Single,
             order,
             limits: self.limits,
@@ -107,7 +116,12 @@ impl StoredMapFlags {
         Products::create(names, layout)
     }
 
-    fn choose_unit(&self, map: &AnyArray, description: &Description) -> Result<UnitChoice> {
+    fn choose_unit(
+        &self,
+        map: &AnyArray,
+        description: &Description,
+        bare: BareUnit,
+    ) -> Result<UnitChoice> {
         let choice = |values, reason: &str| UnitChoice { values, values_reason: reason.into() };
         match (self.values, description) {
             _ if map.element().complex => Ok(choice(Unit::Complex, "the cells are complex")),
@@ -120,20 +134,15 @@ impl StoredMapFlags {
                 Ok(choice(info.values, &format!("{} says so", origin.display())))
             }
             _ if map.element().scalar == Scalar::Bool => Ok(choice(Unit::Power, "it is a mask")),
-            _ => {
-                let guess = if internal::has_negative_cells(map) {
-                    choice(Unit::Db, "nothing describes the map and it has negative cells")
-                } else {
-                    choice(Unit::Power, "nothing describes the map and no cell is negative")
-                };
-                let unit = if guess.values == Unit::Db { "dB" } else { "power" };
-                print::warning(format_args!(
-                    "{} is taken as {unit}, since {}: give --values to say what its cells are",
-                    self.input.display(),
-                    guess.values_reason
-                ));
-                Ok(guess)
+            _ if bare == BareUnit::Refused => {
+                let message = "the map is real, and nothing describes it: say by --values whether \
+                               its cells are magnitude, power or db";
+                Err(Error::new(ErrorKind::InvalidInput, message).about(self.input.display()))
             }
+            _ if internal::has_negative_cells(map) => {
+                Ok(choice(Unit::Db, "nothing describes the map and it has negative cells"))
+            }
+            _ => Ok(choice(Unit::Power, "nothing describes the map and no cell is negative")),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use ambfunc::Result;
 use ambfunc::internal::LineWriter;
 use ambfunc::io::Channel;
-use ambfunc::pipeline::{FrameResult, MapInfo, Target};
+use ambfunc::pipeline::{MapInfo, Results, Target};
 use serde::Serialize;
 
 /// Later times have no four-digit year.
@@ -35,7 +35,7 @@ impl Calendar {
         let time = match self {
             Self::Recording(first) => first.checked_add(duration(info.time_s(frame)?)?)?,
             Self::Clock => {
-                let samples = info.settings.nblock? * info.settings.block_len?;
+                let samples = info.settings.nblock? * info.settings.block_len.given()?;
                 SystemTime::now().checked_sub(duration(samples as f64 / info.sample_rate?)?)?
             }
             Self::Unknown => return None,
@@ -67,16 +67,16 @@ impl FrameLog {
         Self { lines, calendar }
     }
 
-    pub fn add(&mut self, frame: &FrameResult, info: &MapInfo) -> Result<()> {
-        let start = self.calendar.start_of(frame.index, info);
+    pub fn add(&mut self, frame: &Results, info: &MapInfo) -> Result<()> {
+        let start = self.calendar.start_of(frame.frame, info);
         let line = Line {
-            frame: frame.index,
-            time_s: info.time_s(frame.index),
-            mid_time_s: info.mid_time_s(frame.index),
+            frame: frame.frame,
+            time_s: info.time_s(frame.frame),
+            mid_time_s: info.mid_time_s(frame.frame),
             utc: start.map(|time| humantime::format_rfc3339_micros(time).to_string()),
-            skipped: frame.noise_db.is_none(),
-            noise_db: frame.noise_db,
-            cancelled_db: frame.cancelled_db,
+            skipped: frame.report.skipped_frames > 0,
+            noise_db: frame.report.noise_db,
+            cancelled_db: frame.report.cancelled_db,
             targets: &frame.targets,
         };
         self.lines.write(&(serde_json::to_string(&line).map_err(std::io::Error::from)? + "\n"))

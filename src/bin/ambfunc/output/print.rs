@@ -3,13 +3,18 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ambfunc::Result;
+use ambfunc::pipeline::Warning;
 use serde::Serialize;
+use serde_json::json;
 
 use crate::flags::JsonFlag;
 
 static IS_STREAMING: AtomicBool = AtomicBool::new(false);
+/// What the readers found odd. It is printed at once, and is part of any JSON summary.
+static FILE_WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Leaves standard output to a stream of lines, so that results go to standard error. It says
 /// whether it was still free.
@@ -40,11 +45,30 @@ pub fn summary(summary: &(impl Serialize + Display), flag: &JsonFlag) -> Result<
 
 /// Prints a summary as one JSON object.
 pub fn json(summary: &impl Serialize) -> Result<()> {
-    result(serde_json::to_string(summary).map_err(io::Error::from)?)
+    let mut summary = serde_json::to_value(summary).map_err(io::Error::from)?;
+    for text in file_warnings().iter() {
+        let listed = summary["warnings"].as_array().cloned().unwrap_or_default();
+        if !listed.iter().any(|warning| warning == text || warning["message"] == *text) {
+            summary["warnings"] = [listed, vec![json!(Warning::of_file(text))]].concat().into();
+        }
+    }
+    result(summary)
 }
 
+fn file_warnings() -> MutexGuard<'static, Vec<String>> {
+    FILE_WARNINGS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn file_warning(text: impl Display) {
+    warning(&text);
+    file_warnings().push(text.to_string());
+}
+
+/// A job's report repeats the readers' warnings, which are printed only once.
 pub fn warning(text: impl Display) {
-    note("warning", text);
+    if !file_warnings().contains(&text.to_string()) {
+        note("warning", text);
+    }
 }
 
 pub fn error(text: impl Display) {

@@ -8,10 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ambfunc::internal::{self, Appearing, ArrayWriter, LineWriter, OutputSet, Pages};
-use ambfunc::pipeline::{FrameResult, MapInfo, Outputs, Results, Target};
-use ambfunc::{
-    AnyArray, ElementType, Error, ErrorKind, Order, Precision, Result, Rows, Scalar, Unit,
-};
+use ambfunc::pipeline::{MapInfo, Outputs, Results, Shapes, Target};
+use ambfunc::{AnyArray, ElementType, Error, ErrorKind, Order, Precision, Result, Scalar, Unit};
 
 use crate::output::failures::{Failures, Output};
 use crate::output::frame_log::{Calendar, FrameLog};
@@ -72,7 +70,10 @@ impl Names {
 /// The shape and the type of each array, for one frame.
 pub struct ProductLayout<'a> {
     pub info: &'a MapInfo,
-    pub map_shape: &'a [usize],
+    /// `None` if only pictures are made.
+    pub shapes: Option<Shapes>,
+    /// The frames in each array, if they come all at once.
+    pub frames: Option<usize>,
     pub map_element: ElementType,
     pub precision: Precision,
     pub pages: Pages,
@@ -100,28 +101,25 @@ pub struct Products {
 
 impl Products {
     pub fn create(names: &Names, layout: ProductLayout<'_>) -> Result<Self> {
-        let ProductLayout { info, map_shape, map_element, precision, pages, order, .. } = layout;
-        let writer = |name: &Option<OsString>, element, shape: &[usize]| {
-            name.as_ref()
-                .map(|name| ArrayWriter::create(name, element, shape, pages, order))
-                .transpose()
+        let ProductLayout { info, frames, map_element, precision, pages, order, .. } = layout;
+        let writer = |name: &Option<OsString>, element, shape: fn(&Shapes) -> &[usize]| {
+            let create = |(name, shapes)| {
+                let shape: Vec<_> = shape(shapes).iter().copied().chain(frames).collect();
+                ArrayWriter::create(name, element, &shape, pages, order)
+            };
+            name.as_ref().zip(layout.shapes.as_ref()).map(create).transpose()
         };
         let scalar = if precision == Precision::Double { Scalar::F64 } else { Scalar::F32 };
-        // A snapshot matrix is the map but for its length along Doppler.
-        let mut snapshot_shape = info.axes.shape();
-        let spare_blocks = usize::from(info.settings.rows != Rows::All);
-        snapshot_shape[info.axes.doppler_dim() - 1] =
-            info.settings.nblock.unwrap_or(1) - spare_blocks;
         let mut arrays = [
-            writer(&names.map, map_element, map_shape)?,
-            writer(&names.snapshots, ElementType::complex(scalar), &snapshot_shape)?,
-            writer(&names.mask, ElementType::real(Scalar::Bool), map_shape)?,
-            writer(&names.threshold, ElementType::real(scalar), map_shape)?,
+            writer(&names.map, map_element, |shapes| &shapes.result)?,
+            writer(&names.snapshots, ElementType::complex(scalar), |shapes| &shapes.snapshots)?,
+            writer(&names.mask, ElementType::real(Scalar::Bool), |shapes| &shapes.cfar)?,
+            writer(&names.threshold, ElementType::real(scalar), |shapes| &shapes.cfar)?,
         ];
         if let [Some(map), ..] = &mut arrays {
             internal::store_description(info, map)?;
         }
-        let has_pages = pages != Pages::Single || map_shape.len() > 2;
+        let has_pages = pages != Pages::Single || frames.is_some() || info.channels.is_some();
         let count = match (names.is_live, has_pages) {
             (true, _) => PictureCount::Latest,
             (_, true) => PictureCount::Many,
@@ -153,7 +151,7 @@ impl Products {
             history,
             named: names.all().map(PathBuf::from).collect(),
             failures: match names.is_live {
-                true => Failures::isolated(names.all(), map_shape),
+                true => Failures::isolated(names.all(), &info.shape()),
                 false => Failures::default(),
             },
         };
@@ -176,24 +174,16 @@ impl Products {
         unread + self.failures.count() == self.named.len()
     }
 
-    pub fn add(&mut self, frame: &FrameResult) -> Result<()> {
-        let FrameResult { map, snapshots, mask, threshold, db, targets, index, .. } = frame;
+    pub fn add(&mut self, frame: &Results) -> Result<()> {
+        let Results { map, snapshots, mask, threshold, db, targets, report, .. } = frame;
         self.list(targets)?;
         if let Some(log) = &mut self.log {
             self.failures.attempt(Output::Log, || log.add(frame, &self.info))?;
         }
         self.append([map, snapshots, mask, threshold])?;
-        let is_skipped = self.info.settings.expert && frame.noise_db.is_none();
+        let is_skipped = report.skipped_frames == report.frames;
         let Some(db) = db.as_ref().filter(|_| !is_skipped) else { return Ok(()) };
-        self.draw_over(frame.noise_db, db, Unit::Db, *index, targets)
-    }
-
-    /// Adds every frame at once.
-    pub fn add_all(&mut self, results: &Results) -> Result<()> {
-        let Results { map, snapshots, mask, threshold, db, targets, .. } = results;
-        self.list(targets)?;
-        self.append([map, snapshots, mask, threshold])?;
-        db.iter().try_for_each(|db| self.draw(db, Unit::Db, 0, targets))
+        self.draw_over(report.noise_db, db, Unit::Db, frame.frame, targets)
     }
 
     /// This comes first, since somebody may be waiting for the lines.
@@ -232,16 +222,20 @@ impl Products {
         targets: &[Target],
     ) -> Result<()> {
         let Some(pictures) = &mut self.pictures else { return Ok(()) };
-        for page in 0..maps.shape().get(2).copied().unwrap_or(1) {
-            let frame = first_frame + page as u64;
-            let title = match (self.has_pages, self.info.time_s(frame)) {
+        let channels = self.info.channels.unwrap_or(1);
+        for page in 0..maps.shape().iter().skip(2).product() {
+            let (frame, channel) = (first_frame + (page / channels) as u64, page % channels);
+            let mut title = match (self.has_pages, self.info.time_s(frame)) {
                 (false, _) => self.title.clone(),
                 (true, None) => format!("{}, frame {frame}", self.title),
                 (true, Some(seconds)) => format!("{}, frame {frame} at {seconds:.2} s", self.title),
             };
+            title.extend(self.info.channels.map(|_| format!(", channel {channel}")));
             let marks = targets
                 .iter()
-                .filter(|target| target.frame == frame)
+                .filter(|target| {
+                    target.frame == frame && target.channel.is_none_or(|own| own == channel)
+                })
                 .map(|target| (target.row, target.col));
             let db = internal::page_in_db(maps, page, unit)?;
             self.failures.attempt(Output::Pictures, || {

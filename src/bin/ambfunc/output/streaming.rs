@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 use ambfunc::Result;
 use ambfunc::internal::Pages;
 use ambfunc::io::Channel;
-use ambfunc::pipeline::{Job, Settings};
+use ambfunc::pipeline::{Job, Settings, Task};
 
 use crate::Outcome;
 use crate::flags::products::ProductFlags;
+use crate::flags::settings::as_flags;
 use crate::flags::spell;
 use crate::output::frame_log::Calendar;
 use crate::output::interruption::Interruption;
@@ -18,26 +19,28 @@ use crate::output::progress::Progress;
 use crate::output::summary::JobSummary;
 
 pub fn stream(
+    task: Task<'_>,
     settings: &Settings,
-    [reference, surveillance]: [Channel; 2],
+    channels: &[Channel],
     names: &Names,
     flags: &ProductFlags,
     interruption: &Interruption,
 ) -> Result<Outcome> {
-    let title = surveillance.name().to_owned();
-    let calendar = Calendar::of(&reference);
-    let job = Job::new(settings, names.outputs(), reference, surveillance)?;
+    let title = channels[channels.len() - 1].name().to_owned();
+    let calendar = Calendar::of(&channels[0]);
+    let job = Job::new(task, settings, names.outputs(), channels)?;
     let stop = interruption.defer();
     let job = job.stopped_by(stop.clone());
 
-    let info = job.processor().info().clone();
+    let info = job.info().expect("the task makes a map").clone();
     let expected = job.expected_frames();
     let layout = ProductLayout {
         info: &info,
-        map_shape: &info.axes.shape(),
-        map_element: job.processor().map_element(),
-        precision: job.processor().report().precision,
-        pages: if settings.frames.is_some() { Pages::Streamed { expected } } else { Pages::Single },
+        shapes: Some(job.shapes()),
+        frames: None,
+        map_element: job.element(),
+        precision: job.report().precision,
+        pages: if job.has_frames() { Pages::Streamed { expected } } else { Pages::Single },
         order: flags.order.order,
         limits: flags.limits,
         title,
@@ -45,15 +48,14 @@ pub fn stream(
         stop,
     };
     let mut products = Products::create(names, layout)?;
-    if settings.expert {
-        print::note("choices", crate::flags::settings::as_flags(&info.settings));
-    }
+    let choices = names.is_live.then(|| as_flags(&info));
+    choices.iter().for_each(|flags| print::note("choices", flags));
 
     let progress =
         Progress::start(expected, info.time_s(1).zip(info.time_s(0)).map(|(b, a)| b - a));
     let mut has_whole_frames = false;
     let outcome = job.run(|frame| {
-        frame.warnings.iter().for_each(|warning| progress.warn(warning.spelled(spell)));
+        frame.report.warnings.iter().for_each(|warning| progress.warn(warning.spelled(spell)));
         has_whole_frames = false;
         products.add(&frame)?;
         has_whole_frames = true;
@@ -66,5 +68,5 @@ pub fn stream(
     // A night's frames are worth keeping when the radio fails in the morning.
     let is_kept = has_whole_frames && (outcome.is_ok() || interruption.keeps_frames());
     let written = if is_kept { products.commit()? } else { Vec::new() };
-    JobSummary::new(outcome?, Some(&info), written).print(&flags.json)
+    JobSummary::new(outcome?, Some(&info), written).with_choices(choices).print(&flags.json)
 }

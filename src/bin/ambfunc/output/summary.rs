@@ -4,13 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 
 use ambfunc::Result;
-use ambfunc::internal::untold_warnings;
 use ambfunc::pipeline::{MapInfo, Peak, Report};
 use serde::Serialize;
 
 use crate::Outcome;
 use crate::flags::JsonFlag;
-use crate::flags::settings::as_flags;
 use crate::flags::stored_map::UnitChoice;
 use crate::output::print;
 
@@ -66,11 +64,9 @@ impl JobSummary {
         for warning in &mut report.warnings {
             warning.message = warning.spelled(spell);
         }
-        let settings = info.map(|info| &info.settings).filter(|settings| settings.expert);
         let has = |name| info.iter().flat_map(|info| info.vectors()).any(|(own, _)| own == name);
         let cell_names = (if has("range_bin") { "range bin" } else { "lag" }, has("doppler_bin"));
-        let choices = settings.map(as_flags);
-        Self { report, sizes: info.map(Sizes::of), unit: None, choices, cell_names, written }
+        Self { report, sizes: info.map(Sizes::of), unit: None, choices: None, cell_names, written }
     }
 
     /// For a job that read a stored map.
@@ -78,9 +74,13 @@ impl JobSummary {
         Self { unit: Some(unit), ..self }
     }
 
+    pub fn with_choices(self, choices: Option<String>) -> Self {
+        Self { choices, ..self }
+    }
+
     /// Prints the warnings that no frame has shown, and then the summary.
     pub fn print(&self, json: &JsonFlag) -> Result<Outcome> {
-        untold_warnings(&self.report).iter().for_each(print::warning);
+        self.report.undelivered_warnings().iter().for_each(print::warning);
         print::summary(self, json)?;
         let has_failed = self.report.check.is_some_and(|check| !check.passed);
         Ok(if has_failed { Outcome::Mismatch } else { Outcome::Done })
@@ -113,7 +113,15 @@ impl fmt::Display for JobSummary {
             writeln!(f, "noise      {db:.1} dB")?;
         }
         if let Some(peak) = &report.peak {
-            writeln!(f, "peak       {}", cell(peak, *cell_names, report.shape.len() > 2))?;
+            writeln!(
+                f,
+                "peak       {}",
+                cell(
+                    peak,
+                    *cell_names,
+                    report.shape.len() > 2 + usize::from(peak.channel.is_some())
+                )
+            )?;
         }
         if let Some(count) = report.detections {
             writeln!(f, "detections {count}")?;
@@ -144,9 +152,9 @@ impl Sizes {
         let MapInfo { ref settings, sample_rate, .. } = *info;
         Self {
             nblock: settings.nblock,
-            block_len: settings.block_len,
+            block_len: settings.block_len.given(),
             ncell: settings.ncell,
-            nfft: settings.nfft,
+            nfft: settings.nfft.given(),
             sample_rate,
             cell: cell_size(info),
             seconds: frame_seconds(info),
@@ -178,7 +186,7 @@ fn frame_seconds(MapInfo { settings, sample_rate, .. }: &MapInfo) -> Option<f64>
     let blocks = settings.nblock? as f64;
     match settings.prf {
         Some(prf) => Some(blocks / prf),
-        None => Some(blocks * settings.block_len? as f64 / (*sample_rate)?),
+        None => Some(blocks * settings.block_len.given()? as f64 / (*sample_rate)?),
     }
 }
 
@@ -197,6 +205,10 @@ fn cell(peak: &Peak, (lag_name, has_bins): (&str, bool), has_pages: bool) -> Str
     let Peak { row, col, frame, bin, lag, db, .. } = *peak;
     let mut place = format!("row {row}, column {col}");
     let mut in_matlab = format!("{},{}", row + 1, col + 1);
+    if let Some(channel) = peak.channel {
+        place += &format!(" of channel {channel}");
+        in_matlab += &format!(",{}", channel + 1);
+    }
     if has_pages {
         place += &format!(" of frame {frame}");
         in_matlab += &format!(",{}", frame + 1);

@@ -1,4 +1,4 @@
-//! Feeds work on a GPU from host arrays: one chunk of pages goes up while the last is computed.
+//! Feeds work on a GPU from host arrays: one chunk of frames goes up while the last is computed.
 
 use std::sync::Arc;
 
@@ -8,16 +8,16 @@ use crate::device::cuda::driver::context::Event;
 use crate::device::cuda::{Buffer, CopyStream, Gpu};
 use crate::device::stage::{Chunk, MAX_FED_INPUTS, Work, chunks};
 
-/// Small pages cross together, up to this many bytes.
+/// Small frames cross together, up to this many bytes.
 const CHUNK_BYTES: usize = 8 << 20;
 
 pub(crate) struct HostFed {
     gpu: Arc<Gpu>,
     /// Made by the first run that needs it.
-    link: Option<Link>,
+    transfers: Option<Transfers>,
 }
 
-struct Link {
+struct Transfers {
     up: CopyStream,
     /// Made by the first output on the host.
     down: Option<CopyStream>,
@@ -33,8 +33,8 @@ struct StagingBuffers {
     downloaded: Event,
 }
 
-/// A link that may be copying borrowed host memory. Dropping it ends the copies, in a panic too.
-struct Busy<'l>(&'l mut Link);
+/// Transfers that may be using borrowed host memory. Dropping it waits for them, in a panic too.
+struct Busy<'l>(&'l mut Transfers);
 
 impl Drop for Busy<'_> {
     fn drop(&mut self) {
@@ -44,29 +44,29 @@ impl Drop for Busy<'_> {
 
 impl HostFed {
     pub fn new(gpu: &Arc<Gpu>) -> Self {
-        Self { gpu: gpu.clone(), link: None }
+        Self { gpu: gpu.clone(), transfers: None }
     }
 
-    /// Does `work` on chunks of at most `most_pages`, with twins on the GPU for the host's arrays.
-    pub fn feed(&mut self, whole: Chunk<'_>, most_pages: usize, work: Work<'_>) -> Result<()> {
+    /// Does `work` on chunks of at most `most_frames`, with copies on the GPU for the host's arrays.
+    pub fn feed(&mut self, whole: Chunk<'_>, most_frames: usize, work: Work<'_>) -> Result<()> {
         let on_host = whole.views().filter(|view| view.place == Place::Host);
         let crossing_bytes: usize = on_host.map(View::packed_bytes).sum();
         if crossing_bytes == 0 {
-            return whole.for_each_part(most_pages, work);
+            return whole.for_each_part(most_frames, work);
         }
-        let link = match &mut self.link {
-            Some(link) => link,
-            empty => empty.insert(Link::new(&self.gpu)?),
+        let transfers = match &mut self.transfers {
+            Some(transfers) => transfers,
+            empty => empty.insert(Transfers::new(&self.gpu)?),
         };
-        let pages_in_chunk =
-            (CHUNK_BYTES * whole.pages.len() / crossing_bytes).clamp(1, most_pages);
-        let busy = Busy(link);
-        busy.0.feed(&self.gpu, whole, pages_in_chunk, work)?;
+        let frames_in_chunk =
+            (CHUNK_BYTES * whole.frames.len() / crossing_bytes).clamp(1, most_frames);
+        let busy = Busy(transfers);
+        busy.0.feed(&self.gpu, whole, frames_in_chunk, work)?;
         busy.0.finish()
     }
 }
 
-impl Link {
+impl Transfers {
     fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let staging_sets = [StagingBuffers::new(gpu)?, StagingBuffers::new(gpu)?];
         Ok(Self { up: CopyStream::new(gpu)?, down: None, staging_sets })
@@ -76,28 +76,28 @@ impl Link {
         self.up.finish().and(self.down.as_mut().map_or(Ok(()), CopyStream::finish))
     }
 
-    /// The caller finishes the link while the arrays of `whole` are still borrowed.
+    /// The caller finishes the transfers while the arrays of `whole` are still borrowed.
     fn feed(
         &mut self,
         gpu: &Arc<Gpu>,
         mut whole: Chunk<'_>,
-        pages_in_chunk: usize,
+        frames_in_chunk: usize,
         work: Work<'_>,
     ) -> Result<()> {
         // Work may wait for its results, and so does a download into pageable memory. So a chunk
         // is computed only once the next is on its way.
         let mut waiting = None;
-        for pages in chunks(whole.pages.len(), pages_in_chunk).map(Some).chain([None]) {
+        for frames in chunks(whole.frames.len(), frames_in_chunk).map(Some).chain([None]) {
             self.staging_sets.swap(0, 1);
             let [filling, filled] = &mut self.staging_sets;
             let mut arriving = None;
-            if let Some(pages) = pages {
-                let mut inputs = whole.inputs.pages(pages.clone());
+            if let Some(frames) = frames {
+                let mut inputs = whole.inputs_of(&frames);
                 filling.upload(gpu, &mut self.up, &mut inputs)?;
-                arriving = Some((pages, inputs));
+                arriving = Some((frames, inputs));
             }
-            if let Some((pages, inputs)) = std::mem::replace(&mut waiting, arriving) {
-                let chunk = Chunk { inputs, ..whole.part(pages) };
+            if let Some((frames, inputs)) = std::mem::replace(&mut waiting, arriving) {
+                let chunk = Chunk { inputs, ..whole.part(frames) };
                 filled.compute(gpu, &mut self.down, chunk, work)?;
             }
         }
@@ -116,30 +116,35 @@ impl StagingBuffers {
         })
     }
 
-    /// Replaces each input that is on the host by its twin in this staging.
-    fn upload(&mut self, gpu: &Gpu, lane: &mut CopyStream, inputs: &mut [Input<'_>]) -> Result<()> {
-        self.computed.precede(lane.stream)?;
+    /// Replaces each input that is on the host by its copy in these buffers.
+    fn upload(
+        &mut self,
+        gpu: &Gpu,
+        stream: &mut CopyStream,
+        inputs: &mut [Input<'_>],
+    ) -> Result<()> {
+        self.computed.precede(stream.stream)?;
         if let [first, second] = inputs
             && let Some((records, columns)) = Input::records_of(first, second)
         {
             // The two channels of a recording cross in one piece, as they lie.
-            let twin = upload(gpu, lane, records, &mut self.inputs[0])?;
+            let copy = upload(gpu, stream, records, &mut self.inputs[0])?;
             for (input, column) in inputs.iter_mut().zip(columns) {
-                *input = twin.slice(1, column..column + 1).scaled_as(input);
+                *input = copy.slice(1, column..column + 1).scaled_as(input);
             }
         }
         for (input, buffer) in inputs.iter_mut().zip(&mut self.inputs) {
             if input.view().place == Place::Host {
-                *input = upload(gpu, lane, *input, buffer)?;
+                *input = upload(gpu, stream, *input, buffer)?;
             }
         }
-        self.uploaded.record(lane.stream)
+        self.uploaded.record(stream.stream)
     }
 
     fn compute(
         &mut self,
         gpu: &Arc<Gpu>,
-        lane: &mut Option<CopyStream>,
+        stream: &mut Option<CopyStream>,
         mut chunk: Chunk<'_>,
         work: Work<'_>,
     ) -> Result<()> {
@@ -148,38 +153,38 @@ impl StagingBuffers {
         if let Some(on_host) = &on_host {
             self.output.reserve(on_host.view().packed_bytes())?;
             self.downloaded.precede(gpu.stream)?;
-            let twin = on_host.view().packed_copy(gpu.place(), self.output.first());
+            let copy = on_host.view().packed_copy(gpu.place(), self.output.first());
             // SAFETY: the buffer has room, and the stream now waits for its last download.
-            chunk.output = Some(unsafe { AnyOutput::new(twin) });
+            chunk.output = Some(unsafe { AnyOutput::new(copy) });
         }
         work(chunk)?;
         self.computed.record(gpu.stream)?;
 
         let Some(on_host) = on_host else { return Ok(()) };
-        let lane = match lane {
-            Some(lane) => lane,
+        let stream = match stream {
+            Some(stream) => stream,
             empty => empty.insert(CopyStream::new(gpu)?),
         };
-        self.computed.precede(lane.stream)?;
-        // SAFETY: the buffer holds the output's twin, and the lane is finished while the output
+        self.computed.precede(stream.stream)?;
+        // SAFETY: the buffer holds the output's copy, and the stream is finished while the output
         // is still borrowed.
-        unsafe { lane.download(on_host.view(), self.output.first()) }?;
-        self.downloaded.record(lane.stream)
+        unsafe { stream.download(on_host.view(), self.output.first()) }?;
+        self.downloaded.record(stream.stream)
     }
 }
 
-/// Starts a copy into a staging's `buffer`. The twin is for that staging's next `compute` alone.
+/// Starts a copy into a staging `buffer`. The result is valid until the next `compute` ends.
 fn upload<'a>(
     gpu: &Gpu,
-    lane: &mut CopyStream,
+    stream: &mut CopyStream,
     input: Input<'a>,
     buffer: &mut Buffer,
 ) -> Result<Input<'a>> {
     buffer.reserve(input.view().packed_bytes())?;
-    // SAFETY: the buffer has room, and the lane is finished while the input is still borrowed.
-    unsafe { lane.upload(input.view(), buffer.first()) }?;
-    let twin = input.view().packed_copy(gpu.place(), buffer.first());
-    // SAFETY: the work stream waits for the copy, and the staging is filled again only after the
+    // SAFETY: the buffer has room, and the stream is finished while the input is still borrowed.
+    unsafe { stream.upload(input.view(), buffer.first()) }?;
+    let copy = input.view().packed_copy(gpu.place(), buffer.first());
+    // SAFETY: the work stream waits for the copy, and the buffer is filled again only after the
     // work.
-    Ok(unsafe { Input::new(twin) }.scaled_as(&input))
+    Ok(unsafe { Input::new(copy) }.scaled_as(&input))
 }

@@ -56,7 +56,7 @@ impl SignalOutput {
     pub fn write(
         self,
         signal: &AnyArray,
-        channels: &[Channel; 2],
+        channels: &[Channel],
         given: [Option<f64>; 2],
     ) -> Result<Vec<PathBuf>> {
         let [mut meta, mut data] = match self.0 {
@@ -86,11 +86,7 @@ fn refuse_other_recording(meta: &Path, data: &Path) -> Result<()> {
     Err(Error::invalid(message).in_file(older))
 }
 
-fn metadata(
-    signal: &AnyArray,
-    channels: &[Channel; 2],
-    [rate, carrier]: [Option<f64>; 2],
-) -> Value {
+fn metadata(signal: &AnyArray, channels: &[Channel], [rate, carrier]: [Option<f64>; 2]) -> Value {
     let element = signal.element();
     let datatype = format!(
         "{}{}_{}",

@@ -1,0 +1,167 @@
+//! A map's description as it is stored with the map.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use num_traits::AsPrimitive;
+use serde::{Deserialize, Serialize};
+
+use super::MapInfo;
+use crate::array::{AnyArray, Input, Scalar, with_scalar};
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
+use crate::io::output::lookup::{ChecksumMatch, find_stored};
+use crate::io::output::writer::ArrayWriter;
+
+/// The version that is written. Every earlier one is read.
+const FORMAT_VERSION: u64 = 3;
+/// As text, a longer axis could outweigh its map. It still follows from the other fields.
+const MAX_LISTED: usize = 1 << 16;
+const WAY_OUT: &str = "delete it, or make the map again";
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<Info> {
+    format_version: u64,
+    #[serde(flatten)]
+    info: Info,
+}
+
+/// What is stored with a map.
+#[derive(Debug)]
+pub enum Description {
+    /// Nothing.
+    Missing,
+    /// The description of another map, in this file or variable.
+    Stale(PathBuf),
+    /// The map's own description, and the file or variable that holds it.
+    Valid(Box<MapInfo>, PathBuf),
+}
+
+impl MapInfo {
+    /// The description that was stored with `map`, which was [read](crate::io::read) from `name`.
+    ///
+    /// It is `None` if there is none. [`MapWriter`](super::MapWriter) has an example.
+    ///
+    /// # Errors
+    /// If the description is damaged, or the map has changed since it was stored.
+    pub fn load(name: impl AsRef<OsStr>, map: &AnyArray) -> Result<Option<Self>> {
+        match find_description(name.as_ref(), map)? {
+            Description::Missing => Ok(None),
+            Description::Stale(origin) => Err(of_another_map().in_file(&origin)),
+            Description::Valid(info, _) => Ok(Some(*info)),
+        }
+    }
+}
+
+/// Has `map` store `info` and its axes: as variables where it can, or else in a file beside it.
+pub fn store_description(info: &MapInfo, map: &mut ArrayWriter) -> Result<()> {
+    let mut json = serde_json::json!(Versioned { format_version: FORMAT_VERSION, info });
+    for (name, vector) in info.vectors() {
+        if map.holds_variables() {
+            map.add_variable(name, &AnyArray::from(&vector))?;
+        } else if vector.len() <= MAX_LISTED {
+            json["axes"][name] = vector.to_vec().into();
+        }
+    }
+    map.add_description(json.as_object().cloned().expect("a struct is an object"))
+}
+
+/// Looks for the description of `map`, which was read from `name`.
+pub fn find_description(name: &OsStr, map: &AnyArray) -> Result<Description> {
+    let Some(note) = find_stored(name, map)? else { return Ok(Description::Missing) };
+    let named = |error: Error| error.in_file(&note.origin);
+    // The axes of a result that is no map have a note too.
+    if note.checksum != ChecksumMatch::Absent
+        && !note.is_own_file
+        && version_of(&note.json).is_err()
+    {
+        return Ok(Description::Missing);
+    }
+    let info = parse(&note.json).map_err(named)?;
+    let has_its_form = info.axes.shape() == Input::from(map).view().shape[..2]
+        && map.element().complex == (info.values == Unit::Complex);
+    if !has_its_form && note.is_own_file {
+        return Err(named(of_another_map()));
+    }
+    let belongs = match note.checksum {
+        ChecksumMatch::Same => true,
+        ChecksumMatch::Different => false,
+        ChecksumMatch::Absent => could_be_in_unit(map, &info),
+    };
+    Ok(if has_its_form && belongs {
+        Description::Valid(Box::new(info), note.origin)
+    } else {
+        Description::Stale(note.origin)
+    })
+}
+
+/// Whether a real map has a negative cell, which only one in dB can have.
+pub fn has_negative_cells(map: &AnyArray) -> bool {
+    any_real_cell(map, |cell| cell < 0.0)
+}
+
+/// All that can be checked of a description with no checksum.
+fn could_be_in_unit(map: &AnyArray, info: &MapInfo) -> bool {
+    let scalar = map.element().scalar;
+    let largest = if scalar == Scalar::F32 { f32::MAX.into() } else { f64::MAX };
+    let most_db = 20.0 * f64::log10(largest);
+    match info.values {
+        // SciPy saves a logical array as bytes.
+        _ if info.above.is_some() => !any_real_cell(map, |cell| cell != 0.0 && cell != 1.0),
+        _ if scalar == Scalar::Bool => false,
+        Unit::Complex => true,
+        Unit::Db => !any_real_cell(map, |cell| cell.is_finite() && cell > most_db),
+        Unit::Magnitude | Unit::Power => !has_negative_cells(map),
+    }
+}
+
+fn any_real_cell(map: &AnyArray, is_sought: impl Fn(f64) -> bool) -> bool {
+    !map.element().complex
+        && with_scalar!(map.element().scalar, Stored => {
+            let cells: &[Stored] = bytemuck::cast_slice(map.bytes());
+            cells.iter().any(|cell| is_sought(cell.as_()))
+        })
+}
+
+fn version_of(json: &[u8]) -> serde_json::Result<u64> {
+    Ok(serde_json::from_slice::<Versioned<serde::de::IgnoredAny>>(json)?.format_version)
+}
+
+fn parse(json: &[u8]) -> Result<MapInfo> {
+    let damaged = |error| Error::format(format!("it does not describe a map ({error}): {WAY_OUT}"));
+    let version = version_of(json).map_err(damaged)?;
+    if version > FORMAT_VERSION {
+        return Err(Error::format(format!(
+            "its format version is {version}, and this ambfunc reads {FORMAT_VERSION}: \
+             update ambfunc"
+        )));
+    }
+    let mut info = serde_json::from_slice::<Versioned<MapInfo>>(json).map_err(damaged)?.info;
+    // Version 2 had no such field, and an FMCW radar's map was always a whole spectrum.
+    info.lags_wrap |= version < 3 && info.sweep().is_some();
+    let Axes { rows, nfft, block_len, first_lag, listed_shifts, .. } = info.axes;
+    let is_positive = |figure: Option<f64>| figure.is_none_or(|figure| figure > 0.0);
+    let is_sound = (1..=nfft).contains(&rows)
+        && nfft <= crate::dsp::MAX_FFT_LEN
+        && block_len > 0
+        && first_lag.unsigned_abs() <= crate::stages::caf::MAX_FRAME_LEN;
+    let has_its_shifts = info.shifts_hz.as_ref().map(Vec::len) == listed_shifts.then_some(rows);
+    let prf = info.monostatic.and_then(|radar| radar.prf);
+    if is_sound
+        && has_its_shifts
+        && is_positive(prf)
+        && info.padding.into_iter().all(is_positive)
+        && info.channels != Some(0)
+        && is_positive(info.sample_rate)
+        && is_positive(info.carrier)
+    {
+        Ok(info)
+    } else {
+        Err(Error::format(format!("its axes are impossible: {WAY_OUT}")))
+    }
+}
+
+fn of_another_map() -> Error {
+    Error::format(format!("it describes another map: {WAY_OUT}"))
+}

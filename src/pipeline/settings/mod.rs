@@ -1,0 +1,218 @@
+//! The table of settings. One line gives a setting its field, its setter, the command's flag, the
+//! bindings' keyword, its limits and the tasks that take it.
+
+mod device_choice;
+mod keywords;
+mod outputs;
+mod radar;
+mod validation;
+mod values;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::device_choice::DeviceChoice;
+use self::keywords::Form::*;
+pub use self::keywords::{Form, Group, Keyword, TaskKind};
+use self::keywords::{settings, tasks::*};
+pub use self::outputs::Outputs;
+pub use self::values::{Dim, Dims, Frames, OnNan, OrAuto};
+use crate::array::Precision;
+use crate::base::axes::Shift;
+use crate::base::values::Unit;
+use crate::base::weighting::Weighting;
+use crate::dsp::{CorrelationKind, FftChoice};
+use crate::stages::cfar::{CfarEdges, CfarMethod};
+use crate::stages::doppler::Rows;
+
+settings! {
+    /// A job's settings. A job refuses any that it would ignore.
+    ///
+    /// Each field is also a flag of the command, a keyword in Python, and a chained setter.
+    ///
+    /// ```
+    /// use ambfunc::Window;
+    /// use ambfunc::pipeline::{OrAuto, Settings};
+    ///
+    /// let settings = Settings::default().nblock(256).cancel(OrAuto::Auto).window(Window::Hann);
+    /// assert_eq!(settings.nblock, Some(256));
+    /// ```
+    #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    #[non_exhaustive]
+    pub struct Settings {
+        /// The blocks in a frame. By default it follows from the length, or is 1014.
+        Frame nblock: Option<usize> = Count("N"), BLOCKS | DOPPLER;
+        /// The samples in a block. By default it follows from the length, and is at most 2048
+        /// without `nblock`. With auto, an echo at `max_doppler` loses at most 0.4 dB, and frames
+        /// start on multiples of `cpi`.
+        Frame block_len: OrAuto<usize> = Count("L"), BLOCKS;
+        /// The number of lags. The default is 256, or for a circular `exact` every lag.
+        Frame ncell: Option<usize> = Count("N"), BLOCKS | EXACT;
+        /// The map's first lag.
+        Frame first_lag: i64 = Integer("K"), BLOCKS | EXACT;
+        /// What a lag meets past the end of its block: the next block, zeros, or the block's other
+        /// end. The default is linear, but block for the pulses of a radar.
+        Frame correlation: Option<CorrelationKind> =
+            Choice(&["linear", "block", "circular"]), BLOCKS | EXACT | RANGE_DOPPLER;
+        /// Samples a second, in place of the recording's own figure.
+        Frame sample_rate: Option<f64> = Positive("HZ"), SAMPLES;
+        /// The frequency at the recording's centre in hertz, in place of its own figure.
+        Frame carrier: Option<f64> = Positive("HZ"), SAMPLES;
+        /// A frame's length in seconds. With `max_doppler` or `max_range` the default is the
+        /// recording, up to 1 s.
+        Frame cpi: Option<f64> = Positive("S"), BLOCKS;
+        /// Keeps blocks short enough to lose under 1 dB at this shift in hertz, and crops the
+        /// map to it.
+        Frame max_doppler: Option<f64> = Positive("HZ"), BLOCKS;
+        /// The extra path, in metres, that the lags reach.
+        Frame max_range: Option<f64> = Positive("M"), BLOCKS;
+
+        /// Samples to skip.
+        Framing start: u64 = Whole("SAMPLE"), SAMPLES;
+        /// How many frames to take from a long signal, as pages on the last axis. By default a
+        /// file gives every whole frame, or one if both `nblock` and `block_len` are given.
+        Framing frames: Option<Frames> = CountOrAll, SAMPLES;
+        /// Samples from one frame's start to the next. The default is one frame.
+        Framing hop: Option<usize> = Count("SAMPLES"), SAMPLES;
+        /// The samples in a frame. By default the whole signal is one frame.
+        Framing frame_len: Option<usize> = Count("SAMPLES"), EXACT | CANCEL;
+        /// How many samples later the same wave comes in the surveillance channel.
+        Framing offset: Option<i64> = Integer("SAMPLES"), BLOCKS;
+        /// Finds that offset, up to two seconds, and follows it from frame to frame. With auto it
+        /// needs a dominant direct signal, and goes on at offset 0 without one.
+        Framing align: OrAuto<bool> = Switch, BLOCKS;
+        /// Whether a sample that is NaN or infinite ends the job, or only costs its frame.
+        Framing on_nan: OnNan = Choice(&["refuse", "skip"]), CAF | EXACT | RANGE_DOPPLER;
+
+        /// Exchanges the real and the imaginary parts of complex inputs.
+        Receiver swap_iq: bool = Switch, SAMPLES | DOPPLER;
+        /// Subtracts each channel's mean in each frame, which is a receiver's DC spike.
+        Receiver remove_dc: bool = Switch, BLOCKS;
+        /// Removes each channel's IQ image, where the frame shows one.
+        Receiver balance_iq: bool = Switch, BLOCKS;
+        /// Moves the station at this offset in hertz to the centre. The carrier moves by as much.
+        Receiver tune: Option<f64> = Real("HZ"), BLOCKS;
+        /// Keeps a band this wide, and decimates to 1.2 times it or a little more. Blocks, lags and
+        /// taps then count decimated samples.
+        Receiver bandwidth: Option<f64> = Positive("HZ"), BLOCKS;
+
+        /// Names the input's axes in order, from samples, pulses or chirps, rx, tx, frames and
+        /// parts. The default is samples,pulses,frames.
+        Pulses dims: Option<Dims> = Text("AXES"), RANGE_DOPPLER;
+        /// Cuts a vector or a recording into pulses of this many samples.
+        Pulses pulse_len: Option<usize> = Count("L"), RANGE_DOPPLER;
+        /// With `pulse_len`, streams frames of this many pulses. By default all are one frame.
+        Pulses pulses: Option<usize> = Count("N"), RANGE_DOPPLER;
+        /// Cuts a vector or a recording into frames that are column-major arrays of this shape.
+        Pulses frame_shape: Option<Vec<usize>> = Counts("R,C,..."), RANGE_DOPPLER | DOPPLER;
+        /// Weights the replica, or without one each pulse's samples, as `window` does the pulses.
+        Pulses range_window: Weighting = Weights, RANGE_DOPPLER;
+        /// The length of an FMCW radar's transform along a pulse. The default is the pulse's.
+        Pulses range_nfft: Option<usize> = Count("N"), RANGE_DOPPLER;
+        /// Takes differences between pulses: a canceller of 2 or 3 of them.
+        Pulses mti: Option<usize> = OneOf(&[2, 3]), RANGE_DOPPLER;
+        /// Pulses a second. With `pulse_len` the default is that they follow one another.
+        Pulses prf: Option<f64> = Positive("HZ"), RANGE_DOPPLER;
+        /// How fast an FMCW radar's frequency rises, in hertz a second.
+        Pulses sweep_slope: Option<f64> = Real("HZ_PER_S"), RANGE_DOPPLER;
+
+        /// Subtracts the least-squares fit by copies of the reference at this many lags from 0,
+        /// and at 16 lags before it. With auto the lags reach as far as the clutter does.
+        Cancel cancel: OrAuto<usize> = Whole("TAPS"), BLOCKS | CANCEL;
+        /// The lag of the first clutter tap. There are then exactly `cancel` taps.
+        Cancel cancel_first_lag: Option<i64> = Integer("K"), BLOCKS | CANCEL;
+        /// Fits each of this many batches apart, for clutter that drifts. The default is 1.
+        Cancel cancel_batches: Option<usize> = Count("N"), BLOCKS | CANCEL;
+        /// Also fits copies that are shifted by up to this many Doppler bins.
+        Cancel cancel_doppler: usize = Whole("BINS"), BLOCKS | CANCEL;
+        /// Cancels with as many taps as reach this extra path in metres, in place of `cancel`.
+        Cancel cancel_range: Option<f64> = Positive("M"), BLOCKS;
+        /// Fits the taps in a sliding window of this many seconds, for clutter in wind. With 0 one
+        /// fit serves the frame. With auto it is 0.1 s, or longer for many taps.
+        Cancel cancel_window: OrAuto<f64> = NotNegative("S"), BLOCKS;
+        /// Lets the taps reach the samples before a frame, where there are some, and not zeros.
+        /// With auto it is on if there are taps.
+        Cancel cancel_lead_in: OrAuto<bool> = Switch, BLOCKS;
+
+        /// Which blocks give a row of snapshots: Nblock-1 of them, or all.
+        Map rows: Rows = Choice(&["all-but-last", "all"]), BLOCKS | DOPPLER;
+        /// The dimension that Doppler runs along: 1 is down, the default, and 2 is across.
+        Map doppler_dim: Option<usize> = OneOf(&[1, 2]), BLOCKS | DOPPLER | EXACT | DETECT;
+        /// The Doppler shifts of the exact CAF, in hertz.
+        Map doppler_hz: Option<Vec<f64>> = Vector("LOW:STEP:HIGH|FILE"), EXACT;
+        /// The length of the Doppler transform. The default is 2^nextpow2(Nblock), or for pulses
+        /// their number. With auto it is padded at least 1.5 times.
+        Map nfft: OrAuto<usize> = Count("N"), TRANSFORMS;
+        /// Which axes are rotated as by fftshift.
+        Map shift: Shift = Choice(&["doppler", "all", "none"]), TRANSFORMS;
+        /// Weights the blocks or the pulses by one of MATLAB's windows, such as hann, kaiser,5 or
+        /// chebwin,80, or by a vector of your own.
+        Map window: Weighting = Weights, TRANSFORMS;
+        /// Follows echoes that cross range cells within a frame. Ranges are then those of its
+        /// middle. With auto it is on where it gains.
+        Map keystone: OrAuto<bool> = Switch, CAF;
+        /// Subtracts up to this many echoes that stand 35 dB over the map's noise, with all that
+        /// they spread over it. Their own cells stay.
+        Map clean: usize = Whole("N"), CAF;
+        /// What the map's cells hold: z, abs(z), abs(z)^2 or 20*log10(abs(z)).
+        Map values: Unit = Choice(&["complex", "magnitude", "power", "db"]), MAPS | DETECT;
+        /// Makes the map a mask of the real `values` above this.
+        Map above: Option<f64> = Real("X"), MAPS;
+        /// Measures each map's noise. Targets then have the columns mid_time_s, power_db and
+        /// noise_db too.
+        Map noise: bool = Switch, MAPS;
+        /// Which code may transform the columns: the fastest, or the batched cuFFT call on a GPU.
+        Map fft: FftChoice = Choice(&["auto", "cufft"]), TRANSFORMS;
+        /// Also runs the reference in double precision, and reports the error.
+        Map check: bool = Switch, MAPS;
+
+        /// How the noise is estimated: cell-averaging, greatest-of, smallest-of or
+        /// order-statistic.
+        Detect method: CfarMethod = Choice(&["ca", "go", "so", "os"]), MAPS | DETECT;
+        /// The probability that a cell of noise is a hit. The default is 1e-6. With auto it is
+        /// also small enough that only one map in 50 has a false alarm.
+        Detect pfa: OrAuto<f64> = Positive("P"), MAPS | DETECT;
+        /// A hit is stronger than this many times the noise power. It takes the place of `pfa`.
+        Detect factor: Option<f64> = Real("X"), MAPS | DETECT;
+        /// The training cell that the order statistic picks, from 1 for the weakest. The default
+        /// is three quarters of the way up.
+        Detect rank: Option<usize> = Whole("K"), MAPS | DETECT;
+        /// Whether cells whose window leaves the map are tested with what there is, skipped, or
+        /// tested with cells from the other end of a circular axis.
+        Detect edges: CfarEdges = Choice(&["test", "skip", "wrap"]), MAPS | DETECT;
+        /// Guard cells on each side, along Doppler and along the lags. The default is auto: 2,2
+        /// for narrow echoes, and more for wide ones.
+        Detect guard: OrAuto<[usize; 2]> = Pair("R,C"), MAPS | DETECT;
+        /// Training cells on each side, beyond the guard. The default is 8,8, stretched as the
+        /// guard is, and cut to fit the map.
+        Detect train: Option<[usize; 2]> = Pair("R,C"), MAPS | DETECT;
+        /// How many powers were summed into each cell of a map that does not say.
+        Detect looks: Option<usize> = Count("K"), DETECT;
+        /// Reports nothing within this many bins of zero Doppler.
+        Detect exclude_doppler: Option<usize> = Whole("BINS"), MAPS | DETECT;
+        /// Reports nothing in this many first lags.
+        Detect exclude_lags: usize = Whole("N"), MAPS | DETECT;
+        /// Reports nothing nearer to zero Doppler than this many hertz. With auto that is where a
+        /// sliding `cancel_window` leaves no echo.
+        Detect min_doppler: OrAuto<f64> = NotNegative("HZ"), MAPS | DETECT;
+        /// Reports nothing nearer than this many metres.
+        Detect min_range: Option<f64> = NotNegative("M"), MAPS | DETECT;
+
+        /// Where the job runs: auto, cpu, cuda or cuda:N. auto takes a GPU only for a job that
+        /// outlasts starting one.
+        Running device: DeviceChoice = Text("D"), ALL;
+        /// What is computed in. The default is double if every input is double, else single.
+        Running precision: Option<Precision> = Choice(&["single", "double"]), ALL;
+    }
+}
+
+impl Settings {
+    pub(super) fn is_across(&self) -> bool {
+        self.doppler_dim == Some(2)
+    }
+
+    /// Whether clutter is cancelled. 0 taps switch it off.
+    pub(super) fn cancels(&self) -> bool {
+        !matches!(self.cancel, OrAuto::Unset | OrAuto::Given(0)) || self.cancel_range.is_some()
+    }
+}

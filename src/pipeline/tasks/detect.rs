@@ -1,0 +1,158 @@
+//! The task `Detect`, and the detection steps of every task that makes a map.
+
+use std::ops::Range;
+
+use super::Recipe;
+use crate::array::Scalar;
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{MIN_DOPPLER, MIN_RANGE, SAMPLE_RATE, SettingName, VALUES};
+use crate::base::values::Unit;
+use crate::chain::{Layout, Slot};
+use crate::pipeline::{MapInfo, OrAuto, Settings};
+use crate::stages::cfar::{CfarSettings, CfarSteps, StoredOrder, WindowFit};
+
+/// With `pfa = auto`, noise gives this many false alarms in a map, or fewer.
+const FALSE_ALARMS_IN_A_MAP: f64 = 0.02;
+/// Within this many cycles a sliding window leaves no echo, so a peak is what is left of clutter.
+const BOTTOM_OF_THE_NOTCH: f64 = 0.15;
+
+/// Searches maps that were made earlier.
+pub(super) fn stored(recipe: &mut Recipe, input: Layout, info: &MapInfo) -> Result<()> {
+    let info = info.clone().stated_by(&recipe.settings)?;
+    let Axes { rows, columns, doppler_across, .. } = info.axes;
+    if input.element.scalar == Scalar::Bool {
+        return Err(Error::invalid("the map is a mask, but detection needs its values"));
+    }
+    if info.values == Unit::Complex && !input.element.complex {
+        return Err(Error::invalid(format!(
+            "the map is real, and nothing describes it: say by {VALUES} whether its cells are \
+             magnitude, power or db"
+        )));
+    }
+    if input.shape != [rows, columns] || input.channels != info.channels.unwrap_or(1) {
+        return Err(Error::invalid("the map does not have the shape that its description states"));
+    }
+    recipe.is_across = doppler_across;
+    recipe.names_channels = info.channels.is_some();
+    recipe.outputs = recipe.outputs.map(false).db(false);
+    let [maps] = recipe.start([input]);
+    recipe.add_detection(maps, &info)?;
+    recipe.info = Some(info);
+    Ok(())
+}
+
+impl Recipe {
+    /// Adds a step for each of CFAR's outputs that is asked for.
+    pub(super) fn add_detection(&mut self, maps: Slot, info: &MapInfo) -> Result<()> {
+        if !self.outputs.detects() {
+            return Ok(());
+        }
+        self.order = info.stored_order()?;
+        self.searched_channels = self.graph.layout(maps).channels;
+        let is_real = !self.graph.layout(maps).element.complex;
+        let cfar = self.settings.cfar(info, &self.order, is_real)?;
+        let ascending = self.order.add_to(&mut self.graph, maps)?;
+        if self.outputs.targets {
+            cfar.add_list(&mut self.graph, ascending)?;
+        }
+        if self.outputs.mask {
+            self.mask = Some(cfar.add_mask(&mut self.graph, ascending, info.axes.storage())?);
+        }
+        if self.outputs.threshold {
+            let storage = info.axes.storage();
+            self.threshold = Some(cfar.add_thresholds(&mut self.graph, ascending, storage)?);
+        }
+        Ok(())
+    }
+}
+
+impl Settings {
+    fn cfar(&self, info: &MapInfo, order: &StoredOrder, is_real: bool) -> Result<CfarSteps> {
+        let Self { method, factor, rank, edges, guard, train, .. } = *self;
+        let Axes { rows, columns, nfft, listed_shifts, .. } = info.axes;
+        let usual = CfarSettings::default();
+        let pfa = match self.pfa {
+            OrAuto::Auto => usual.pfa.min(FALSE_ALARMS_IN_A_MAP / (rows * columns) as f64),
+            pfa => pfa.given().unwrap_or(usual.pfa),
+        };
+        let settings = CfarSettings {
+            method,
+            pfa,
+            factor,
+            rank,
+            edges,
+            unit: if info.values == Unit::Complex { Unit::Power } else { info.values },
+            excluded_rows: self.excluded_rows(info, &order.rows)?,
+            excluded_columns: self.excluded_columns(info, &order.columns)?,
+            circular: [rows == nfft && !listed_shifts, info.lags_wrap],
+            looks: info.looks.get(),
+            ..usual
+        };
+        let is_image = |&column: &usize| info.is_image(column, self.exclude_lags);
+        Ok(CfarSteps {
+            settings,
+            window: WindowFit { guard: guard.given(), train, padding: info.padding },
+            is_real,
+            order: order.clone(),
+            unlisted_columns: (0..columns).filter(is_image).collect(),
+        })
+    }
+
+    fn least_doppler(&self) -> Option<f64> {
+        match self.min_doppler {
+            OrAuto::Auto if self.exclude_doppler.is_none() => {
+                self.sliding_seconds().map(|seconds| BOTTOM_OF_THE_NOTCH / seconds)
+            }
+            hertz => hertz.given(),
+        }
+    }
+
+    /// Among the rows in ascending order, which are `stored` at these places.
+    fn excluded_rows(&self, info: &MapInfo, stored: &[usize]) -> Result<Range<usize>> {
+        let least = self.least_doppler();
+        let shift = |row: usize| info.doppler_hz(row, 0.0);
+        require_a_unit(MIN_DOPPLER, least, shift(0))?;
+        // Listed shifts have no bins, so their smallest step stands for one.
+        let steps = stored.windows(2).filter_map(|pair| Some(shift(pair[1])? - shift(pair[0])?));
+        let step = steps.filter(|&step| step > 0.0).reduce(f64::min);
+        let bins_from_zero = |row: usize| match &info.shifts_hz {
+            Some(shifts) => (shifts[row].abs() / step.unwrap_or(f64::MIN_POSITIVE)).round(),
+            None => info.axes.bin(row).unsigned_abs() as f64,
+        };
+        Ok(first_run(stored.len(), |place| {
+            let row = stored[place];
+            self.exclude_doppler.is_some_and(|bins| bins_from_zero(row) <= bins as f64)
+                || shift(row).zip(least).is_some_and(|(shift, least)| shift.abs() < least)
+        }))
+    }
+
+    /// The same for the columns.
+    fn excluded_columns(&self, info: &MapInfo, stored: &[usize]) -> Result<Range<usize>> {
+        let lag = |place: usize| info.axes.lag(stored[place]);
+        let range = |place: usize| info.range_m(lag(place) as f64);
+        require_a_unit(MIN_RANGE, self.min_range, range(0))?;
+        // An FMCW radar's nearest bins lie on both sides of its zero.
+        let is_fmcw = info.sweep().is_some();
+        Ok(first_run(stored.len(), |place| {
+            let cells = if is_fmcw { lag(place).unsigned_abs() as usize } else { place };
+            let distance = range(place).map(|metres| if is_fmcw { metres.abs() } else { metres });
+            cells < self.exclude_lags
+                || distance.zip(self.min_range).is_some_and(|(metres, least)| metres < least)
+        }))
+    }
+}
+
+fn require_a_unit(setting: SettingName, wanted: Option<f64>, known: Option<f64>) -> Result<()> {
+    if wanted.is_some() && known.is_none() {
+        let message = format!("{setting} needs a map whose axes have units: add {SAMPLE_RATE}");
+        return Err(Error::invalid(message));
+    }
+    Ok(())
+}
+
+/// The first run of indices below `len` that are excluded.
+fn first_run(len: usize, is_excluded: impl Fn(usize) -> bool) -> Range<usize> {
+    let first = (0..len).find(|&index| is_excluded(index)).unwrap_or(len);
+    first..(first..len).find(|&index| !is_excluded(index)).unwrap_or(len)
+}

@@ -1,0 +1,106 @@
+//! The task `RangeDoppler`: a pulse-Doppler or an FMCW radar.
+
+use super::Recipe;
+use crate::array::Input;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::*;
+use crate::chain::Layout;
+use crate::dsp::CorrelationKind;
+use crate::pipeline::frames::{Cut, Lengths, Rest};
+use crate::pipeline::results::{Monostatic, Sweep, refuse_non_finite};
+use crate::pipeline::{Dim, MapInfo, Settings, Warning, WarningKind};
+use crate::reference::radar;
+use crate::stages::doppler::{Rows, Spectrum};
+use crate::stages::range::RangeDoppler;
+
+pub(super) fn cut(settings: &Settings, lengths: &dyn Lengths) -> Result<Cut> {
+    let len = match (&settings.frame_shape, settings.pulse_len, settings.pulses) {
+        (Some(shape), ..) => return Cut::of_arrays(shape),
+        (_, Some(len), Some(pulses)) => return Cut::of_arrays(&[len, pulses]),
+        (_, Some(len), None) => len,
+        (_, None, _) => {
+            let message = format!("the echo is a vector: give {PULSE_LEN} to cut it into pulses");
+            return Err(Error::invalid(message));
+        }
+    };
+    let samples = lengths.whole()?;
+    if samples < len {
+        return Err(Error::invalid(format!(
+            "{PULSE_LEN} is {len}, which leaves nothing to cut in a signal of {samples} samples"
+        )));
+    }
+    let unused = Some(samples % len).filter(|&unused| unused > 0).map(|unused| {
+        let message = format!("the last {unused} samples do not fill a pulse, and are left unused");
+        Warning::new(WarningKind::UnusedSamples, message)
+    });
+    let whole = Cut::of_arrays(&[len, samples / len])?;
+    Ok(Cut { rest: Rest::Unused, warnings: Vec::from_iter(unused), ..whole })
+}
+
+pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>) -> Result<()> {
+    let [samples, pulses] = input.shape;
+    let settings = &mut recipe.settings;
+    refuse_those_of_the_other_radar(settings, replica.is_some())?;
+    (settings.nblock, settings.block_len) = (Some(pulses), samples.into());
+    // The pulses of a recording follow one another.
+    let following = settings.pulse_len.and(settings.sample_rate).map(|rate| rate / samples as f64);
+    settings.prf = settings.prf.or(following);
+    let has_antennas =
+        |dim| settings.dims.as_ref().is_some_and(|dims| dims.position(dim).is_some());
+    recipe.names_channels = has_antennas(Dim::Rx) || has_antennas(Dim::Tx);
+    recipe.is_across = true;
+
+    let steps = builder(recipe, input.shape, replica)?.steps(recipe.graph.precision)?;
+    let [echo] = recipe.start([input]);
+    let map = steps.add_to(&mut recipe.graph, echo)?;
+    recipe.searched_first = Some(Vec::new());
+
+    let axes = steps.transform.axes;
+    let Settings { prf, sweep_slope: slope, correlation, .. } = recipe.settings;
+    let sweep = replica.is_none().then_some(Sweep { slope, is_real: !input.element.complex });
+    let in_pulses = recipe.settings.pulse_len.map(|len| len * pulses);
+    let frame_len =
+        in_pulses.or(recipe.settings.frame_shape.as_ref().map(|shape| shape.iter().product()));
+    let range_padding = sweep.map(|_| axes.columns as f64 / samples as f64);
+    let info = MapInfo {
+        monostatic: Some(Monostatic { pulses, prf, sweep, frame_len }),
+        padding: [Some(axes.nfft as f64 / steps.transform.rows as f64), range_padding],
+        lags_wrap: sweep.is_some() || correlation == Some(CorrelationKind::Circular),
+        ..recipe.describe(map, axes)
+    };
+    recipe.check_by(map, move |page| {
+        page.judge(radar::range_doppler(&page.cells(echo)?, &steps.ranging, &steps.transform))
+    });
+    recipe.finish_map(map, info)
+}
+
+fn builder(
+    recipe: &Recipe,
+    [samples, pulses]: [usize; 2],
+    replica: Option<Input<'_>>,
+) -> Result<RangeDoppler> {
+    let Settings { ref range_window, range_nfft, correlation, mti, swap_iq, .. } = recipe.settings;
+    let radar = match replica {
+        None => RangeDoppler::fmcw(samples, pulses).range_nfft(range_nfft),
+        Some(replica) => {
+            refuse_non_finite("the replica", replica.as_signals("replica")?, 0)?;
+            let replica = if swap_iq { replica.with_swapped_parts() } else { replica };
+            let kind = correlation.unwrap_or(CorrelationKind::Block);
+            RangeDoppler::matched(samples, pulses, replica).correlation(kind)
+        }
+    };
+    let spectrum = Spectrum { rows: Rows::All, ..recipe.spectrum(pulses) };
+    Ok(radar.range_window(range_window.clone()).mti(mti.unwrap_or(1)).spectrum(spectrum))
+}
+
+/// A setting that would be ignored hints at a missing replica, or at one too many.
+fn refuse_those_of_the_other_radar(settings: &Settings, has_replica: bool) -> Result<()> {
+    let is_for_fmcw = settings.range_nfft.is_some() || settings.sweep_slope.is_some();
+    Err(Error::invalid(if has_replica && is_for_fmcw {
+        format!("{RANGE_NFFT} and {SWEEP_SLOPE} are for an FMCW radar, which has no {REPLICA}")
+    } else if !has_replica && settings.correlation.is_some() {
+        format!("{CORRELATION} needs {REPLICA}: without one, the radar is FMCW")
+    } else {
+        return Ok(());
+    }))
+}

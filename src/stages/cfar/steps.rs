@@ -1,0 +1,182 @@
+//! CFAR's three steps: the list of detections, the mask, and the thresholds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::detector::Detector;
+use super::peaks::{self, Hit};
+use super::{CfarSettings, Search, StoredOrder, WindowFit, cpu};
+use crate::array::{AnyOutput, ElementType, Input, Precision, Scalar};
+use crate::base::detection::Detection;
+use crate::base::error::Result;
+use crate::chain::{Graph, Layout, ListStage, Slot, Step};
+use crate::device::stage::{Stage, chunks};
+use crate::device::{Backend, Device};
+use crate::dsp::HostCopy;
+
+/// Pages are searched together up to this many cells, which bounds the list of their hits.
+const CHUNK_CELLS: usize = 1 << 22;
+/// Testing a cell costs about as much as transforming this many points.
+const POINTS_FOR_A_CELL: usize = 10;
+
+/// CFAR on maps with Doppler down and both axes ascending.
+#[derive(Clone, Debug)]
+pub(crate) struct CfarSteps {
+    /// With the usual window, which `window` replaces or stretches.
+    pub settings: CfarSettings,
+    pub window: WindowFit,
+    /// Whether the maps are real, even if sorting them has made them complex.
+    pub is_real: bool,
+    /// Detections are listed with their rows and columns in this order.
+    pub order: StoredOrder,
+    /// Stored columns, in ascending order, whose peaks are images of others.
+    pub unlisted_columns: Vec<usize>,
+}
+
+impl CfarSteps {
+    /// With just the window of these `settings`.
+    pub fn fixed(settings: CfarSettings) -> Self {
+        let (guard, train) = (Some(settings.guard), Some(settings.train));
+        let window = WindowFit { guard, train, padding: [None; 2] };
+        let (order, unlisted_columns) = Default::default();
+        Self { settings, window, is_real: false, order, unlisted_columns }
+    }
+
+    pub fn add_list(&self, graph: &mut Graph, maps: Slot) -> Result<()> {
+        let (cfar, shape, precision) = (self.clone(), graph.layout(maps).shape, graph.precision);
+        let step = Step::on_list(&[maps], move |device| {
+            Ok(Box::new(Tests::new(&cfar, shape, precision, device)?))
+        });
+        graph.add(step.points(POINTS_FOR_A_CELL * shape[0] * shape[1])).map(drop)
+    }
+
+    pub fn add_mask(&self, graph: &mut Graph, maps: Slot, storage: [usize; 3]) -> Result<Slot> {
+        self.add_cells(graph, maps, Scalar::Bool, storage)
+    }
+
+    pub fn add_thresholds(
+        &self,
+        graph: &mut Graph,
+        maps: Slot,
+        storage: [usize; 3],
+    ) -> Result<Slot> {
+        self.add_cells(graph, maps, graph.precision.scalar(), storage)
+    }
+
+    fn add_cells(
+        &self,
+        graph: &mut Graph,
+        maps: Slot,
+        scalar: Scalar,
+        storage: [usize; 3],
+    ) -> Result<Slot> {
+        let layout = Layout { element: ElementType::real(scalar), storage, ..graph.layout(maps) };
+        let (cfar, shape, precision) = (self.clone(), layout.shape, graph.precision);
+        let step = Step::new(&[maps], layout, move |device| {
+            Ok(Box::new(Tests::new(&cfar, shape, precision, device)?))
+        });
+        graph.add(step.points(POINTS_FOR_A_CELL * shape[0] * shape[1]))
+    }
+}
+
+/// A planned test for each window that a page has needed so far.
+struct Tests {
+    cfar: CfarSteps,
+    shape: [usize; 2],
+    precision: Precision,
+    device: Device,
+    host_copy: HostCopy,
+    planned: Vec<Test>,
+    hits: Vec<Hit>,
+}
+
+struct Test {
+    stretch: [f64; 2],
+    detector: Arc<Detector>,
+    search: Box<dyn Search>,
+}
+
+impl Tests {
+    fn new(
+        cfar: &CfarSteps,
+        shape: [usize; 2],
+        precision: Precision,
+        device: &Device,
+    ) -> Result<Self> {
+        let mut tests = Self {
+            cfar: cfar.clone(),
+            shape,
+            precision,
+            device: device.clone(),
+            host_copy: HostCopy::new(device)?,
+            planned: Vec::new(),
+            hits: Vec::new(),
+        };
+        // Settings that are wrong are refused before any map is made.
+        tests.plan(cfar.window.known_stretch())?;
+        Ok(tests)
+    }
+
+    /// The place in `planned` of the test whose window has this `stretch`.
+    fn plan(&mut self, stretch: [f64; 2]) -> Result<usize> {
+        if let Some(known) = self.planned.iter().position(|test| test.stretch == stretch) {
+            return Ok(known);
+        }
+        let settings = self.cfar.window.apply(&self.cfar.settings, stretch, self.shape);
+        let detector = Arc::new(Detector::new(self.shape, &settings)?);
+        let search = match self.device.backend() {
+            Backend::Cpu => cpu::search(detector.clone(), self.precision),
+            #[cfg(feature = "cuda")]
+            Backend::Gpu(gpu) => super::cuda::search(&self.device, gpu, &detector, self.precision)?,
+        };
+        self.planned.push(Test { stretch, detector, search });
+        Ok(self.planned.len() - 1)
+    }
+
+    /// Does `work` on each run of pages that share a window.
+    fn for_each_window(
+        &mut self,
+        maps: Input<'_>,
+        mut work: impl FnMut(&mut Test, &mut Vec<Hit>, Input<'_>, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let maps = if self.cfar.is_real { maps.real_part() } else { maps };
+        if !self.cfar.window.measures() {
+            return work(&mut self.planned[0], &mut self.hits, maps, 0..maps.view().shape[2]);
+        }
+        let stretches =
+            self.cfar.window.stretches(maps, &self.cfar.settings, &mut self.host_copy)?;
+        let mut done = 0;
+        for run in stretches.chunk_by(PartialEq::eq) {
+            let (test, pages) = (self.plan(run[0])?, done..done + run.len());
+            done = pages.end;
+            work(&mut self.planned[test], &mut self.hits, maps.slice(2, pages.clone()), pages)?;
+        }
+        Ok(())
+    }
+}
+
+/// It fills bools with the mask, and reals with the thresholds.
+impl Stage for Tests {
+    fn run(&mut self, maps: &[Input<'_>], mut cells: AnyOutput<'_>) -> Result<()> {
+        self.for_each_window(maps[0], |test, _, maps, pages| {
+            test.search.run(&[maps], cells.slice(2, pages))
+        })
+    }
+}
+
+impl ListStage for Tests {
+    fn run(&mut self, maps: &[Input<'_>], found: &mut Vec<Detection>) -> Result<()> {
+        let most_pages = (CHUNK_CELLS / (self.shape[0] * self.shape[1])).max(1);
+        self.for_each_window(maps[0], |test, hits, maps, all| {
+            chunks(all.len(), most_pages).try_for_each(|pages| {
+                test.search.list_hits(maps.slice(2, pages.clone()), hits)?;
+                peaks::list(&test.detector, hits, all.start + pages.start, found)
+            })
+        })?;
+        found.retain_mut(|found| {
+            [found.row, found.col] = self.cfar.order.stored([found.row, found.col]);
+            self.cfar.unlisted_columns.binary_search(&found.col).is_err()
+        });
+        Ok(())
+    }
+}

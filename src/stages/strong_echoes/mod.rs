@@ -1,0 +1,214 @@
+//! Subtracts a map's strongest echoes from the signal, and makes the map again.
+//!
+//! An echo spreads the reference's own ambiguity function over the whole map. To a reference that
+//! is shifted to its lag and its Doppler it is clutter, so the sliding canceller removes it.
+
+use std::ops::Range;
+
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input};
+use crate::base::axes::Axes;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::CLEAN;
+use crate::base::values::Unit;
+use crate::chain::{Chain, Delivery, Graph, Slot, Step};
+use crate::device::stage::{Stage, chunks};
+use crate::device::{Device, Memory};
+use crate::dsp::{HostCopy, Passes, noise_power, passes};
+use crate::stages::caf::Frame;
+use crate::stages::clutter::{Cancellation, Model};
+use crate::stages::keystone::longest_walk;
+
+/// 35 dB over the noise. The side peaks of a weaker echo stay under the threshold.
+const LEAST_POWER_OVER_NOISE: f64 = 3162.0;
+/// Each takes as long as a map.
+const MOST_ECHOES: usize = 64;
+/// Taps on each side of the lags that an echo crosses.
+const SPARE_TAPS: usize = 12;
+/// The fit's window is this many times shorter than the frame, for an echo between two bins, and
+/// shorter yet for each lag that an echo can cross.
+const LEAST_WINDOWS: usize = 8;
+const WINDOWS_FOR_A_LAG: f64 = 4.0;
+const LEAST_SAMPLES_FOR_A_TAP: usize = 16;
+
+/// The step as plain data.
+#[derive(Clone)]
+pub(crate) struct StrongEchoes {
+    most: usize,
+    axes: Axes,
+    /// Its taps lie around lag 0.
+    model: Model,
+    /// The rows and columns on each side of an echo that its fit reaches.
+    reach: [usize; 2],
+    /// From the reference and what is left of the surveillance signal to their map.
+    mapping: Graph,
+}
+
+impl StrongEchoes {
+    /// Subtracts up to `most` echoes. `band_share` is the sample rate over the carrier, if known.
+    pub fn new(
+        most: usize,
+        frame: Frame,
+        axes: Axes,
+        band_share: Option<f64>,
+        mapping: Graph,
+    ) -> Result<Self> {
+        if most > MOST_ECHOES {
+            return Err(Error::too_large(format!("{CLEAN} is past the limit of {MOST_ECHOES}")));
+        }
+        let samples = frame.samples();
+        let band_share = band_share.filter(|&share| share < 1.0).unwrap_or(0.0);
+        let walk = longest_walk(&axes, frame.blocks.count, band_share).min(64.0);
+        let lags = SPARE_TAPS + (walk / 2.0) as usize;
+        let taps = 2 * lags + 1;
+        let windows = LEAST_WINDOWS.max((WINDOWS_FOR_A_LAG * walk) as usize);
+        let window = (samples / windows).max(LEAST_SAMPLES_FOR_A_TAP * taps);
+        let model = Model::new(samples, -(lags as i64), taps, 1, 0)
+            .and_then(|model| model.sliding(window))
+            .map_err(|_| {
+                Error::invalid(format!("{CLEAN} needs frames of {taps} samples or more"))
+            })?;
+        let bins = (axes.nfft * frame.blocks.len).div_ceil(window);
+        Ok(Self { most, axes, model, reach: [bins, lags], mapping })
+    }
+
+    /// Adds the step from the `signals` and their `map` to the map without the echoes' sidelobes.
+    pub fn add_to(self, graph: &mut Graph, signals: [Slot; 2], map: Slot) -> Result<Slot> {
+        let precision = graph.precision;
+        let step = Step::new(&[signals[0], signals[1], map], graph.layout(map), move |device| {
+            Ok(Box::new(Subtraction {
+                echoes: self.clone(),
+                device: device.clone(),
+                passes: passes(device, precision),
+                host_copy: HostCopy::new(device)?,
+                remover: None,
+            }))
+        });
+        graph.add(step.lead_in(0))
+    }
+}
+
+struct Subtraction {
+    echoes: StrongEchoes,
+    device: Device,
+    passes: Box<dyn Passes>,
+    host_copy: HostCopy,
+    /// Planned when the first strong echo comes.
+    remover: Option<Remover>,
+}
+
+struct Remover {
+    cancellation: Cancellation,
+    mapping: Chain,
+    copy: Memory,
+    /// The surveillance signal without the echoes so far, and room for the next.
+    residuals: [Memory; 2],
+}
+
+impl Remover {
+    fn new(echoes: &StrongEchoes, device: &Device) -> Result<Self> {
+        Ok(Self {
+            cancellation: Cancellation::new(echoes.model, echoes.mapping.precision, device)?,
+            mapping: Chain::new(echoes.mapping.clone(), device, Delivery::Direct)?,
+            copy: Memory::empty(device),
+            residuals: [Memory::empty(device), Memory::empty(device)],
+        })
+    }
+
+    /// Takes the echo in this cell out of the `surveillance` signal, or else out of the last
+    /// residual. Then it fills `map` with the map of what is left.
+    fn remove(
+        &mut self,
+        echoes: &StrongEchoes,
+        passes: &mut dyn Passes,
+        [row, column]: [usize; 2],
+        reference: Input<'_>,
+        surveillance: Option<Input<'_>>,
+        map: AnyOutput<'_>,
+    ) -> Result<()> {
+        let StrongEchoes { axes, model, reach: [_, lead_in], .. } = *echoes;
+        let element = echoes.mapping.precision.complex();
+        let mut copy = self.copy.output(element, [lead_in + model.samples, 1, 1], COLUMN_MAJOR)?;
+        let own_lead_in = reference.view().shape[0] - model.samples;
+        let delay = axes.lag(column) + lead_in as i64 - own_lead_in as i64;
+        let turns = axes.bin(row) as f64 * axes.bin_width_hz(1.0);
+        passes.shift(reference, None, delay, &[turns], copy.reborrow())?;
+
+        self.residuals.swap(0, 1);
+        let [last, next] = &mut self.residuals;
+        let shape = [model.samples, 1, 1];
+        let surveillance = match surveillance {
+            Some(first) => first,
+            None => last.output(element, shape, COLUMN_MAJOR)?.into_input(),
+        };
+        let mut residual = next.output(element, shape, COLUMN_MAJOR)?;
+        self.cancellation.run(&[copy.into_input(), surveillance], residual.reborrow())?;
+        self.mapping.run_into(&[reference, residual.into_input()], map)
+    }
+}
+
+impl Subtraction {
+    /// The row and the column of the strongest cell of `map`, if it is strong.
+    fn strongest(&mut self, map: Input<'_>) -> Result<Option<[usize; 2]>> {
+        let found = self.passes.peak_and_energy(map)?;
+        let least = LEAST_POWER_OVER_NOISE * noise_power(map, &mut self.host_copy)?;
+        let rows = self.echoes.axes.rows;
+        let is_strong = found.energy.is_finite() && found.peak_power > least;
+        Ok(is_strong.then_some([found.peak_index % rows, found.peak_index / rows]))
+    }
+
+    fn clean(&mut self, inputs: [Input<'_>; 3], mut cleaned: AnyOutput<'_>) -> Result<()> {
+        let [reference, surveillance, map] = inputs;
+        let function = Unit::Complex.into();
+        self.passes.map(map, function, cleaned.reborrow())?;
+        let mut surveillance = Some(surveillance);
+        let mut removed = Vec::new();
+        while removed.len() < self.echoes.most
+            && let Some(cell) = self.strongest(cleaned.as_input())?
+        {
+            let remover = match &mut self.remover {
+                Some(remover) => remover,
+                empty => empty.insert(Remover::new(&self.echoes, &self.device)?),
+            };
+            let (passes, first) = (self.passes.as_mut(), surveillance.take());
+            remover.remove(&self.echoes, passes, cell, reference, first, cleaned.reborrow())?;
+            removed.push(cell);
+        }
+
+        // Whatever the fits took near an echo is put back, the echo itself included.
+        let StrongEchoes { axes, reach, .. } = self.echoes;
+        for [row, column] in removed {
+            let bins_apart = |other| (axes.bin(other) - axes.bin(row)).unsigned_abs() as usize;
+            // The transform's two ends meet, whether or not the map shows them.
+            let is_near_row =
+                |other| bins_apart(other).min(axes.nfft - bins_apart(other)) <= reach[0];
+            let is_near_column =
+                |other| axes.lag(other).abs_diff(axes.lag(column)) <= reach[1] as u64;
+            for rows in runs(axes.rows, is_near_row) {
+                for columns in runs(axes.columns, is_near_column) {
+                    let kept = map.slice(0, rows.clone()).slice(1, columns.clone());
+                    let mut band = cleaned.slice(0, rows.clone());
+                    self.passes.map(kept, function, band.slice(1, columns))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The ranges of consecutive cells that are near, on an axis that may be rotated.
+fn runs(len: usize, is_near: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
+    let near: Vec<_> = (0..len).filter(|&cell| is_near(cell)).collect();
+    near.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()).collect()
+}
+
+impl Stage for Subtraction {
+    fn run(&mut self, inputs: &[Input<'_>], mut maps: AnyOutput<'_>) -> Result<()> {
+        for page in chunks(maps.view().shape[2], 1) {
+            let [reference, surveillance, map] =
+                [0, 1, 2].map(|index| inputs[index].slice(2, page.clone()));
+            let surveillance = surveillance.last_rows(self.echoes.model.samples);
+            self.clean([reference, surveillance, map], maps.slice(2, page))?;
+        }
+        Ok(())
+    }
+}

@@ -61,7 +61,11 @@ impl DiskCache {
     }
 
     fn write(&self, key: impl Hash, bytes: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
+        let mut folder = fs::DirBuilder::new();
+        // Entries are code that will run, so a new folder is private whatever the umask.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(&self.folder)?;
         // With this ending, what a killed process leaves behind is trimmed in its turn.
         let ending = format!(".{EXTENSION}");
         let mut file = tempfile::Builder::new().suffix(&ending).tempfile_in(&self.folder)?;
@@ -152,6 +156,17 @@ mod tests {
         cache.put(3u64, &[7; 100]);
         assert_eq!([0, 1, 2, 3u64].map(|key| cache.get(key).is_some()), [true, false, true, true]);
         assert!(other.exists());
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_new_folder_is_private() {
+        use std::os::unix::fs::MetadataExt;
+
+        let folder = tempfile::tempdir().unwrap();
+        let cache = cache_in(&folder, 1000);
+        cache.put("a", b"machine code");
+        assert_eq!(cache.folder.metadata().unwrap().mode() & 0o777, 0o700);
     }
 
     #[test]

@@ -4,8 +4,14 @@ use std::ffi::OsStr;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::arrays::choice;
 use super::encoding::read_exact;
 use super::name::{InputName, Kind, Source, parse_output};
+use super::output::lookup::{ChecksumMatch, find_stored};
+use super::output::metadata::{AXES, Checksums};
 use super::output::overwrite::refuse_overwriting;
 use super::output::writer::{ArrayWriter, Pages, check_ending};
 use super::{ReadOptions, Recording, read_and_warn};
@@ -30,8 +36,9 @@ pub struct Converted {
 
 /// Copies what [`read_with`](super::read_with) gives for `input` into a .npy, .npz or .mat.
 ///
-/// A recording passes through in flat memory, at any length. `output` is a name as
-/// [`write`](super::write) takes it, and `order` is the storage order of a .npy or .npz.
+/// A recording passes through in flat memory, at any length, and a map keeps its axes and unit.
+/// `output` is a name as [`write`](super::write) takes it, and
+/// `order` is the storage order of a .npy or .npz.
 ///
 /// ```
 /// use ambfunc::{Order, io};
@@ -61,16 +68,55 @@ pub fn convert(
         _ => {
             let mut warnings = Vec::new();
             let array = read_and_warn(input, options, |warning| warnings.push(warning))?;
-            Ok(Converted { warnings, ..convert_array(&array, output, order)? })
+            Ok(Converted { warnings, ..convert_array(input, &array, output, order)? })
         }
     }
 }
 
-fn convert_array(array: &AnyArray, output: &OsStr, order: Order) -> Result<Converted> {
+fn convert_array(
+    input: &OsStr,
+    array: &AnyArray,
+    output: &OsStr,
+    order: Order,
+) -> Result<Converted> {
     let mut writer =
         ArrayWriter::create(output, array.element(), array.shape(), Pages::Single, order)?;
+    copy_description(input, array, &mut writer)?;
     writer.extend(array)?;
     finish(writer, array.shape().to_vec())
+}
+
+/// A map keeps its axes and unit. They are variables of a .mat or .npz, and lists in a .json.
+fn copy_description(input: &OsStr, array: &AnyArray, writer: &mut ArrayWriter) -> Result<()> {
+    let stored = find_stored(input, array)?.filter(|stored| stored.checksum == ChecksumMatch::Same);
+    let Some(stored) = stored else { return Ok(()) };
+    let (Some(checksums), Ok(mut json)) =
+        (Checksums::of(&stored.json), serde_json::from_slice::<Value>(&stored.json))
+    else {
+        return Ok(());
+    };
+    let InputName::One(source) = InputName::parse(input)? else { return Ok(()) };
+    // Other results, such as `xcorr`'s, have a description only to identify their axes.
+    let Some(lists) = json.get_mut("axes").and_then(Value::as_object_mut) else { return Ok(()) };
+    for &name in AXES {
+        let variable = [format!("{}_{name}", checksums.variable), name.into()]
+            .into_iter()
+            .find(|variable| checksums.axes.contains_key(variable))
+            .and_then(|variable| choice::read_variable(&source.path, &variable));
+        let values = match variable {
+            Some(axis) => Some(axis.to_complex().iter().map(|value| value.re).collect()),
+            None => lists.get(name).and_then(|list| Vec::<f64>::deserialize(list).ok()),
+        };
+        match values {
+            Some(values) if writer.holds_variables() => {
+                writer.add_variable(name, &AnyArray::from(&ndarray::aview1(&values)))?;
+                lists.remove(name);
+            }
+            Some(values) => _ = lists.insert(name.into(), values.into()),
+            None => {}
+        }
+    }
+    writer.add_description(json.as_object().cloned().unwrap_or_default())
 }
 
 fn convert_recording(
@@ -100,7 +146,7 @@ fn write_channel_by_channel(recording: &Recording, writer: &mut ArrayWriter) -> 
     let path = writer.path().to_owned();
     let named = |error| Error::from(error).in_file(&path);
     let element = recording.value_type();
-    let mut waiting = writer.scratch().map_err(named)?;
+    let mut scratch = writer.scratch().map_err(named)?;
     let mut piece_lens = Vec::new();
     let samples = recording.for_each_piece(|piece| {
         let len = piece.shape()[0];
@@ -108,7 +154,7 @@ fn write_channel_by_channel(recording: &Recording, writer: &mut ArrayWriter) -> 
         let (first, others) = piece.bytes().split_at(len * element.size());
         column.bytes_mut().copy_from_slice(first);
         piece_lens.push(len);
-        waiting.write_all(others).map_err(named)?;
+        scratch.write_all(others).map_err(named)?;
         writer.extend(&column)
     })?;
 
@@ -117,10 +163,10 @@ fn write_channel_by_channel(recording: &Recording, writer: &mut ArrayWriter) -> 
         let mut piece_start = 0;
         for &len in &piece_lens {
             let mut column = AnyArray::zeros(element, &[len], Order::ColumnMajor)?;
-            waiting
+            scratch
                 .seek(SeekFrom::Start(piece_start + (channel * len * element.size()) as u64))
                 .map_err(named)?;
-            read_exact(&mut waiting, column.bytes_mut())?;
+            read_exact(&mut scratch, column.bytes_mut())?;
             writer.extend(&column)?;
             piece_start += (others * len * element.size()) as u64;
         }

@@ -31,15 +31,17 @@ impl Endian {
     }
 }
 
-/// A stored type that is narrower than the one it is read as.
+/// How stored numbers differ from those that they are read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Narrow {
+pub(super) enum Conversion {
     /// Read as `f32`.
     Float16,
     /// Read as the upper bytes of an `i32`.
     Int24,
     /// A radio's unsigned integers, read as the floats within ±1 that they stand for.
     Centred(Scalar),
+    /// Complex 16-bit samples of an inverted spectrum, read as their conjugates.
+    ConjugateI16,
 }
 
 /// The stored form of an element.
@@ -48,19 +50,19 @@ pub(super) struct Encoding {
     /// The type once it is decoded.
     pub element: ElementType,
     pub endian: Endian,
-    pub narrow: Option<Narrow>,
+    pub conversion: Option<Conversion>,
 }
 
 impl Encoding {
     pub fn plain(element: ElementType, endian: Endian) -> Self {
-        Self { element, endian, narrow: None }
+        Self { element, endian, conversion: None }
     }
 
     /// The same unsigned integers, read as floats within ±1.
     pub fn centred(self) -> Self {
         let stored = self.element.scalar;
         let element = ElementType { scalar: float_for(stored), ..self.element };
-        Self { element, narrow: Some(Narrow::Centred(stored)), ..self }
+        Self { element, conversion: Some(Conversion::Centred(stored)), ..self }
     }
 
     /// The bytes that one element takes in the file.
@@ -70,11 +72,13 @@ impl Encoding {
 
     /// The bytes of the file that decode to `decoded` bytes.
     pub fn stored_len(self, decoded: usize) -> usize {
-        match self.narrow {
-            None => decoded,
-            Some(Narrow::Float16) => decoded / 2,
-            Some(Narrow::Int24) => decoded / 4 * 3,
-            Some(Narrow::Centred(stored)) => decoded / self.element.scalar.size() * stored.size(),
+        match self.conversion {
+            None | Some(Conversion::ConjugateI16) => decoded,
+            Some(Conversion::Float16) => decoded / 2,
+            Some(Conversion::Int24) => decoded / 4 * 3,
+            Some(Conversion::Centred(stored)) => {
+                decoded / self.element.scalar.size() * stored.size()
+            }
         }
     }
 
@@ -88,26 +92,30 @@ impl Encoding {
 
     /// Decodes in place. The stored elements lie at the start of `buffer`, and fill it afterwards.
     pub fn decode(self, buffer: &mut [u8]) {
-        match self.narrow {
-            Some(Narrow::Float16) => {
-                widen(buffer, |half: [u8; 2]| {
-                    half_to_single(self.endian.number(&half, 0)).to_ne_bytes()
+        match self.conversion {
+            Some(Conversion::Float16) => {
+                widen(buffer, |bytes: [u8; 2]| {
+                    half::f16::from_bits(self.endian.number(&bytes, 0)).to_f32().to_ne_bytes()
                 });
             }
-            Some(Narrow::Int24) => {
+            Some(Conversion::Int24) => {
                 widen(buffer, |[low, middle, high]| {
                     i32::from_le_bytes([0, low, middle, high]).to_ne_bytes()
                 });
             }
-            Some(Narrow::Centred(Scalar::U8)) => {
+            Some(Conversion::Centred(Scalar::U8)) => {
                 widen(buffer, |[byte]| (centre(byte.into(), u8::MAX.into()) as f32).to_ne_bytes());
             }
-            Some(Narrow::Centred(Scalar::U16)) => widen(buffer, |bytes: [u8; 2]| {
+            Some(Conversion::Centred(Scalar::U16)) => widen(buffer, |bytes: [u8; 2]| {
                 let number = self.endian.number::<u16>(&bytes, 0);
                 (centre(number.into(), u16::MAX.into()) as f32).to_ne_bytes()
             }),
-            Some(Narrow::Centred(_)) => widen(buffer, |bytes: [u8; 4]| {
+            Some(Conversion::Centred(_)) => widen(buffer, |bytes: [u8; 4]| {
                 centre(self.endian.number(&bytes, 0), u32::MAX).to_ne_bytes()
+            }),
+            Some(Conversion::ConjugateI16) => widen(buffer, |bytes: [u8; 4]| {
+                let [i, q] = [0, 2].map(|at| self.endian.number::<i16>(&bytes, at));
+                bytemuck::cast::<_, [u8; 4]>([i, q.saturating_neg()])
             }),
             None if self.element.scalar == Scalar::Bool => {
                 buffer.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
@@ -133,17 +141,6 @@ fn widen<const N: usize, const WIDE: usize>(
 
 fn centre(number: u32, largest: u32) -> f64 {
     2.0 * f64::from(number) / f64::from(largest) - 1.0
-}
-
-fn half_to_single(half: u16) -> f32 {
-    let exponent = u32::from(half >> 10 & 0x1f);
-    let fraction = u32::from(half & 0x3ff);
-    let magnitude = match exponent {
-        0 => fraction as f32 / (1 << 24) as f32,
-        0x1f => f32::from_bits(0xff << 23 | fraction << 13),
-        _ => f32::from_bits((exponent + 127 - 15) << 23 | fraction << 13),
-    };
-    if half >> 15 == 0 { magnitude } else { -magnitude }
 }
 
 /// One number out of every `stride`, starting at `first`: a part of complex elements, or of a

@@ -16,7 +16,7 @@
 //! | Name | Meaning |
 //! |---|---|
 //! | `FILE` | What the file holds. Its header gives the format, or else its ending. |
-//! | `FILE:NAME` | A variable of a .mat or .npz, a field such as `rx.ref`, or an HDF5 dataset. |
+//! | `FILE:NAME` | A variable of a .mat or .npz, a part such as `rx(2).iq`, or an HDF5 dataset. |
 //! | `FILE:N`, `FILE:NAME:N` | One channel, counted from 0. |
 //! | `REAL+IMAG` | Two real inputs, as the parts of a complex one. |
 //! | `-` | A recording on standard input. |
@@ -24,6 +24,7 @@
 mod arrays;
 pub(crate) mod convert;
 mod encoding;
+mod mmwave;
 pub(crate) mod name;
 mod options;
 pub(crate) mod outline;
@@ -35,6 +36,7 @@ pub(crate) mod sampled;
 mod signature;
 
 pub use convert::{Converted, convert};
+pub use mmwave::MmwaveConfig;
 pub use options::ReadOptions;
 pub use output::writer::write;
 pub use read::{read, read_and_warn, read_as, read_with};

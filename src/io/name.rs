@@ -17,6 +17,10 @@ pub(crate) enum Kind {
     Npz,
     Mat,
     Hdf5,
+    /// What Octave's `save` writes by default.
+    Octave,
+    /// A table of numbers.
+    Text,
     /// A recording's metadata or data, an archive or a collection.
     Sigmf,
     Wav,
@@ -24,6 +28,10 @@ pub(crate) enum Kind {
     Sdriq,
     Blue,
     MetaSink,
+    Linrad,
+    Wv,
+    /// It starts as any tar archive does, so it is known only once it has been opened.
+    IqTar,
     Unread(Unread),
     /// Samples with no header.
     Raw,
@@ -57,6 +65,11 @@ impl Kind {
             Self::Sdriq => "SDRangel .sdriq",
             Self::Blue => "MIDAS BLUE",
             Self::MetaSink => "GNU Radio File Meta Sink",
+            Self::Linrad => "Linrad",
+            Self::Wv => "Rohde & Schwarz .wv",
+            Self::IqTar => "Rohde & Schwarz .iq.tar",
+            Self::Octave => "Octave text",
+            Self::Text => "text",
             Self::Unread(format) => format.name,
             Self::Raw => "raw samples",
         }
@@ -64,11 +77,11 @@ impl Kind {
 
     /// Whether the format stores arrays with their types and shapes, rather than samples.
     pub fn is_array(self) -> bool {
-        self == Self::Npy || self.has_variables()
+        matches!(self, Self::Npy | Self::Text) || self.has_variables()
     }
 
     pub fn has_variables(self) -> bool {
-        self.is_workspace() || self == Self::Hdf5
+        self.is_workspace() || matches!(self, Self::Hdf5 | Self::Octave)
     }
 
     /// Whether variables can be added to it.
@@ -77,8 +90,8 @@ impl Kind {
     }
 
     pub fn is_recording(self) -> bool {
-        use Kind::{Blue, Iqf, MetaSink, Sdriq, Sigmf, Wav};
-        matches!(self, Sigmf | Wav | Iqf | Sdriq | Blue | MetaSink)
+        use Kind::{Blue, IqTar, Iqf, Linrad, MetaSink, Sdriq, Sigmf, Wav, Wv};
+        matches!(self, Sigmf | Wav | Iqf | Sdriq | Blue | MetaSink | Linrad | Wv | IqTar)
     }
 }
 
@@ -185,7 +198,7 @@ impl Source {
         Ok(name)
     }
 
-    /// Of a pipe only the ending is known.
+    /// The format. For a pipe it comes from the name's ending alone.
     pub fn kind(&self) -> Kind {
         signature::kind_of_file(&self.path)
     }

@@ -16,6 +16,7 @@ pub struct ReadOptions {
     /// The type of the samples. The default comes from an ending such as `.cf32` or `.cu8`.
     pub format: Option<SampleFormat>,
     /// The shape of a raw dump, whose elements are in column-major order. The default is a vector.
+    /// It also shapes a text that has one row or one column.
     pub shape: Option<Vec<usize>>,
     /// How many channels are interleaved sample by sample. The default is 1.
     pub num_channels: Option<usize>,
@@ -37,7 +38,7 @@ impl ReadOptions {
         let unused = [
             (FORMAT, self.format.is_some() && !has_samples),
             (NUM_CHANNELS, self.num_channels.is_some() && !has_samples),
-            (SHAPE, self.shape.is_some() && !any(|kind| kind == Kind::Raw)),
+            (SHAPE, self.shape.is_some() && !any(|kind| matches!(kind, Kind::Raw | Kind::Text))),
         ];
         let Some((option, _)) = unused.into_iter().find(|(_, is_unused)| *is_unused) else {
             return Ok(());

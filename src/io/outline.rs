@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::arrays::variables::{Catalog, Content, Variable};
 use super::name::{InputName, Kind, Source};
 use super::recordings::utc_text;
-use super::{ReadOptions, Recording, read_with};
+use super::{ReadOptions, Recording, read_and_warn, read_with};
 use crate::array::{ElementType, Order};
 use crate::base::error::Result;
 use crate::io::arrays::{choice, npy};
@@ -15,7 +15,7 @@ use crate::io::arrays::{choice, npy};
 /// What an input name refers to. It serialises as the JSON of `ambfunc info`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the names say it")]
+#[allow(missing_docs, reason = "the fields are the documented keys of the JSON")]
 pub struct FileOutline {
     pub format: &'static str,
     #[serde(flatten)]
@@ -26,7 +26,7 @@ pub struct FileOutline {
 /// The three kinds of file.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
-#[allow(missing_docs, reason = "the names say it")]
+#[allow(missing_docs, reason = "the fields are the documented keys of the JSON")]
 pub enum Contents {
     Array {
         #[serde(flatten)]
@@ -54,7 +54,7 @@ pub enum Contents {
 /// An array or a variable, without its values.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the names say it")]
+#[allow(missing_docs, reason = "the fields are the documented keys of the JSON")]
 pub struct ArrayOutline {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -90,23 +90,25 @@ impl ArrayOutline {
     }
 }
 
-/// Describes an input. Only `REAL+IMAG`, and a channel of a .mat or .npz, are read for that.
+/// Describes an input. Only text, `REAL+IMAG` and a channel of a variable are read for that.
 pub fn outline(name: &OsStr, options: &ReadOptions) -> Result<FileOutline> {
     let source = match InputName::parse(name)? {
         InputName::One(source) => source,
         InputName::Parts { .. } => {
-            let array = read_with(name, options)?;
-            return Ok(outline_array(
-                "real and imaginary parts",
-                array.element(),
-                array.shape(),
-                None,
-            ));
+            let mut warnings = Vec::new();
+            let array = read_and_warn(name, options, |warning| warnings.push(warning))?;
+            let format = "real and imaginary parts";
+            let outline = outline_array(format, array.element(), array.shape(), None);
+            return Ok(FileOutline { warnings, ..outline });
         }
     };
     match (source.kind(), source.channel) {
         (Kind::Npy, None) => outline_npy(&source).map_err(|error| error.about(&source)),
-        (Kind::Mat | Kind::Npz | Kind::Hdf5, None) => {
+        (Kind::Text, None) => {
+            let table = read_with(name, options)?;
+            Ok(outline_array(Kind::Text.name(), table.element(), table.shape(), None))
+        }
+        (kind, None) if kind.has_variables() => {
             outline_variables(&source).map_err(|error| error.about(&source))
         }
         _ => outline_recording(&Recording::open_source(&source, options)?),
@@ -152,9 +154,14 @@ fn outline_recording(recording: &Recording) -> Result<FileOutline> {
 }
 
 fn outline_variables(source: &Source) -> Result<FileOutline> {
-    let Catalog { format, mut variables, damage } = choice::list(&source.path, None)?;
-    if source.variable.is_some() {
-        let wanted = choice::choose(source)?.name;
+    let wanted = source.variable.as_ref().map(|_| choice::choose(source)).transpose()?;
+    let wanted = wanted.map(|variable| variable.name);
+    // Elements are listed only when they are asked for. The dot asks for a struct's fields too.
+    let element =
+        wanted.as_ref().filter(|name| name.contains(['(', '{']) && source.kind() != Kind::Hdf5);
+    let fields = element.map(|name| format!("{name}."));
+    let Catalog { format, mut variables, damage } = choice::list(&source.path, fields.as_deref())?;
+    if let Some(wanted) = wanted {
         let prefix = format!("{wanted}.");
         variables.retain(|variable| variable.name == wanted || variable.name.starts_with(&prefix));
     }

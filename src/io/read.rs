@@ -10,9 +10,9 @@ use super::arrays::variables::Variable;
 use super::encoding::{Lane, converted, joined_type, long_axes};
 use super::name::{InputName, Kind, Source};
 use super::{ReadOptions, Recording};
-use crate::array::{AnyArray, Dimensions, Element, checked_bytes, zeroed_array};
+use crate::array::{AnyArray, Dimensions, Element, Order, checked_bytes, zeroed_array};
 use crate::base::error::{Error, Result};
-use crate::io::arrays::{choice, npy};
+use crate::io::arrays::{choice, npy, text};
 
 /// Reads the array that an [input name](super) refers to.
 ///
@@ -109,6 +109,12 @@ fn read_source(
         (Kind::Npy, _) => {
             npy::Header::open(source).and_then(|(header, mut file)| header.load(&mut file))
         }
+        (Kind::Text, shape) => text::read(source).and_then(|table| match shape {
+            Some(shape) if long_axes(table.shape()).len() <= 1 => {
+                table.into_order(Order::ColumnMajor)?.reshape(shape)
+            }
+            _ => Ok(table),
+        }),
         (Kind::Raw, Some(shape)) => return read_dump(source, shape, options),
         _ => choice::choose(source).and_then(Variable::load),
     };

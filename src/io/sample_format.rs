@@ -20,8 +20,13 @@ const SCALARS: [(&str, Scalar); 8] = [
     ("u8", Scalar::U8),
 ];
 
+const DCA1000: [(&str, usize); 2] = [("dca1000", 2), ("dca1000-4", 4)];
+
 /// The type of raw samples, parsed from its SigMF name: `c` (complex) or `r` (real), a number
 /// type, and `_le` or `_be`. With no suffix it is little-endian.
+///
+/// `dca1000` and `dca1000-4` are the captures of Texas Instruments' DCA1000 over two lanes and over
+/// four. They are read as `ci16`, in the order of the stream.
 ///
 /// ```
 /// let format: ambfunc::io::SampleFormat = "ci16".parse()?;
@@ -33,11 +38,17 @@ const SCALARS: [(&str, Scalar); 8] = [
 pub struct SampleFormat {
     element: ElementType,
     endian: Endian,
+    lanes: usize,
 }
 
 impl SampleFormat {
     pub(super) fn encoding(self) -> Encoding {
         Encoding::plain(self.element, self.endian)
+    }
+
+    /// How many samples have their I stored before the first one's Q. It is 1 but for the DCA1000.
+    pub(super) fn lanes(self) -> usize {
+        self.lanes
     }
 }
 
@@ -46,6 +57,10 @@ impl FromStr for SampleFormat {
 
     fn from_str(text: &str) -> Result<Self> {
         let parse = |text: &str| {
+            if let Some(&(_, lanes)) = DCA1000.iter().find(|(name, _)| *name == text) {
+                let element = ElementType::complex(Scalar::I16);
+                return Some(Self { element, endian: Endian::Little, lanes });
+            }
             let (name, suffix) = text.split_once('_').unwrap_or((text, "le"));
             let (domain, number) = name.split_at_checked(1)?;
             let complex = ["r", "c"].iter().position(|&letter| letter == domain)? == 1;
@@ -55,13 +70,13 @@ impl FromStr for SampleFormat {
                 "le" | "be" => Endian::Little,
                 _ => return None,
             };
-            Some(Self { element: ElementType { scalar, complex }, endian })
+            Some(Self { element: ElementType { scalar, complex }, endian, lanes: 1 })
         };
         parse(&text.trim().to_ascii_lowercase()).ok_or_else(|| {
             Error::invalid(format!(
                 "{text:?} is not a sample type: write c (complex) or r (real), then f32, f64, \
-                 i32, i16, i8, \
-                 u32, u16 or u8, and _be if it is big-endian, as in cf32, cu8 or ri16_be"
+                 i32, i16, i8, u32, u16 or u8, and _be if it is big-endian, as in cf32, cu8 or \
+                 ri16_be. TI's captures are dca1000 and dca1000-4"
             ))
         })
     }
@@ -69,6 +84,9 @@ impl FromStr for SampleFormat {
 
 impl fmt::Display for SampleFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((name, _)) = DCA1000.iter().find(|(_, lanes)| *lanes == self.lanes) {
+            return f.write_str(name);
+        }
         let ElementType { scalar, complex } = self.element;
         let (number, _) =
             SCALARS.iter().find(|entry| entry.1 == scalar).expect("it was parsed from these");

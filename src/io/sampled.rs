@@ -1,4 +1,4 @@
-//! An input that is read whole, with what its file says of the radio.
+//! An input that is read whole, with its sample rate and carrier.
 
 use std::ffi::OsStr;
 
@@ -16,7 +16,7 @@ pub struct Sampled {
     pub sample_rate: Option<f64>,
     /// In hertz, if the file says.
     pub carrier: Option<f64>,
-    /// What was odd about the file.
+    /// What is wrong with the file, though it could be read.
     pub warnings: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Tells a format by its first bytes.
+//! Recognises a format by its first bytes.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -16,6 +16,10 @@ const FILE_HEAD_LEN: u64 = 4096;
 pub(super) const SHORT_HEAD_LEN: usize = SDRIQ_HEADER_LEN;
 pub(super) const SDRIQ_HEADER_LEN: usize = 32;
 pub(super) const KRAKEN_SYNC_WORD: &[u8] = &0x2bf7_b95a_u32.to_le_bytes();
+pub(super) const LINRAD_HEADER_LEN: usize = 41;
+pub(super) const LINRAD_START: &[u8] = &(-1_i32).to_le_bytes();
+/// Programs of DOS end a text with Ctrl-Z.
+const END_OF_TEXT: char = '\x1a';
 const HDF5: &[u8] = b"\x89HDF\r\n\x1a\n";
 const ZIP: &[u8] = b"PK\x03\x04";
 
@@ -23,12 +27,12 @@ const ZIP: &[u8] = b"PK\x03\x04";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Unread {
     pub name: &'static str,
-    way_out: &'static str,
+    remedy: &'static str,
 }
 
 impl Unread {
     pub fn refusal(self) -> Error {
-        Error::format(format!("it is {}, which is not read: {}", self.name, self.way_out))
+        Error::format(format!("it is {}, which is not read: {}", self.name, self.remedy))
     }
 }
 
@@ -41,7 +45,7 @@ const A_PICTURE: &str = "name the array or the recording that it shows";
 pub(super) fn recognise(head: &[u8]) -> Option<Kind> {
     let at = |offset: usize, mark: &[u8]| head.get(offset..).is_some_and(|at| at.starts_with(mark));
     let starts = |mark: &[u8]| at(0, mark);
-    let unread = |name, way_out| Kind::Unread(Unread { name, way_out });
+    let unread = |name, remedy| Kind::Unread(Unread { name, remedy });
     let is_blue_order = |order: &[u8; 4]| at(4, order);
     Some(match head {
         _ if starts(b"\x93NUMPY") => Kind::Npy,
@@ -57,6 +61,8 @@ pub(super) fn recognise(head: &[u8]) -> Option<Kind> {
             Kind::Blue
         }
         _ if is_meta_sink(head) => Kind::MetaSink,
+        _ if is_linrad(head) => Kind::Linrad,
+        _ if starts(b"{TYPE:") && contains(&head[..head.len().min(20)], b"WV") => Kind::Wv,
         _ if at(257, b"ustar\0") || at(257, b"ustar ") => Kind::Sigmf,
         _ if head.trim_ascii_start().starts_with(b"{") && contains(head, b"\"core:") => {
             unread(SIGMF_JSON, "end its name in .sigmf-meta or .sigmf-collection")
@@ -74,24 +80,28 @@ pub(super) fn recognise(head: &[u8]) -> Option<Kind> {
         _ if starts(b"OggS\0") => unread("Ogg", TO_WAV),
         _ if starts(b"caff\0\x01") => unread("Core Audio", TO_WAV),
         _ if starts(b".snd\0\0") => unread("Sun audio", TO_WAV),
-        _ if starts(b"Octave-1-") || starts(b"# Created by Octave") => {
-            unread(OCTAVE, "save it again with -v7")
+        _ if starts(b"Octave-1-") => {
+            unread("Octave's binary format", "save it again with -v7 or -text")
         }
         _ if starts(b"\x89PNG\r\n") => unread("a PNG picture", A_PICTURE),
         _ if starts(b"GIF87a") || starts(b"GIF89a") => unread("a GIF picture", A_PICTURE),
+        _ if is_octave_text(head) => Kind::Octave,
+        _ if is_text(head) => Kind::Text,
         _ => return None,
     })
 }
 
 const SIGMF_JSON: &str = "SigMF's JSON under another name";
 const ZIP_ARCHIVE: &str = "a zip archive";
-const OCTAVE: &str = "Octave's own format";
 
-/// Whether a short head may be of a format that shows only later: an archive, or JSON.
+/// Whether a short head may be of a format that shows only later, such as an archive or text.
 pub(super) fn needs_more(head: &[u8]) -> bool {
     let mut name = head.iter().take_while(|&&byte| byte != 0).peekable();
     let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    head.starts_with(ZIP) || (name.peek().is_some() && name.all(is_text))
+    head.starts_with(ZIP)
+        || head.starts_with(LINRAD_START)
+        || has_only_text(head)
+        || (name.peek().is_some() && name.all(is_text))
 }
 
 /// What a file holds: by its first bytes, or else by its ending.
@@ -105,8 +115,9 @@ pub(super) fn kind_of_file(path: &Path) -> Kind {
         (None, _) => named,
         // Here the ending is the more exact of the two.
         (Some(Kind::Unread(Unread { name: SIGMF_JSON, .. })), Kind::Sigmf)
-        | (Some(Kind::Unread(Unread { name: ZIP_ARCHIVE, .. })), Kind::Npz)
-        | (Some(Kind::Unread(Unread { name: OCTAVE, .. })), Kind::Mat) => named,
+        | (Some(Kind::Unread(Unread { name: ZIP_ARCHIVE, .. })), Kind::Npz) => named,
+        // MATLAB's `save -ascii` writes text to a .mat. Other formats say why text is not theirs.
+        (Some(Kind::Text), _) if !matches!(named, Kind::Raw | Kind::Mat) => named,
         // The metadata may account for the header.
         (Some(_), Kind::Sigmf) if super::name::ending(path) == "sigmf-data" && has_metadata() => {
             named
@@ -133,17 +144,41 @@ fn has_user_block(path: &Path) -> io::Result<bool> {
 pub(super) fn has_only_text(head: &[u8]) -> bool {
     // This follows a byte order mark, and turns each byte that is not UTF-8 into U+FFFD.
     let (text, ..) = encoding_rs::UTF_8.decode(head);
-    let is_binary = |letter: char| letter.is_ascii_control() && !letter.is_ascii_whitespace();
+    let is_binary = |letter: char| {
+        letter.is_ascii_control() && !letter.is_ascii_whitespace() && letter != END_OF_TEXT
+    };
     !text.contains(is_binary)
         && 2 * text.matches(|c: char| c.is_ascii()).count() >= text.chars().count()
+}
+
+/// Strong 8-bit samples may all be letters, but then they have no line's end, and are no numbers.
+fn is_text(head: &[u8]) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(head);
+    let is_one_row = || {
+        let is_of_number = |c: char| c.is_ascii_digit() || "+-.,; \t()\"eEijNanIf".contains(c);
+        text.contains(['.', ',', ';', ' ', '\t']) && text.chars().all(is_of_number)
+    };
+    has_only_text(head) && (text.contains(['\n', '\r']) || is_one_row() || is_one_title(&text))
+}
+
+/// The names of a wide table's columns may fill the head.
+fn is_one_title(text: &str) -> bool {
+    let is_of_name = |c: char| c.is_alphanumeric() || "_,; \t\"".contains(c);
+    text.len() > HEAD_LEN && text.contains([',', ';', '\t']) && text.chars().all(is_of_name)
+}
+
+fn is_octave_text(head: &[u8]) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(head);
+    let mut comments = text.lines().take_while(|line| line.starts_with('#'));
+    text.starts_with("# Created by Octave")
+        || (comments.any(|line| line.starts_with("# name: "))
+            && comments.next().is_some_and(|line| line.starts_with("# type: ") && line.len() < 40))
 }
 
 /// Whether the file is text that holds no variables.
 pub(super) fn is_text_file(path: &Path) -> bool {
     let head = head_of(path);
-    has_only_text(&head)
-        && !head.starts_with(b"MATLAB")
-        && !head.starts_with(b"# Created by Octave")
+    has_only_text(&head) && matches!(recognise(&head), None | Some(Kind::Text))
 }
 
 fn head_of(path: &Path) -> Vec<u8> {
@@ -161,6 +196,24 @@ fn contains(head: &[u8], mark: &[u8]) -> bool {
 
 pub(super) fn is_wav(head: &[u8]) -> bool {
     matches!(head.get(..4), Some(b"RIFF" | b"RF64" | b"BW64")) && head.get(8..12) == Some(b"WAVE")
+}
+
+/// Linrad's header has no mark but a first field of -1, so the others have to be possible too.
+pub(super) fn is_linrad(head: &[u8]) -> bool {
+    let Some(header) = head.get(..LINRAD_HEADER_LEN) else { return false };
+    let [direction, mode, channels, converters, rate] =
+        [20, 24, 28, 32, 36].map(|at| Little.number::<i32>(header, at));
+    // Small integers, read as a double, are NaN or nearly zero.
+    let is_ordinary = |at| {
+        let number = Little.number::<f64>(header, at);
+        number == 0.0 || (1e-6..1e10).contains(&number.abs())
+    };
+    header.starts_with(LINRAD_START)
+        && matches!((direction, mode, channels), (-1..=1, 0..=255, 1 | 2))
+        && (converters == channels || converters == 2 * channels)
+        && rate >= 1000
+        && is_ordinary(4)
+        && is_ordinary(12)
 }
 
 /// SDRangel's header has no mark, but ends in a CRC-32 of itself.

@@ -290,3 +290,20 @@ fn a_tilde_is_the_home_folder() {
     }
     assert_eq!((shell.files().len(), home.files()), (0, vec!["w.mat".into(), "z.npy".into()]));
 }
+
+#[test]
+fn a_converted_map_keeps_its_axes_and_unit() {
+    let shell = with_scene();
+    shell.run(&format!("{CAF} --values db -o a.npy")).succeeds();
+    shell.run(&format!("{CAF} --values db -o direct.mat")).succeeds();
+    shell.run("convert a.npy -o b.mat").succeeds();
+    shell.run("convert b.mat -o c.npy").succeeds();
+    shell.run("compare b.mat:doppler_hz direct.mat:doppler_hz --tol 0").succeeds();
+    let description = |name| {
+        let mut json: serde_json::Value =
+            serde_json::from_slice(&fs::read(shell.path(name)).unwrap()).unwrap();
+        json["stored_with"]["variable"].take();
+        json
+    };
+    assert_eq!(description("c.npy.json"), description("a.npy.json"));
+}

@@ -26,6 +26,7 @@ mod forms;
 #[cfg(feature = "hdf5")]
 mod hdf5_files;
 mod input_names;
+mod instrument_files;
 mod jobs;
 mod layouts;
 mod mat_files;
@@ -50,6 +51,8 @@ mod scene_receivers;
 mod script_faults;
 mod sigmf_files;
 mod support;
+mod text_files;
+mod ti_captures;
 mod wav_files;
 mod windows;
 mod writing;

@@ -44,7 +44,7 @@ fn stored_as_bytes() -> Vec<u8> {
 
 #[test]
 fn the_only_numeric_variable_needs_no_name() {
-    for name in ["octave_v4.mat", "octave_v6.mat", "octave_v7.mat"] {
+    for name in ["octave_v4.mat", "octave_v6.mat", "octave_v7.mat", "octave_text.mat"] {
         assert_is_matrix(io::read(sample(name)), COMPLEX_DOUBLE);
     }
 }
@@ -67,7 +67,7 @@ fn a_variable_keeps_its_class_except_in_version_4() {
 
 #[test]
 fn fields_of_scalar_structs_read_at_any_depth() {
-    for file in ["octave_v6.mat", "octave_v7.mat"] {
+    for file in ["octave_v6.mat", "octave_v7.mat", "octave_nested_text.mat"] {
         let read = |name| io::read(sample(&format!("{file}:{name}")));
         assert_is_matrix(read("rx.ref"), ElementType::complex(Scalar::F32));
         assert_is_matrix(read("rx.gain.steps"), ElementType::real(Scalar::I16));
@@ -87,7 +87,6 @@ fn other_classes_are_refused_by_name() {
         ("octave_v7.mat:rx", "rx.FIELD"),
         ("octave_v7.mat:thin", "full(thin)"),
         ("scipy_v4.mat:sparse", "full(sparse)"),
-        ("octave_text.mat", "-v7"),
     ] {
         assert_refused(io::read(sample(name)), &[name, cause]);
     }
@@ -153,4 +152,58 @@ fn version_7_3_reads_with_its_dimensions_reversed() {
 #[cfg(not(feature = "hdf5"))]
 fn version_7_3_asks_for_its_feature() {
     assert_refused(io::read(sample("h5py_v73.mat:signal")), &["v7.3", "hdf5"]);
+}
+
+#[test]
+fn cells_and_struct_arrays_are_counted_as_in_matlab() {
+    let mut files = vec!["octave_nested_v6.mat", "octave_nested_v7.mat", "octave_nested_text.mat"];
+    files.extend(cfg!(feature = "hdf5").then_some("h5py_nested_v73.mat"));
+    for file in files {
+        let read = |name| io::read(sample(&format!("{file}:{name}")));
+        for (name, element) in [
+            ("frames{1}", COMPLEX_DOUBLE),
+            ("frames{2}", ElementType::real(Scalar::I16)),
+            ("frames{2, 1}", ElementType::real(Scalar::I16)),
+            ("frames{2,2}{2}", ElementType::complex(Scalar::F32)),
+            ("frames{end}{end}", ElementType::complex(Scalar::F32)),
+            ("sites(2).iq", COMPLEX_DOUBLE),
+            ("sites(1,2).iq", COMPLEX_DOUBLE),
+            ("rx(1).ref", ElementType::complex(Scalar::F32)),
+        ] {
+            assert_is_matrix(read(name), element);
+        }
+        assert_eq!(read("frames{2}:1").unwrap().view::<i16>().unwrap(), array![4, 5, 6].into_dyn());
+        for (name, cause) in [
+            ("frames{0}", "counted from 1"),
+            ("frames{5}", "frames is 2×2"),
+            ("frames{1,3}", "frames is 2×2"),
+            ("sites(3).iq", "sites is 1×2"),
+            ("sites(2)", "sites(2).FIELD"),
+            ("sites(2).q", "sites(2).iq"),
+            ("frames", "frames{1}"),
+        ] {
+            assert_refused(read(name), &[cause]);
+        }
+    }
+}
+
+#[test]
+fn octaves_text_gives_each_dense_variable() {
+    let read = |name| io::read(sample(&format!("octave_nested_text.mat:{name}")));
+    assert_eq!(
+        read("span").unwrap().view::<f64>().unwrap(),
+        array![[0.0, 0.1, 0.2, 0.3]].into_dyn()
+    );
+    let identity = read("identity").unwrap().to_complex().mapv(|z| z.im);
+    assert_eq!(identity, array![[2.0, 0.0, 0.0], [0.0, 2.0, 0.0]].into_dyn());
+    assert_eq!(read("cube").unwrap().view::<f64>().unwrap()[[1, 0, 1]], 8.0);
+    assert_eq!(read("largest").unwrap().view::<u64>().unwrap()[[0, 0]], u64::MAX);
+    assert_refused(read("trap"), &["trap is text"]);
+    assert_refused(read("thin"), &["full(thin)"]);
+    // Only the function handle holds a variable of this name.
+    assert_refused(read("signal"), &["no such variable"]);
+
+    let whole = sample_bytes("octave_text.mat");
+    let scratch = Scratch::new();
+    assert_refused(io::read(scratch.file("cut", &whole[..whole.len() - 10])), &["6 numbers"]);
 }

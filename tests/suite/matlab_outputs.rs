@@ -124,3 +124,18 @@ fn outside_data_the_gps_satellite_is_found_in_a_real_recording(setup: &Setup) {
     assert_eq!(oracle::peak(&map), (179, 1812));
     assert_eq!(plan.axes().doppler_hz(179, 4e6).round(), 4980.0);
 }
+
+#[test]
+#[ignore = "needs AMBFUNC_DATA"]
+fn outside_data_matlabs_fftshift_of_an_even_length_is_reproduced() {
+    let read = |name: &str| {
+        let name = outside_data(&format!("matlab/fftshift/osprey/spectrum.npz:{name}"));
+        io::read_as::<Complex64, ndarray::Ix1>(name).unwrap()
+    };
+    let (signal, want) = (read("fids"), read("specs"));
+    assert_eq!(want.len(), 4096);
+    let spectrum = ambfunc::matlab::fft(&signal, None, None).unwrap();
+    let got = ambfunc::matlab::fftshift(&spectrum, None).unwrap();
+    let energy = |x: &ndarray::Array1<Complex64>| x.iter().map(Complex64::norm_sqr).sum::<f64>();
+    assert!((energy(&(got - &want)) / energy(&want)).sqrt() < 1e-13);
+}

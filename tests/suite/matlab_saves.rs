@@ -68,7 +68,10 @@ fn outside_data_from_scipy_reads_or_is_refused_for_the_right_reason() {
                 7.51130256e-3,
                 epsilon = 1e-11
             ),
-            "testcell" => assert_refused(read(""), &["a cell array"]),
+            "testcell" => {
+                assert_refused(read(""), &["a cell array"]);
+                assert_holds(read(":testcell{4}"), "double", &array(&[1, 3], [1.0, 2.0, 3.0]));
+            }
             "testsparse" | "testsparsecomplex" | "logical" => {
                 assert_refused(read(""), &["a sparse matrix"])
             }
@@ -114,6 +117,8 @@ fn outside_data_from_julia_reads_alike_in_every_version() {
         assert_holds(read("struct.mat:s.c"), "double", &reals(&[1, 3], &[1, 2, 3]));
         assert_refused(read("struct.mat:s2"), &["a struct array"]);
         assert_refused(read("cell.mat"), &["a cell array"]);
+        assert_holds(read("struct.mat:s2(2).a"), "double", &reals(&[1, 1], &[2]));
+        assert_holds(read("cell.mat:cell{2}"), "double", &array(&[1, 1], [2.01]));
         assert_refused(read("sparse.mat"), &["no dense array", "sparse_logical (sparse)"]);
         assert_refused(
             read("string.mat"),

@@ -36,7 +36,7 @@ fn mutated(original: &[u8], seed: u64) -> Vec<u8> {
     (0..random.u8(1..5)).for_each(|_| mutate(&mut bytes, &mut random));
     // Or nearly every change to SDRangel's header would only fail its checksum.
     if original.starts_with(&recorders::sdriq(24)[..32]) && bytes.len() >= 32 && random.bool() {
-        recorders::seal_sdriq(&mut bytes);
+        recorders::add_sdriq_checksum(&mut bytes);
     }
     bytes
 }
@@ -107,6 +107,15 @@ fn mat_4_to_7() {
 #[cfg(feature = "hdf5")]
 fn mat_7_3() {
     fixtures_survive(&["h5py_v73.mat"]);
+}
+
+#[test]
+fn text_and_instruments() {
+    fixtures_survive(&["octave_nested_text.mat"]);
+    survives("table.csv", b"t;a\n0,5;1-2i\n1;\"3\"\n2;4\n");
+    survives("a.wv", &recorders::wv());
+    survives("a.raw", &recorders::linrad(1));
+    survives("a.iq.tar", &crate::instrument_files::iq_tar("", ""));
 }
 
 #[test]

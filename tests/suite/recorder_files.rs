@@ -80,7 +80,9 @@ fn a_header_gives_the_samples_the_rate_the_carrier_and_the_time() {
         (recorders::blue(true), 2e6),
         (MetaSink::default().segment(0..8), 2e6),
         (older_sink.segment(0..8), 2e6),
-        (Kraken::default().frame(0..8), 2e6),
+        // Its stamp is of the frame's end.
+        (Kraken { rate: 80, milliseconds: 350, ..Kraken::default() }.frame(0..8), 80.0),
+        (recorders::linrad(1), 2e6),
     ] {
         for recording in assert_holds(&bytes, &values(0..8), &[]) {
             let told = (recording.sample_rate(), recording.carrier(), recording.start_time());
@@ -148,7 +150,10 @@ fn every_block_of_a_kiwi_file_is_read_and_a_cut_or_a_jump_is_told() {
     let bytes = recorders::kiwi(&stamps, 1200);
     assert_holds(&bytes, &values(0..6000), &[]);
     assert_holds(&bytes[..bytes.len() - 41], &values(0..5989), &["cut short after 5989"]);
-    let late = recorders::kiwi(&[0.0, 5.1, 5.2, 5.4], 1200);
+    let late = recorders::kiwi(&[0.0, 5.1, 5.2, 5.5], 1200);
+    let filled = [values(0..3600), zeros(2400), values(3600..4800)].concat();
+    assert_holds(&late, &filled, &["2400 samples were dropped at sample 3600"]);
+    let late = recorders::kiwi(&[0.0, 5.1, 5.2, 5.43], 1200);
     assert_holds(&late, &values(0..4800), &["jumps at sample 3600"]);
     assert_holds(&recorders::kiwi(&[0.0; 3], 8), &values(0..24), &[]);
 }
@@ -156,12 +161,12 @@ fn every_block_of_a_kiwi_file_is_read_and_a_cut_or_a_jump_is_told() {
 #[test]
 fn a_kiwi_files_name_gives_the_carrier_and_the_week() {
     // That Friday's 15:03:50 is 5 days and 54,230 s into the GPS week, which is 18 s ahead.
-    let bytes = recorders::kiwi(&[0.0, 486_248.6], 1200);
+    let bytes = recorders::kiwi(&[0.0, 358_742.52, 486_248.7, 486_248.8], 1200);
     let name = "20211008T150350Z_702000_home_iq.wav";
     let recording = open(name, &bytes, &ReadOptions::default()).unwrap();
     let start = recording.start_time().unwrap().duration_since(SystemTime::UNIX_EPOCH).unwrap();
     assert!((start.as_secs_f64() - 1_633_705_430.5).abs() < 1e-6, "{start:?}");
-    assert_eq!(recording.carrier(), Some(702e3));
+    assert_eq!((recording.carrier(), recording.warnings()), (Some(702e3), &[][..]));
     assert_eq!(open("a.wav", &bytes, &ReadOptions::default()).unwrap().start_time(), None);
 }
 
@@ -354,4 +359,129 @@ fn any_number_of_chunks_is_read_in_any_order_and_in_flat_memory() {
             }
         });
     });
+}
+
+#[test]
+fn only_stamps_of_a_sample_clock_give_the_time_between_two_starts() {
+    let channel = |name, bytes: Vec<u8>| {
+        open(name, &bytes, &ReadOptions::default()).unwrap().channel(0).unwrap()
+    };
+    let kiwi =
+        |name, start: f64| channel(name, recorders::kiwi(&[9.0, start + 0.1, start + 0.2], 1200));
+    let early = kiwi("20211008T150350Z_702000_a_iq.wav", 486_248.5);
+    for (name, want) in [
+        ("20211008T150350Z_702000_b_iq.wav", 0.409_087),
+        ("renamed.wav", 0.409_087),
+        ("20211015T150350Z_702000_b_iq.wav", 604_800.409_087),
+    ] {
+        let seconds = kiwi(name, 486_248.909_087).starts_after(&early).unwrap();
+        assert!((seconds - want).abs() < 1e-8, "{name}: {seconds}");
+    }
+    assert_eq!(channel("a.sdriq", recorders::sdriq(16)).starts_after(&early), None);
+}
+
+#[test]
+fn a_gap_between_kraken_frames_is_sized_by_the_adcs_blocks() {
+    // A data frame has 4 blocks of 2 samples, and a calibration frame has one.
+    let frame = |frame_type, index, block: u32, samples| {
+        let milliseconds = 20 * u64::from(block);
+        Kraken { frame_type, index, block, milliseconds, rate: 100, ..Kraken::default() }
+            .frame(samples)
+    };
+    let rest = [frame(3, 2, 9, 50..52), frame(1, 3, 10, 0..0), frame(0, 5, 15, 16..24)].concat();
+    let second = [frame(0, 1, 8, 8..16), rest].concat();
+    let want = [values(0..16), zeros(6), values(16..24)].concat();
+    let warnings = ["2 calibration", "6 samples were dropped"];
+    assert_holds(&[frame(0, 0, 4, 0..8), second.clone()].concat(), &want, &warnings);
+    // With only one frame before the gap, the stamps give the length of a block.
+    assert_holds(&second, &want[8..], &warnings);
+}
+
+#[test]
+fn a_meta_sink_behind_a_decimator_gets_its_rate_from_its_times() {
+    for (count, factor) in [(2, 10.0), (5, 10.0), (5, 2.5), (5, 0.5)] {
+        let segment = |index: usize| {
+            let fraction = 0.25 + (index * 8) as f64 * factor / 2e6;
+            MetaSink { fraction, ..MetaSink::default() }.segment(8 * index..8 * index + 8)
+        };
+        let bytes: Vec<_> = (0..count).flat_map(segment).collect();
+        for recording in assert_holds(&bytes, &values(0..8 * count), &[]) {
+            assert!((recording.sample_rate().unwrap() * factor / 2e6 - 1.0).abs() < 1e-9);
+        }
+    }
+}
+
+#[test]
+fn a_format_pairs_the_shorts_of_a_meta_sink() {
+    let mut bytes = MetaSink { item_size: 4, ..MetaSink::default() }.segment(0..4);
+    let samples = bytes.len() - 32;
+    bytes.splice(samples.., shorts(0..8));
+    for (name, offset, code) in [(b"cplx", 4, 1), (b"type", 8, 1)] {
+        let at = bytes.windows(4).position(|window| window == name).unwrap();
+        bytes[at + offset] = code;
+    }
+    assert_refused(open("a", &bytes, &ReadOptions::default()), &["`format = ci16`"]);
+    for recording in both_ways(&bytes, &with_format("ci16")).into_iter().map(Result::unwrap) {
+        assert_eq!(
+            (first_channel(&recording, 0..99), recording.warnings()),
+            (values(0..8), &[][..])
+        );
+    }
+}
+
+#[test]
+fn sdrangels_wav_has_its_utc_in_its_name() {
+    let name = "rec.2023-11-14T20_13_20_250.wav";
+    let recording = open(name, &recorders::wav_with_auxi(), &ReadOptions::default()).unwrap();
+    let start = SystemTime::UNIX_EPOCH + Duration::from_millis(1_700_000_000_250 - 7_200_000);
+    assert_eq!(recording.start_time(), Some(start));
+}
+
+#[test]
+fn a_second_header_is_never_samples() {
+    for (first, name) in [(recorders::sdriq(16), "SDRangel"), (recorders::linrad(1), "Linrad")] {
+        for cut in [0, 1] {
+            let joined = [&first[..first.len() - cut], &first].concat();
+            assert_refused_both_ways(&joined, &[name, &format!("byte {}", first.len() - cut)]);
+        }
+        let recording = open("a", &first.repeat(2), &ReadOptions::default()).unwrap();
+        assert_eq!(first_channel(&recording, 0..8), values(0..8));
+        assert!((8..16).all(|sample| recording.read(sample..sample + 1).is_err()));
+    }
+}
+
+#[test]
+fn linrads_inverted_spectrum_is_put_right_and_its_packed_samples_are_refused() {
+    let conjugates: Vec<_> = values(0..8).iter().map(Complex64::conj).collect();
+    assert_holds(&recorders::linrad(-1), &conjugates, &[]);
+    let mut packed = recorders::linrad(1);
+    packed[24] |= 1;
+    assert_refused_both_ways(&packed, &["Linrad", "16 bits"]);
+}
+
+#[test]
+fn a_waveforms_tags_are_no_samples() {
+    for recording in assert_holds(&recorders::wv(), &values(0..8), &[]) {
+        assert_eq!(recording.sample_rate(), Some(2e6));
+    }
+    assert_refused_both_ways(b"{TYPE: SMU-MWV,0}{CLOCK:1}", &[".wv", "several segments"]);
+}
+
+#[test]
+fn a_sigmf_time_may_have_an_offset_and_every_warning_is_handed_on() {
+    let scratch = Scratch::new();
+    scratch.file("a.sigmf-data", shorts(0..6));
+    let start = SystemTime::UNIX_EPOCH + Duration::from_millis(1_700_000_000_250);
+    for time in
+        ["15T00:13:20.25+02:00", "14T16:43:20.25-0530", "14 23:13:20.25+01", "14T22:13:20.25z"]
+    {
+        let metadata = recorders::SIGMF_WITH_GAPS.replace("14T22:13:20.25Z", time);
+        let file = scratch.file("a.sigmf-meta", metadata);
+        let channel = Recording::open(&file, &ReadOptions::default()).unwrap().channel(1).unwrap();
+        assert_eq!(channel.start_time(), Some(start), "{time}");
+        let mut warnings = Vec::new();
+        io::read_and_warn(file, &ReadOptions::default(), |text| warnings.push(text)).unwrap();
+        assert_warns(&warnings, &["6 samples were dropped"]);
+        assert_eq!(channel.warnings(), warnings);
+    }
 }

@@ -71,7 +71,7 @@ pub fn sdriq(bits: u32) -> Vec<u8> {
     put(&mut bytes, 4, &98_500_000_u64.to_le_bytes());
     put(&mut bytes, 12, &1_700_000_000_250_u64.to_le_bytes());
     put(&mut bytes, 20, &bits.to_le_bytes());
-    seal_sdriq(&mut bytes);
+    add_sdriq_checksum(&mut bytes);
     match bits {
         24 => bytes.extend(parts(0..8).flat_map(|x| ((x * 8_388_608.0) as i32).to_le_bytes())),
         _ => bytes.extend(shorts(0..8)),
@@ -79,8 +79,21 @@ pub fn sdriq(bits: u32) -> Vec<u8> {
     bytes
 }
 
+/// As [`sdriq`]. A `direction` of -1 stands for an inverted spectrum.
+pub fn linrad(direction: i32) -> Vec<u8> {
+    let times = [1_700_000_000.25, 98.5].map(f64::to_le_bytes);
+    let fields = [direction, 4 | 32, 1, 2, 2_000_000].map(i32::to_le_bytes);
+    [&[0xff; 4], times.as_flattened(), fields.as_flattened(), &[0], &shorts(0..8)].concat()
+}
+
+/// Eight samples at 2 MS/s, after a binary tag that looks like others.
+pub fn wv() -> Vec<u8> {
+    let tags = b"{TYPE: SMU-WV,0}{CLOCK: 2e6}{EMPTYTAG-11:#}{CLOCK:1}}{WAVEFORM-33: #";
+    [&tags[..], &shorts(0..8), b"}"].concat()
+}
+
 /// Puts the CRC-32 of the header at its end.
-pub fn seal_sdriq(bytes: &mut [u8]) {
+pub fn add_sdriq_checksum(bytes: &mut [u8]) {
     let step = |crc: u32, _| (crc >> 1) ^ if crc & 1 == 1 { 0xedb8_8320 } else { 0 };
     let crc = bytes[..28].iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), step));
     put(bytes, 28, &(!crc).to_le_bytes());
@@ -161,11 +174,14 @@ impl MetaSink {
     }
 }
 
-/// A KrakenSDR frame from 1,700,000,000.25 s, whose second channel is 1000 samples ahead.
+/// A KrakenSDR frame, whose second channel is 1000 samples ahead.
 #[derive(Clone, Copy)]
 pub struct Kraken {
     pub frame_type: u32,
     pub index: u32,
+    pub block: u32,
+    /// When it ends, after 1,700,000,000 s.
+    pub milliseconds: u64,
     pub carrier: u32,
     pub rate: u32,
     pub is_in_step: bool,
@@ -173,7 +189,15 @@ pub struct Kraken {
 
 impl Default for Kraken {
     fn default() -> Self {
-        Self { frame_type: 0, index: 0, carrier: 98_500_000, rate: 2_000_000, is_in_step: true }
+        Self {
+            frame_type: 0,
+            index: 0,
+            block: 0,
+            milliseconds: 250,
+            carrier: 98_500_000,
+            rate: 2_000_000,
+            is_in_step: true,
+        }
     }
 }
 
@@ -187,13 +211,14 @@ impl Kraken {
             (40, self.carrier),
             (56, self.rate),
             (64, samples.len() as u32),
+            (80, self.block),
             (84, self.index),
             (100, 32),
             (236, self.is_in_step.into()),
         ] {
             put(&mut header, offset, &number.to_le_bytes());
         }
-        put(&mut header, 72, &1_700_000_000_250_u64.to_le_bytes());
+        put(&mut header, 72, &(1_700_000_000_000 + self.milliseconds).to_le_bytes());
         [header, floats(samples.clone()), floats(samples.start + 1000..samples.end + 1000)].concat()
     }
 }

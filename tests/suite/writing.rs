@@ -191,16 +191,18 @@ fn no_output_may_be_an_inputs_file_or_another_output() {
     assert_refused(check("pair.sigmf-meta:1", &["pair.sigmf-data"]), &["overwrite an input"]);
     assert_refused(check("pair.sigmf-data", &["pair.sigmf-meta"]), &["overwrite an input"]);
     assert_refused(check("scipy_v6.mat", &["a.mat:x", "./a.mat:x"]), &["two outputs"]);
-    assert_refused(check("scipy_v6.mat", &["a.mat", "a.mat:y"]), &["two outputs"]);
+    assert_refused(check("scipy_v6.mat", &["a.mat", "a.mat:a"]), &["two outputs"]);
     assert_refused(check("scipy_v6.mat", &["a.mat:x", "a.mat:x_lag"]), &["two outputs"]);
     assert_refused(check("scipy_v6.mat:rx.ref", &["scipy_v6.mat:rx"]), &["overwrite an input"]);
     check("scipy_v6.mat:signal", &["scipy_v6.mat:x", "scipy_v6.mat:y"]).unwrap();
+    check("scipy_v6.mat:signal", &["scipy_v6.mat"]).unwrap();
+    assert_refused(check("scipy_v6.mat:c{2}", &["scipy_v6.mat:c"]), &["overwrite an input"]);
     assert_refused(refuse_overwriting(&["-", "-"], &["a.npy"]), &["only once"]);
     #[cfg(unix)]
     {
         std::os::unix::fs::symlink("scipy_v6.mat", scratch.path("link.mat")).unwrap();
-        assert_refused(check("scipy_v6.mat", &["link.mat"]), &["overwrite an input"]);
-        assert_refused(check("link.mat", &["scipy_v6.mat"]), &["overwrite an input"]);
+        assert_refused(check("scipy_v6.mat:signal", &["link.mat:signal"]), &["overwrite an input"]);
+        assert_refused(check("link.mat:signal", &["scipy_v6.mat:signal"]), &["overwrite an input"]);
     }
 }
 
@@ -296,4 +298,28 @@ fn an_absolute_name_picks_the_same_parts() {
     let here = std::env::current_dir().unwrap().join("Cargo.toml");
     let want = format!("{0}:rx.ref:1+{0}:0", here.display());
     assert_eq!(absolute_name("Cargo.toml:rx.ref:1+Cargo.toml:0".as_ref()).unwrap(), *want);
+}
+
+#[test]
+fn arrays_of_six_axes_and_pages_of_three_keep_every_element_in_its_place() {
+    use ambfunc::ndarray::{ArrayD, Dimension};
+
+    let scratch = Scratch::new();
+    let digits = |index: &[usize]| index.iter().fold(0.0, |number, &at| 10.0 * number + at as f32);
+    let counting = |shape: &[usize]| {
+        ArrayD::from_shape_fn(shape, |index| Complex32::new(digits(index.slice()), -1.0))
+    };
+    let (whole, pages) = (counting(&[2, 3, 1, 4, 2, 3]), counting(&[4, 3, 2, 5]));
+    for name in ["cube.npy", "cube.npz", "cube.mat"] {
+        let path = scratch.path(name);
+        io::write(&path, &AnyArray::from(&whole)).unwrap();
+        assert_eq!(io::read(&path).unwrap().view::<Complex32>().unwrap(), whole);
+
+        let mut writer =
+            ArrayWriter::create(&path, COMPLEX_SINGLE, &[4, 3, 2], UNCOUNTED, Order::ColumnMajor)
+                .unwrap();
+        pages.axis_iter(Axis(3)).for_each(|page| writer.append(&AnyArray::from(&page)).unwrap());
+        writer.finish().unwrap().commit().unwrap();
+        assert_eq!(io::read(&path).unwrap().view::<Complex32>().unwrap(), pages);
+    }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::variables::{Catalog, Content, Variable};
 use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
-use crate::io::arrays::{mat, npz};
+use crate::io::arrays::{mat, npz, octave};
 use crate::io::name::{Kind, Source};
 use crate::io::output::metadata::{
     description_name_for, is_metadata_name, is_our_description, owner_by_name,
@@ -15,10 +15,12 @@ use crate::io::signature::kind_of_file;
 /// How many names a message lists.
 const MAX_LISTED: usize = 20;
 
-/// Lists the file. Given a `wanted` name, it may leave out the fields of other structs.
+/// Lists the file. Given a `wanted` name, it may leave out the fields of other structs. The
+/// elements of cell arrays and struct arrays are listed only if `wanted` leads into them.
 pub(crate) fn list(path: &Path, wanted: Option<&str>) -> Result<Catalog> {
     match kind_of_file(path) {
         Kind::Npz => npz::list(path),
+        Kind::Octave => octave::list(path, wanted),
         #[cfg(feature = "hdf5")]
         Kind::Hdf5 => super::hdf5::list(path, wanted),
         #[cfg(not(feature = "hdf5"))]
@@ -46,7 +48,13 @@ pub(crate) fn choose(source: &Source) -> Result<Variable> {
     match (found, catalog.damage) {
         (Some(index), _) => Ok(catalog.variables.swap_remove(index)),
         (None, Some(damage)) => Err(damage),
-        (None, None) => Err(no_choice(&list(&source.path, None)?, source)),
+        (None, None) => {
+            // Only this listing has the fields of an element that was asked for.
+            let is_element = wanted.is_some_and(|name| name.contains(['(', '{']));
+            let listing =
+                if is_element { catalog.variables } else { list(&source.path, None)?.variables };
+            Err(no_choice(&listing, source))
+        }
     }
 }
 
@@ -92,9 +100,9 @@ fn only_candidate(catalog: &Catalog) -> Option<usize> {
     (candidates.len() == 1).then(|| candidates[0])
 }
 
-fn no_choice(catalog: &Catalog, source: &Source) -> Error {
+fn no_choice(variables: &[Variable], source: &Source) -> Error {
     let (numeric, others): (Vec<_>, Vec<_>) =
-        catalog.variables.iter().partition(|variable| variable.is_numeric());
+        variables.iter().partition(|variable| variable.is_numeric());
     let list = |variables: &[&Variable]| {
         let describe = |variable: &&Variable| match &variable.content {
             Content::Other(class) => format!("{} ({class})", variable.name),
@@ -109,7 +117,11 @@ fn no_choice(catalog: &Catalog, source: &Source) -> Error {
     };
     Error::invalid(match (&source.variable, numeric.first()) {
         (_, None) if others.is_empty() => "it holds no variables: save it again".into(),
-        (_, None) => format!("it holds no dense array of numbers, only {}", list(&others)),
+        (_, None) => format!(
+            "it holds no dense array of numbers, only {}. The parts of cell arrays and struct \
+             arrays are named as in MATLAB: FILE:frames{{2}} or FILE:rx(2).iq",
+            list(&others)
+        ),
         (Some(_), _) => {
             format!("there is no such variable: the numeric ones are {}", list(&numeric))
         }

@@ -18,7 +18,7 @@ const UNSTORED_BYTES: u64 = 256 << 20;
 const LINK_BYTES: u64 = 8;
 /// What the two members of a complex number are called, in small letters.
 const PART_NAMES: [[&str; 2]; 4] = [["r", "i"], ["real", "imag"], ["re", "im"], ["i", "q"]];
-const WAY_OUT: &str = "copy the dataset with h5py, uncompressed or with gzip";
+const REMEDY: &str = "copy the dataset with h5py, uncompressed or with gzip";
 
 pub(crate) fn open_file(path: &Path) -> Result<H5File, Hdf5Error> {
     // A lock would fail on network drives, and while the writer has the file open.
@@ -212,7 +212,7 @@ pub(crate) fn read_into(
     }
     let element = array.element();
     let bytes = array.bytes_mut();
-    // Any type of the right size carries the elements.
+    // The bytes are copied as they are, so any type of the right size will do.
     match element.size() {
         _ if bytes.is_empty() => {}
         1 => read::<u8>(dataset, part, bytes)?,
@@ -237,10 +237,10 @@ fn hdf5_error(error: Hdf5Error) -> Error {
     match error {
         Hdf5Error::Io(error) => read_error(error),
         Hdf5Error::Unsupported(what) => {
-            Error::format(format!("its HDF5 uses {what}, which cannot be read: {WAY_OUT}"))
+            Error::format(format!("its HDF5 uses {what}, which cannot be read: {REMEDY}"))
         }
         other => Error::format(format!(
-            "its HDF5 is damaged, or stored in a way that is not read ({other}): {WAY_OUT}"
+            "its HDF5 is damaged, or stored in a way that is not read ({other}): {REMEDY}"
         )),
     }
 }

@@ -6,4 +6,7 @@ pub(super) mod hdf5;
 pub(super) mod mat;
 pub(super) mod npy;
 pub(super) mod npz;
+pub(super) mod octave;
+mod subscripts;
+pub(super) mod text;
 pub(super) mod variables;

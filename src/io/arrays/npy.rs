@@ -7,7 +7,9 @@ use npyz::{DType, Endianness, NpyHeader, TypeChar};
 
 use crate::array::{AnyArray, Bytes, Dimensions, ElementType, Order, Scalar};
 use crate::base::error::{Error, Result};
-use crate::io::encoding::{Encoding, Endian, Narrow, cut_short, damaged, read_array, read_exact};
+use crate::io::encoding::{
+    Conversion, Encoding, Endian, cut_short, damaged, read_array, read_exact,
+};
 use crate::io::name::{self, Source};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -89,7 +91,7 @@ impl Header {
         bytes.extend(&text_len.to_le_bytes()[..text_start - 8]);
         bytes.resize(text_start + text_len as usize, 0);
         read_exact(reader, &mut bytes[text_start..])?;
-        vet(&mut bytes[text_start..])?;
+        check_header_text(&mut bytes[text_start..])?;
 
         let parsed = NpyHeader::from_reader(bytes.as_slice()).map_err(|_| unreadable())?;
         let header = Self {
@@ -123,8 +125,8 @@ impl Header {
     }
 }
 
-/// Keeps from the parser what it cannot bear: nested brackets, and a shape whose product overflows.
-fn vet(text: &mut [u8]) -> Result<(), Refusal> {
+/// Refuses what would make the parser hang or panic: nested brackets, and a shape that overflows.
+fn check_header_text(text: &mut [u8]) -> Result<(), Refusal> {
     if text.windows(2).any(|pair| pair == b"[(") {
         return Err(not_numbers(
             "a structured array",
@@ -173,7 +175,7 @@ fn encoding(dtype: &DType) -> Result<Encoding, Refusal> {
     match letter {
         TypeChar::Float if size == 2 => {
             let element = ElementType { scalar: Scalar::F32, complex };
-            Ok(Encoding { element, endian, narrow: Some(Narrow::Float16) })
+            Ok(Encoding { element, endian, conversion: Some(Conversion::Float16) })
         }
         TypeChar::Float => Err(Refusal::NotNumbers(Error::format(
             "it holds long doubles, whose bits differ between processors: save it as float64 or \
@@ -187,9 +189,9 @@ fn encoding(dtype: &DType) -> Result<Encoding, Refusal> {
     }
 }
 
-fn not_numbers(what: &str, way_out: &str) -> Refusal {
+fn not_numbers(what: &str, remedy: &str) -> Refusal {
     Refusal::NotNumbers(Error::format(format!(
-        "it holds {what}, not an array of numbers: {way_out}"
+        "it holds {what}, not an array of numbers: {remedy}"
     )))
 }
 
@@ -221,7 +223,7 @@ pub(crate) fn header_bytes(element: ElementType, shape: &[usize], order: Order) 
     bytes
 }
 
-/// Whether the header is letter for letter one that we write, as NumPy's and MATLAB's are not.
+/// Whether the header is byte for byte as ambfunc writes it. NumPy's and MATLAB's differ.
 pub(crate) fn is_ours(reader: &mut impl Read) -> bool {
     let mut start = Vec::new();
     let read = reader.take(MAX_HEADER_BYTES as u64).read_to_end(&mut start);

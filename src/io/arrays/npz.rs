@@ -39,7 +39,7 @@ pub(crate) fn list(path: &Path) -> Result<Catalog> {
             }
             Err(npy::Refusal::NotNumbers(error)) => (None, Content::Unreadable(error)),
             Err(npy::Refusal::Damaged(error)) => {
-                catalog.note(Err(error.clone().about(name)));
+                catalog.record(Err(error.clone().about(name)));
                 (None, Content::Unreadable(error))
             }
         };
@@ -89,7 +89,7 @@ fn variable_name(member: &[u8]) -> String {
     String::from_utf8_lossy(member.strip_suffix(b".npy").unwrap_or(member)).into_owned()
 }
 
-/// Whether the first member is as we write it.
+/// Whether the first member is as ambfunc writes it.
 pub(crate) fn starts_as_ours(path: &Path) -> bool {
     let Ok(mut archive) = open(path) else { return false };
     archive.by_index(0).is_ok_and(|mut member| npy::is_ours(&mut member))

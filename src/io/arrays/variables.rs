@@ -28,13 +28,17 @@ impl Variable {
         Self { name, shape, content: Content::Other(class.into()) }
     }
 
+    pub fn one_struct(name: &str) -> Self {
+        Self { name: name.into(), shape: Some(vec![1, 1]), content: Content::Struct }
+    }
+
     pub fn is_numeric(&self) -> bool {
         matches!(self.content, Content::Numbers(..))
     }
 
     pub fn load(self) -> Result<AnyArray> {
         let name = self.name;
-        let (what, way_out) = match self.content {
+        let (what, remedy) = match self.content {
             Content::Numbers(_, load) => return load(),
             Content::Unreadable(error) => return Err(error),
             Content::Struct => {
@@ -43,14 +47,17 @@ impl Variable {
             Content::Other(class) => match class.as_str() {
                 "char" | "string" => ("text".into(), "name a numeric variable".into()),
                 "sparse" => ("a sparse matrix".into(), format!("save full({name})")),
-                "cell" => ("a cell array".into(), format!("save its element, as x = {name}{{1}}")),
-                "struct" => {
-                    ("a struct array".into(), format!("save one element, as x = {name}(1)"))
+                "cell" => {
+                    ("a cell array".into(), format!("name one of its elements, as in {name}{{1}}"))
                 }
+                "struct" => (
+                    "a struct array".into(),
+                    format!("name a field of one element, as in {name}(1).FIELD"),
+                ),
                 _ => (format!("of class {class}"), "save its numbers as a plain array".into()),
             },
         };
-        Err(Error::format(format!("{name} is {what}, not a dense array of numbers: {way_out}")))
+        Err(Error::format(format!("{name} is {what}, not a dense array of numbers: {remedy}")))
     }
 }
 
@@ -58,7 +65,7 @@ impl Variable {
 pub(crate) struct Catalog {
     pub format: &'static str,
     pub variables: Vec<Variable>,
-    /// The first damage met. It may hide variables, but takes nothing from those that were found.
+    /// The first damage that was met. It may hide variables, but those that were found are whole.
     pub damage: Option<Error>,
 }
 
@@ -67,8 +74,8 @@ impl Catalog {
         Self { format, variables: Vec::new(), damage: None }
     }
 
-    /// Notes a failure, so that the listing can go on.
-    pub fn note(&mut self, outcome: Result<()>) {
+    /// Records a failure, so that the listing can go on.
+    pub fn record(&mut self, outcome: Result<()>) {
         self.damage = self.damage.take().or(outcome.err());
     }
 

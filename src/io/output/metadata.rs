@@ -18,7 +18,7 @@ use crate::io::name::expand_home;
 /// The description's variable in a new file.
 pub(crate) const DESCRIPTION: &str = "ambfunc_info";
 /// The names that axes have in a new file.
-const AXES: &[&str] = &[
+pub(crate) const AXES: &[&str] = &[
     "doppler_hz",
     "range_m",
     "delay_s",

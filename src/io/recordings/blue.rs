@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
+use super::anomalies::{Anomalies, Anomaly};
+use super::bytes::ByteSource;
 use super::channel::Tuning;
-use super::findings::{Findings, Oddity};
-use super::segments::{Description, Facts, Segment, Walk};
-use super::store::Store;
+use super::segments::{Layout, Segment, SegmentReader, StreamInfo};
 use super::time::unix_time;
 use crate::array::{ElementType, Scalar};
 use crate::base::error::{Error, Result};
@@ -31,7 +31,7 @@ const SCALARS: [(u8, Scalar); 8] = [
     (b'D', Scalar::F64),
 ];
 
-pub(super) fn describe(store: &dyn Store) -> Result<Description> {
+pub(super) fn describe(store: &dyn ByteSource) -> Result<Layout> {
     let bytes = store.header(BLOCK_LEN as usize)?;
     let endian = byte_order(&bytes[4..8]).ok_or_else(|| {
         Error::format("its MIDAS BLUE header is in VAX's or Cray's numbers: convert it to EEEI")
@@ -62,10 +62,14 @@ pub(super) fn describe(store: &dyn Store) -> Result<Description> {
         let list = store.bytes_at(keywords.start, len as usize)?;
         carrier = keyword(&list, endian, CARRIER).or(carrier);
     }
-    let tuning =
-        Tuning { sample_rate: header.sample_rate(), carrier, start_time: header.start_time() };
-    let walk = Samples { offset, len, keywords, step: Step::Samples };
-    Ok((Facts::radio(Kind::Blue, encoding, 1, tuning), Box::new(walk)))
+    let tuning = Tuning {
+        sample_rate: header.sample_rate(),
+        carrier,
+        start_time: header.start_time(),
+        ..Tuning::default()
+    };
+    let segment_reader = Samples { offset, len, keywords, step: Step::Samples };
+    Ok((StreamInfo::radio(Kind::Blue, encoding, 1, tuning), Box::new(segment_reader)))
 }
 
 fn byte_order(name: &[u8]) -> Option<Endian> {
@@ -182,12 +186,16 @@ struct Samples {
     step: Step,
 }
 
-impl Walk for Samples {
-    fn next(&mut self, store: &dyn Store, findings: &mut Findings) -> Result<Option<Segment>> {
+impl SegmentReader for Samples {
+    fn next(
+        &mut self,
+        store: &dyn ByteSource,
+        anomalies: &mut Anomalies,
+    ) -> Result<Option<Segment>> {
         let Self { offset, len, .. } = *self;
         match std::mem::replace(&mut self.step, Step::End) {
             Step::Samples if len == 0 && self.keywords.start < offset => {
-                findings.note(Oddity::Unfinished, 1);
+                anomalies.record(Anomaly::Unfinished, 1);
                 Ok(Some(Segment::Interleaved { offset, len: None }))
             }
             Step::Samples => {
@@ -197,7 +205,7 @@ impl Walk for Samples {
             Step::Rest => {
                 let end = (offset + len).max(self.keywords.end).next_multiple_of(BLOCK_LEN);
                 let rest = store.bytes_at(end, BLOCK_LEN as usize)?;
-                findings.note(Oddity::Surplus, rest.iter().any(|&byte| byte != 0).into());
+                anomalies.record(Anomaly::Surplus, rest.iter().any(|&byte| byte != 0).into());
                 Ok(None)
             }
             Step::End => Ok(None),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::time::is_plausible;
+use super::time::{WEEK, is_plausible, within_a_week};
 use crate::array::{ElementType, Scalar, Scaling};
 use crate::base::error::Result;
 
@@ -22,7 +22,7 @@ pub(super) trait Records: Send + Sync {
 
     fn release_before(&self, _record: u64) {}
 
-    /// What only reading has shown.
+    /// The warnings that come up only as a pipe is read.
     fn late_warning(&self) -> Option<String> {
         None
     }
@@ -57,22 +57,25 @@ pub(crate) struct ChannelLayout {
     pub scaling: Scaling,
 }
 
-/// What a file says of its radio.
+/// The receiver's settings and start time, where the file states them.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tuning {
     pub sample_rate: Option<f64>,
     pub carrier: Option<f64>,
     pub start_time: Option<SystemTime>,
+    /// The second of the GPS week at sample 0, if the receiver's sample clock has stamped it.
+    pub gps_time_of_week: Option<f64>,
 }
 
 impl Tuning {
-    /// Writers put 0 where they do not know.
+    /// Removes the zeros that recorders write for an unknown figure.
     pub fn without_placeholders(self) -> Self {
         let known = |hertz: Option<f64>| hertz.filter(|hertz| hertz.is_finite() && *hertz > 0.0);
         Self {
             sample_rate: known(self.sample_rate),
             carrier: known(self.carrier),
             start_time: self.start_time.filter(is_plausible),
+            ..self
         }
     }
 }
@@ -85,6 +88,7 @@ pub struct Channel {
     pub(super) name: String,
     pub(super) scaling: Scaling,
     pub(super) tuning: Tuning,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Channel {
@@ -95,6 +99,7 @@ impl Channel {
             name: String::new(),
             scaling: Scaling::NONE,
             tuning: Tuning::default(),
+            warnings: Vec::new(),
         }
     }
 
@@ -129,12 +134,27 @@ impl Channel {
         self.tuning.start_time
     }
 
+    /// How many seconds after `other` this channel starts, if the sample clocks of both receivers
+    /// have stamped their starts. KiwiSDR's GPS stamps are such. A computer's clock is too coarse
+    /// to align samples by, and gives `None`.
+    pub fn starts_after(&self, other: &Self) -> Option<f64> {
+        let seconds = within_a_week(self.tuning.gps_time_of_week? - other.tuning.gps_time_of_week?);
+        let since_1970 = |channel: &Self| {
+            Some(channel.start_time()?.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs_f64())
+        };
+        let by_dates = since_1970(self).zip(since_1970(other)).map(|(own, other)| own - other);
+        Some(seconds + WEEK * ((by_dates.unwrap_or(seconds) - seconds) / WEEK).round())
+    }
+
+    /// The [warnings](super::Recording::warnings) of the recording that it was taken from.
     pub fn warnings(&self) -> &[String] {
-        &[]
-    } //TEMP
-    pub fn starts_after(&self, _other: &Self) -> Option<f64> {
-        None
-    } //TEMP
+        &self.warnings
+    }
+
+    pub(super) fn records(self) -> Arc<dyn Records> {
+        self.records
+    }
+
     pub(crate) fn layout(&self) -> ChannelLayout {
         ChannelLayout {
             element: self.records.element(),
@@ -160,8 +180,8 @@ impl Channel {
         self.records.release_before(sample);
     }
 
-    /// What was odd about a pipe as far as it has been read, such as dropped samples. It does not
-    /// wait, and its text changes as the counts in it grow.
+    /// The warning about a pipe as far as it has been read, such as one of dropped samples. The
+    /// call does not block. The text changes as the counts in it grow.
     pub fn late_warning(&self) -> Option<String> {
         self.records.late_warning()
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::channel::{Records, Tuning};
 use super::matrix::{self, Axes};
-use super::segments::Facts;
+use super::segments::StreamInfo;
 use super::{Channel, Recording, checked_channels};
 use crate::array::{AnyArray, ElementType, Order};
 use crate::base::error::Result;
@@ -53,11 +53,11 @@ pub(super) fn open(source: &Source) -> Result<Recording> {
     let tuning = Tuning {
         sample_rate: dataset.attribute(&["sample_rate", "samp_rate"]),
         carrier: dataset.attribute(&["carrier", "center_frequency", "center_freq"]),
-        start_time: None,
+        ..Tuning::default()
     };
     let elements = matrix::unscaled(Kind::Hdf5, Encoding::plain(dataset.element, Endian::NATIVE));
-    let facts = Facts { tuning: tuning.without_placeholders(), ..elements };
-    Recording::described(&source.to_string(), all, &facts)
+    let info = StreamInfo { tuning: tuning.without_placeholders(), ..elements };
+    Recording::described(&source.to_string(), all, &info)
 }
 
 struct Blocks {

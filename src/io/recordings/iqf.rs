@@ -1,11 +1,13 @@
 //! KrakenSDR's frames, from the Heimdall firmware: each is a header and then one channel after
 //! another.
 
+use std::time::Duration;
+
+use super::anomalies::{Anomalies, Anomaly};
+use super::bytes::ByteSource;
 use super::channel::Tuning;
 use super::checked_channels;
-use super::findings::{Findings, Oddity};
-use super::segments::{Description, Facts, Segment, Walk, jump};
-use super::store::Store;
+use super::segments::{Layout, Segment, SegmentReader, StreamInfo, jump};
 use super::time::time_stamp;
 use crate::array::{ElementType, Scalar};
 use crate::base::error::{Error, Result};
@@ -17,8 +19,8 @@ use crate::io::signature::KRAKEN_SYNC_WORD;
 const HEADER_LEN: usize = 1024;
 const FRAME_TYPES: [&str; 5] = ["data", "dummy", "ramp", "calibration", "waiting"];
 
-pub(super) fn describe(store: &dyn Store) -> Result<Description> {
-    let mut skipped = Findings::default();
+pub(super) fn describe(store: &dyn ByteSource) -> Result<Layout> {
+    let mut skipped = Anomalies::default();
     let leading = if store.bytes_at(0, KRAKEN_SYNC_WORD.len())? == KRAKEN_SYNC_WORD {
         Header::parse(&store.header(HEADER_LEN)?, 0)?
     } else {
@@ -39,18 +41,20 @@ pub(super) fn describe(store: &dyn Store) -> Result<Description> {
     if let Some(len) = store.len().filter(|&len| len < first.end()) {
         return Err(cut_short(format!("its first frame ends at byte {}, not {len}", first.end())));
     }
+    let length = Duration::try_from_secs_f64(f64::from(first.samples) / first.sample_rate as f64);
     let tuning = Tuning {
         sample_rate: Some(first.sample_rate as f64),
         carrier: Some(first.carrier as f64),
-        start_time: time_stamp(first.time_stamp),
+        start_time: time_stamp(first.time_stamp).and_then(|end| end.checked_sub(length.ok()?)),
+        ..Tuning::default()
     };
     let encoding = Encoding::plain(first.element, Little);
-    let facts = Facts {
+    let info = StreamInfo {
         is_planar: true,
         warnings: skipped.warnings_before(u64::MAX),
-        ..Facts::radio(Kind::Iqf, encoding, first.channels, tuning)
+        ..StreamInfo::radio(Kind::Iqf, encoding, first.channels, tuning)
     };
-    Ok((facts, Box::new(Frames { last: first, is_pending: true })))
+    Ok((info, Box::new(Frames { last: first, is_pending: true, samples: 0, blocks: 0 })))
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +65,11 @@ struct Header {
     carrier: u64,
     sample_rate: u64,
     samples: u32,
+    /// When the frame's last sample arrived.
     time_stamp: u64,
+    /// The ADC's block in which the frame ends. A data frame takes several blocks, and a dummy or
+    /// a calibration frame may take fewer.
+    block: u32,
     /// It counts frames of every type, and those that were dropped.
     index: u32,
     element: ElementType,
@@ -70,8 +78,8 @@ struct Header {
 
 impl Header {
     fn parse(bytes: &[u8], offset: u64) -> Result<Self> {
-        let [frame_type, channels, samples, index, bits, delay_sync_flag] =
-            [4, 28, 64, 84, 100, 236].map(|at| Little.number::<u32>(bytes, at));
+        let [frame_type, channels, samples, block, index, bits, delay_sync_flag] =
+            [4, 28, 64, 80, 84, 100, 236].map(|at| Little.number::<u32>(bytes, at));
         let [carrier, sample_rate, time_stamp] = [40, 56, 72].map(|at| Little.number(bytes, at));
         let frame_type = FRAME_TYPES.get(frame_type as usize);
         let scalar = match bits {
@@ -92,6 +100,7 @@ impl Header {
             sample_rate,
             samples,
             time_stamp,
+            block,
             index,
             element: ElementType::complex(scalar),
             is_in_step: delay_sync_flag != 0,
@@ -106,22 +115,26 @@ impl Header {
 
 /// The first frame from `offset` on that has the antennas' signal.
 fn next_data_frame(
-    store: &dyn Store,
+    store: &dyn ByteSource,
     mut offset: u64,
-    findings: &mut Findings,
+    anomalies: &mut Anomalies,
 ) -> Result<Option<Header>> {
-    while let Some(header) = next_header(store, offset, findings)? {
+    while let Some(header) = next_header(store, offset, anomalies)? {
         if header.frame_type == FRAME_TYPES[0] && header.samples > 0 {
             return Ok(Some(header));
         }
-        findings.note(Oddity::NoSignal, 1);
+        anomalies.record(Anomaly::NoSignal, 1);
         offset = header.end();
     }
     Ok(None)
 }
 
 /// The first header from `start` on. The firmware's recorder pads with zeros, which are no fault.
-fn next_header(store: &dyn Store, start: u64, findings: &mut Findings) -> Result<Option<Header>> {
+fn next_header(
+    store: &dyn ByteSource,
+    start: u64,
+    anomalies: &mut Anomalies,
+) -> Result<Option<Header>> {
     let mut bytes = [0; HEADER_LEN];
     let mut offset = start;
     let mut is_padding = true;
@@ -129,7 +142,7 @@ fn next_header(store: &dyn Store, start: u64, findings: &mut Findings) -> Result
         let present = store.read_at(offset, &mut bytes)?;
         let bytes = &bytes[..present];
         if present < HEADER_LEN && bytes.starts_with(KRAKEN_SYNC_WORD) {
-            findings.note(Oddity::PartialFrame, present as u64);
+            anomalies.record(Anomaly::PartialFrame, present as u64);
             break None;
         }
         let is_header = bytes.starts_with(KRAKEN_SYNC_WORD);
@@ -145,7 +158,7 @@ fn next_header(store: &dyn Store, start: u64, findings: &mut Findings) -> Result
         offset += skipped as u64;
     };
     if !is_padding {
-        findings.note(Oddity::Stray, offset - start);
+        anomalies.record(Anomaly::Stray, offset - start);
     }
     Ok(header)
 }
@@ -156,44 +169,82 @@ struct Frames {
     last: Header,
     /// Whether its samples are yet to be given.
     is_pending: bool,
+    /// The samples and the ADC's blocks of the frames that directly followed another data frame.
+    samples: u64,
+    blocks: u64,
 }
 
-impl Walk for Frames {
-    fn next(&mut self, store: &dyn Store, findings: &mut Findings) -> Result<Option<Segment>> {
+impl SegmentReader for Frames {
+    fn next(
+        &mut self,
+        store: &dyn ByteSource,
+        anomalies: &mut Anomalies,
+    ) -> Result<Option<Segment>> {
         if !self.is_pending {
-            let Some(frame) = next_data_frame(store, self.last.end(), findings)? else {
+            let Some(frame) = next_data_frame(store, self.last.end(), anomalies)? else {
                 return Ok(None);
             };
             let last = std::mem::replace(&mut self.last, frame);
             self.is_pending = true;
-            if let Some(gap) = between(&last, &frame, findings)? {
+            if let Some(gap) = self.gap_between(&last, &frame, anomalies)? {
                 return Ok(Some(gap));
             }
         }
         self.is_pending = false;
         let samples = self.last.samples.into();
         if !self.last.is_in_step && self.last.channels > 1 {
-            findings.note(Oddity::OutOfStep, samples);
+            anomalies.record(Anomaly::OutOfStep, samples);
         }
         Ok(Some(Segment::Planar { offset: self.last.offset + HEADER_LEN as u64, samples }))
     }
 }
 
-/// The samples that are missing between two data frames.
-fn between(last: &Header, next: &Header, findings: &mut Findings) -> Result<Option<Segment>> {
-    let kind = |frame: &Header| (frame.channels, frame.element, frame.sample_rate);
-    if kind(last) != kind(next) {
-        return Err(Error::format(format!(
-            "its KrakenSDR frames change their channels, sample type or rate at byte {}: split \
+impl Frames {
+    /// The samples that are missing between two data frames.
+    fn gap_between(
+        &mut self,
+        last: &Header,
+        next: &Header,
+        anomalies: &mut Anomalies,
+    ) -> Result<Option<Segment>> {
+        let kind = |frame: &Header| (frame.channels, frame.element, frame.sample_rate);
+        if kind(last) != kind(next) {
+            return Err(Error::format(format!(
+                "its KrakenSDR frames change their channels, sample type or rate at byte {}: split \
              it there",
-            next.offset
-        )));
+                next.offset
+            )));
+        }
+        anomalies.record(Anomaly::Retuned, u64::from(last.carrier != next.carrier));
+        // Frames that have not been through the firmware's decimator are not counted.
+        if last.index == 0 && next.index == 0 {
+            return Ok(None);
+        }
+        let missing_frames = i64::from(next.index.wrapping_sub(last.index) as i32) - 1;
+        let blocks = u32::try_from(next.block.wrapping_sub(last.block) as i32).unwrap_or(0);
+        if missing_frames == 0 {
+            self.samples += u64::from(next.samples);
+            self.blocks += u64::from(blocks);
+        }
+        let missing = match self.block_len(last, next, blocks) {
+            Some(len) if missing_frames > 0 && blocks > 0 => {
+                ((f64::from(blocks) * len).round() as i64 - i64::from(next.samples)).max(0)
+            }
+            _ => missing_frames.saturating_mul(last.samples.into()),
+        };
+        Ok(jump(missing, anomalies))
     }
-    findings.note(Oddity::Retuned, u64::from(last.carrier != next.carrier));
-    // Frames that have not been through the firmware's decimator are not counted.
-    if last.index == 0 && next.index == 0 {
-        return Ok(None);
+
+    /// The samples that one block of the ADC gives, which no header states.
+    fn block_len(&self, last: &Header, next: &Header, blocks: u32) -> Option<f64> {
+        if self.blocks > 0 {
+            return Some(self.samples as f64 / self.blocks as f64);
+        }
+        // The stamps are coarse, but a frame is usually a whole number of blocks.
+        let passed =
+            time_stamp(next.time_stamp)?.duration_since(time_stamp(last.time_stamp)?).ok()?;
+        let by_stamps = passed.as_secs_f64() * next.sample_rate as f64 / f64::from(blocks);
+        let blocks_in_frame = (f64::from(next.samples) / by_stamps).round();
+        (1.0..1e6).contains(&blocks_in_frame).then(|| f64::from(next.samples) / blocks_in_frame)
     }
-    let missing = i64::from(next.index.wrapping_sub(last.index) as i32) - 1;
-    Ok(jump(missing.saturating_mul(last.samples.into()), findings))
 }

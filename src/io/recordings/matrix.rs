@@ -1,7 +1,7 @@
 //! An array as channels. Time runs along the longer axis, or down a square's columns.
 
 use super::channel::Tuning;
-use super::segments::{Description, Facts, Listed, Segment};
+use super::segments::{KnownSegments, Layout, Segment, StreamInfo};
 use crate::array::{Dimensions, Order, Scaling};
 use crate::base::error::{Error, Result};
 use crate::io::encoding::{Encoding, long_axes};
@@ -35,23 +35,23 @@ impl Axes {
 }
 
 /// An array's elements, which are never scaled.
-pub(super) fn unscaled(kind: Kind, encoding: Encoding) -> Facts {
-    Facts { scaling: Scaling::NONE, ..Facts::radio(kind, encoding, 1, Tuning::default()) }
+pub(super) fn unscaled(kind: Kind, encoding: Encoding) -> StreamInfo {
+    StreamInfo { scaling: Scaling::NONE, ..StreamInfo::radio(kind, encoding, 1, Tuning::default()) }
 }
 
 /// The channels of a matrix of `elements` at `offset`.
 pub(super) fn describe(
-    elements: Facts,
+    elements: StreamInfo,
     offset: u64,
     shape: &[usize],
     order: Order,
-) -> Result<Description> {
+) -> Result<Layout> {
     let Axes { samples, channels, is_planar } = Axes::of(shape, order)?;
-    let facts = Facts { channels, is_planar, ..elements };
-    let len = Some(samples * facts.stored_record_size() as u64);
+    let info = StreamInfo { channels, is_planar, ..elements };
+    let len = Some(samples * info.stored_record_size() as u64);
     let segment = match is_planar {
         true => Segment::Planar { offset, samples },
         false => Segment::Interleaved { offset, len },
     };
-    Ok((facts, Listed::walk([segment])))
+    Ok((info, KnownSegments::reader([segment])))
 }

@@ -1,13 +1,14 @@
 //! GNU Radio's File Meta Sink: before each segment stand two serialised dictionaries, the header
 //! and the stream's tags. Their numbers are big-endian.
 
+use std::io::Read;
 use std::time::Duration;
 
+use super::anomalies::{Anomalies, Anomaly};
+use super::bytes::ByteSource;
 use super::channel::Tuning;
 use super::checked_channels;
-use super::findings::{Findings, Oddity};
-use super::segments::{Description, Facts, Segment, Walk, jump};
-use super::store::Store;
+use super::segments::{Layout, Segment, SegmentReader, StreamInfo, jump};
 use super::time::unix_time;
 use crate::array::{ElementType, Scalar};
 use crate::base::error::{Error, Result};
@@ -21,20 +22,33 @@ use crate::io::signature::is_meta_sink;
 const MAX_HEADER_LEN: usize = 256;
 /// How far the tags are searched for the frequency.
 const MAX_TAGS_LEN: u64 = 16 << 10;
+/// The most of a pipe that is held to find its rate.
+const MAX_HELD_LEN: u64 = 64 << 20;
 /// A name of 7 letters, and the mark of a double.
 const FREQUENCY_TAG: &[u8] = b"\x02\x00\x07rx_freq\x04";
 
-pub(super) fn describe(store: &dyn Store, options: &ReadOptions) -> Result<Description> {
+pub(super) fn describe(store: &dyn ByteSource, options: &ReadOptions) -> Result<Layout> {
     let first = Header::read(store, 0)?;
     let first = first.ok_or_else(|| damaged("its GNU Radio File Meta Sink header is not whole"))?;
-    let element = first.element()?;
+    let mut element = first.element()?;
+    // UHD's sc16 is recorded as vectors of two shorts.
+    let pairs = ElementType::complex(element.scalar);
+    if options.format.is_some_and(|format| format.encoding().element == pairs)
+        && first.item_size.is_multiple_of(pairs.size() as u64)
+    {
+        element = pairs;
+    }
     let channels = match (first.item_size / element.size() as u64, options.num_channels) {
         (1, _) => 1,
         (vector, Some(channels)) if vector.is_multiple_of(channels as u64) => channels,
         (vector, _) => {
+            let or_pairs = match (vector, element) == (2, ElementType::real(Scalar::I16)) {
+                true => format!(", or {} if they are I and Q", FORMAT.set_to("ci16")),
+                false => String::new(),
+            };
             return Err(Error::invalid(format!(
                 "its GNU Radio File Meta Sink items are vectors of {vector} samples: give {} if \
-                 those are channels, or {} if they follow each other in time",
+                 those are channels, or {} if they follow each other in time{or_pairs}",
                 NUM_CHANNELS.set_to(vector),
                 NUM_CHANNELS.set_to(1)
             )));
@@ -44,21 +58,91 @@ pub(super) fn describe(store: &dyn Store, options: &ReadOptions) -> Result<Descr
     let record_size = (checked_channels(channels)? * element.size()) as u64;
     let records_in_item = first.item_size / record_size;
     check_inline(store, &first)?;
+    let relative_rate = relative_rate(store, first)?;
 
     let (seconds, fraction) = first.time;
     let fraction = Duration::try_from_secs_f64(fraction).ok();
     let tuning = Tuning {
-        sample_rate: Some(first.rate * records_in_item as f64),
+        sample_rate: Some(first.rate * relative_rate * records_in_item as f64),
         carrier: first.carrier,
         start_time: fraction.and_then(|fraction| unix_time(seconds, fraction)),
+        ..Tuning::default()
     };
-    let walk =
-        Segments { last: first, is_pending: true, is_over: false, untimed: 0, records_in_item };
-    Ok((Facts::radio(Kind::MetaSink, encoding, channels, tuning), Box::new(walk)))
+    let segment_reader = Segments {
+        last: first,
+        is_pending: true,
+        is_over: false,
+        untimed: 0,
+        records_in_item,
+        relative_rate,
+    };
+    Ok((StreamInfo::radio(Kind::MetaSink, encoding, channels, tuning), Box::new(segment_reader)))
+}
+
+/// The true rate over the stated one. Without a rate tag the sink states `samp_rate`, but advances
+/// its time at `samp_rate × relative_rate`. Every segment then seems to lack the same share of its
+/// samples.
+fn relative_rate(store: &dyn ByteSource, first: Header) -> Result<f64> {
+    // A pipe cannot come back, so only what can be held of it is looked at.
+    let held = match store.len() {
+        None if first.len > 0 => Some(Held::of(store, first.data, first.len)?),
+        _ => None,
+    };
+    let store = held.as_ref().map_or(store, |held| held);
+    let (mut last, mut ratio, mut intervals) = (first, None, 0);
+    while let Some(next) = Header::read(store, last.data + last.len)? {
+        let items = (last.len / last.item_size) as f64;
+        let expected = next.seconds_after(&last) * last.rate;
+        if items > 0.0 && expected != 0.0 {
+            let ratio = *ratio.get_or_insert(items / expected);
+            if (expected * ratio - items).abs() >= 0.5 || (expected - items).abs() < 0.5 {
+                return Ok(1.0);
+            }
+            intervals += 1;
+        }
+        last = next;
+    }
+    let Some(ratio) = ratio.filter(|ratio: &f64| ratio.is_normal() && *ratio > 0.0) else {
+        return Ok(1.0);
+    };
+    // One late segment is a drop, unless it is late by a whole factor, as behind a decimator.
+    let factor = ratio.max(ratio.recip());
+    let is_whole = (factor - factor.round()).abs() < 1e-6 * factor;
+    Ok(match (is_whole, intervals) {
+        (true, _) if ratio < 1.0 => factor.round().recip(),
+        (true, _) => factor.round(),
+        (false, 1) => 1.0,
+        (false, _) => ratio,
+    })
+}
+
+/// A copy of the start of a pipe, from `offset` on.
+struct Held {
+    offset: u64,
+    bytes: Vec<u8>,
+}
+
+impl Held {
+    /// Enough for the headers after two segments of `segment_len` bytes.
+    fn of(pipe: &dyn ByteSource, offset: u64, segment_len: u64) -> Result<Self> {
+        let len = (2 * (segment_len + MAX_TAGS_LEN)).min(MAX_HELD_LEN);
+        Ok(Self { offset, bytes: pipe.bytes_at(offset, len as usize)? })
+    }
+}
+
+impl ByteSource for Held {
+    fn len(&self) -> Option<u64> {
+        Some(self.offset + self.bytes.len() as u64)
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let mut rest = self.bytes.get((offset - self.offset) as usize..).unwrap_or_default();
+        Ok(rest.read(buffer)?)
+    }
 }
 
 /// Refuses the variants whose headers do not tell the samples apart from other headers.
-fn check_inline(store: &dyn Store, first: &Header) -> Result<()> {
+fn check_inline(store: &dyn ByteSource, first: &Header) -> Result<()> {
     let next = store.bytes_at(first.data, MAX_HEADER_LEN)?;
     let samples_follow = !next.is_empty() && !is_meta_sink(&next);
     if first.len > 0 && !samples_follow {
@@ -92,7 +176,7 @@ struct Header {
 }
 
 impl Header {
-    fn read(store: &dyn Store, offset: u64) -> Result<Option<Self>> {
+    fn read(store: &dyn ByteSource, offset: u64) -> Result<Option<Self>> {
         let Some(header) = Self::parse(&store.bytes_at(offset, MAX_HEADER_LEN)?) else {
             return Ok(None);
         };
@@ -124,6 +208,10 @@ impl Header {
         let own_len = (bytes.len() - rest.0.len()) as u64;
         let is_sound = (own_len..1 << 32).contains(&header.data) && header.len < 1 << 56;
         (is_sound && header.item_size > 0).then_some(header)
+    }
+
+    fn seconds_after(&self, earlier: &Self) -> f64 {
+        (self.time.0 as f64 - earlier.time.0 as f64) + (self.time.1 - earlier.time.1)
     }
 
     fn element(&self) -> Result<ElementType> {
@@ -183,14 +271,16 @@ struct Segments {
     /// Whether the samples of `last` are yet to be given.
     is_pending: bool,
     is_over: bool,
-    /// The items that the headers' time leaves out. A segment that a tag ends does not advance it.
+    /// The items that the headers' time has not counted. The sink does not advance its time after a
+    /// segment that a tag has ended.
     untimed: u64,
     records_in_item: u64,
+    relative_rate: f64,
 }
 
 impl Segments {
     /// The samples that are missing before the segment of `next`.
-    fn gap_before(&mut self, next: &Header, findings: &mut Findings) -> Result<Option<Segment>> {
+    fn gap_before(&mut self, next: &Header, anomalies: &mut Anomalies) -> Result<Option<Segment>> {
         let last = &self.last;
         let kind = |header: &Header| (header.item_size, header.type_code, header.is_complex);
         // Until the first samples, headers only hold what the flow graph's author typed.
@@ -202,24 +292,28 @@ impl Segments {
             )));
         }
         let is_retuned = last.carrier.is_some() && last.carrier != next.carrier;
-        findings.note(Oddity::Retuned, is_retuned.into());
+        anomalies.record(Anomaly::Retuned, is_retuned.into());
         let items = last.len / last.item_size;
         if next.time == last.time {
             self.untimed += items;
             return Ok(None);
         }
-        let seconds = (next.time.0 as f64 - last.time.0 as f64) + (next.time.1 - last.time.1);
-        let surplus = (seconds * last.rate - items as f64).round();
+        let seconds = next.seconds_after(last);
+        let surplus = (seconds * last.rate * self.relative_rate - items as f64).round();
         if surplus == 0.0 {
             return Ok(None);
         }
         let missing = surplus - std::mem::take(&mut self.untimed) as f64;
-        Ok(jump((missing * self.records_in_item as f64) as i64, findings))
+        Ok(jump((missing * self.records_in_item as f64) as i64, anomalies))
     }
 }
 
-impl Walk for Segments {
-    fn next(&mut self, store: &dyn Store, findings: &mut Findings) -> Result<Option<Segment>> {
+impl SegmentReader for Segments {
+    fn next(
+        &mut self,
+        store: &dyn ByteSource,
+        anomalies: &mut Anomalies,
+    ) -> Result<Option<Segment>> {
         if self.is_over {
             return Ok(None);
         }
@@ -229,13 +323,13 @@ impl Walk for Segments {
                 self.is_over = true;
                 let rest = store.bytes_at(offset, MAX_HEADER_LEN)?;
                 if self.last.len == 0 && !rest.is_empty() && !is_meta_sink(&rest) {
-                    findings.note(Oddity::Unfinished, 1);
+                    anomalies.record(Anomaly::Unfinished, 1);
                     return Ok(Some(Segment::Interleaved { offset, len: None }));
                 }
-                findings.note(Oddity::Surplus, u64::from(!rest.is_empty()));
+                anomalies.record(Anomaly::Surplus, u64::from(!rest.is_empty()));
                 return Ok(None);
             };
-            let gap = self.gap_before(&next, findings)?;
+            let gap = self.gap_before(&next, anomalies)?;
             self.last = next;
             self.is_pending = true;
             if gap.is_some() {

@@ -3,13 +3,19 @@
 //! The reader of a format only says what the samples are and where they lie, as [`segments`].
 //! [`stored`] serves those from a file, and [`pipe`] from a pipe.
 
+mod anomalies;
 mod blue;
+mod bytes;
 mod channel;
 #[cfg(feature = "hdf5")]
 mod dataset;
 mod decode;
-mod findings;
+mod folder;
+mod iq_tar;
 mod iqf;
+mod joined;
+mod lanes;
+mod linrad;
 mod matrix;
 mod meta_sink;
 mod paired;
@@ -18,25 +24,25 @@ mod raw;
 mod sdriq;
 mod segments;
 mod sigmf;
-mod store;
 mod stored;
 #[cfg(test)]
 mod tests;
 mod time;
 mod wav;
+mod wv;
 
 use std::ffi::OsStr;
 use std::path::Path;
 use std::time::SystemTime;
 
+use bytes::{ByteSource, OpenFile};
 pub use channel::Channel;
 pub(crate) use channel::ChannelLayout;
 use pipe::Pipe;
 pub(super) use raw::has_raw_ending;
-use segments::{Description, Facts};
+use segments::{Layout, StreamInfo};
 pub use sigmf::SignalOutput;
 pub(super) use sigmf::files as sigmf_files;
-use store::{OpenFile, Store};
 pub(super) use time::utc_text;
 
 use super::ReadOptions;
@@ -45,7 +51,7 @@ use super::name::{InputName, Kind, Source};
 use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::NUM_CHANNELS;
-use crate::io::arrays::{choice, npy};
+use crate::io::arrays::{choice, npy, text};
 
 const MAX_CHANNELS: usize = 1024;
 
@@ -69,7 +75,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Opens what an [input name](super) refers to. Only a .mat or .npz is read whole.
+    /// Opens what an [input name](super) refers to. Only text and variables are read whole.
     ///
     /// It waits for a pipe's header. If the options or the name give a pipe's sample type, it does
     /// not wait, and a header that comes after all is an error of the first read.
@@ -100,7 +106,7 @@ impl Recording {
         names.iter().zip(pipes).map(open).collect()
     }
 
-    /// The recording of each name that is a pipe's.
+    /// Opens the names that are pipes, and gives `None` for the others.
     pub(super) fn open_pipes(
         names: &[impl AsRef<OsStr>],
         options: &ReadOptions,
@@ -165,13 +171,13 @@ impl Recording {
         self.channels.iter().find_map(Channel::start_time)
     }
 
-    /// What was odd about the file, though it could be read.
+    /// What is wrong with the file, though it can be read.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// What reading a pipe has shown so far, such as dropped samples. Of a file all that is among
-    /// the [`warnings`](Self::warnings).
+    /// The warning about a pipe as far as it has been read, such as one of dropped samples. For a
+    /// file it is `None`, since its [`warnings`](Self::warnings) are complete when it is opened.
     pub fn late_warning(&self) -> Option<String> {
         self.channels.iter().find_map(Channel::late_warning)
     }
@@ -183,7 +189,11 @@ impl Recording {
 
     /// One channel, counted from 0.
     pub fn channel(&self, index: usize) -> Result<Channel> {
-        self.channels.get(index).cloned().ok_or_else(|| {
+        let with_warnings = |mut channel: Channel| {
+            channel.warnings.clone_from(&self.warnings);
+            channel
+        };
+        self.channels.get(index).cloned().map(with_warnings).ok_or_else(|| {
             let present = match self.channels() {
                 1 => format!(
                     "it has only channel 0 (for interleaved raw samples, give {NUM_CHANNELS})"
@@ -214,6 +224,7 @@ impl Recording {
             kind if kind.has_variables() => {
                 Self::in_memory(&name, kind, choice::choose(source)?.load()?)
             }
+            Kind::Text => Self::in_memory(&name, Kind::Text, text::read(source)?),
             Kind::Npy => {
                 let (header, file) = npy::Header::open(source)?;
                 let npy::Header { encoding, shape, order, offset } = header;
@@ -239,12 +250,15 @@ impl Recording {
         stored::open(name, array, description)
     }
 
-    fn described(name: &str, mut channels: Vec<Channel>, facts: &Facts) -> Result<Self> {
-        for channel in &mut channels {
-            channel.scaling = facts.scaling;
-            channel.tuning = facts.tuning;
+    fn described(name: &str, mut channels: Vec<Channel>, info: &StreamInfo) -> Result<Self> {
+        if let Some(count) = info.channels_in_lanes {
+            channels = lanes::pair(channels.swap_remove(0), count);
         }
-        Ok(Self::new(name, facts.kind, channels)?.warn(facts.warnings.iter().cloned()))
+        for channel in &mut channels {
+            channel.scaling = info.scaling;
+            channel.tuning = info.tuning;
+        }
+        Ok(Self::new(name, info.kind, channels)?.warn(info.warnings.iter().cloned()))
     }
 
     fn new(name: &str, kind: Kind, mut channels: Vec<Channel>) -> Result<Self> {
@@ -268,36 +282,47 @@ impl Recording {
 /// Reads the header of a format that can come through a pipe too.
 fn describe(
     kind: Kind,
-    store: &dyn Store,
+    store: &dyn ByteSource,
     path: &Path,
     options: &ReadOptions,
-) -> Result<Description> {
-    let (mut facts, walk) = match kind {
+) -> Result<Layout> {
+    let (mut info, segment_reader) = match kind {
         Kind::Raw => return raw::describe(path, options),
         Kind::Wav => wav::describe(store, path, options)?,
         Kind::Iqf => iqf::describe(store)?,
         Kind::Sdriq => sdriq::describe(store)?,
         Kind::Blue => blue::describe(store)?,
         Kind::MetaSink => meta_sink::describe(store, options)?,
+        Kind::Linrad => linrad::describe(store)?,
+        Kind::Wv => wv::describe(store)?,
         Kind::Unread(format) => return Err(format.refusal()),
-        Kind::Npy | Kind::Npz | Kind::Mat | Kind::Hdf5 | Kind::Sigmf => {
+        Kind::Npy
+        | Kind::Npz
+        | Kind::Mat
+        | Kind::Hdf5
+        | Kind::Octave
+        | Kind::Text
+        | Kind::Sigmf
+        | Kind::IqTar => {
             let format = kind.name();
             return Err(Error::format(format!(
                 "it is {format}, which cannot come through a pipe: save it as a file"
             )));
         }
     };
-    let Facts { encoding, channels, .. } = facts;
-    if options.format.is_some_and(|given| given.encoding().element != encoding.element)
+    let StreamInfo { encoding, channels, .. } = info;
+    if options
+        .format
+        .is_some_and(|given| given.encoding().element != encoding.element || given.lanes() > 1)
         || options.num_channels.is_some_and(|given| given != channels)
     {
-        facts.warnings.push(format!(
+        info.warnings.push(format!(
             "it is read as its {} header says, not as was given: {channels} channel(s) of {}",
             kind.name(),
             encoding.element
         ));
     }
-    Ok((facts, walk))
+    Ok((info, segment_reader))
 }
 
 fn checked_channels(count: usize) -> Result<usize> {

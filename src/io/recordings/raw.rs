@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use super::bytes::OpenFile;
 use super::channel::Tuning;
-use super::segments::{Description, Facts, Listed, Segment};
-use super::store::OpenFile;
+use super::segments::{KnownSegments, Layout, Segment, StreamInfo};
 use super::{Recording, checked_channels, matrix, stored};
 use crate::array::{Order, checked_bytes};
 use crate::base::error::{Error, Result};
@@ -12,20 +12,26 @@ use crate::base::setting_name::{FORMAT, SHAPE};
 use crate::io::name::{Kind, ending};
 use crate::io::{ReadOptions, SampleFormat};
 
-pub(super) fn describe(path: &Path, options: &ReadOptions) -> Result<Description> {
-    let encoding = sample_format(path, options)?.encoding();
+pub(super) fn describe(path: &Path, options: &ReadOptions) -> Result<Layout> {
+    let format = sample_format(path, options)?;
     let channels = checked_channels(options.num_channels.unwrap_or(implied_by_name(path).1))?;
-    let facts = Facts::radio(Kind::Raw, encoding, channels, Tuning::default());
-    Ok((facts, Listed::walk([Segment::Interleaved { offset: 0, len: None }])))
+    let mut info = StreamInfo::radio(Kind::Raw, format.encoding(), channels, Tuning::default());
+    if format.lanes() > 1 {
+        info.channels_in_lanes = Some(channels);
+        info.channels = format.lanes();
+    }
+    Ok((info, KnownSegments::reader([Segment::Interleaved { offset: 0, len: None }])))
 }
 
 /// A file of samples, or the dump of a matrix.
 pub(super) fn open(name: &str, path: &Path, options: &ReadOptions) -> Result<Recording> {
     let file = OpenFile::open(path)?;
-    let (facts, walk) = describe(path, options)?;
-    let Some(shape) = &options.shape else { return stored::open(name, file, (facts, walk)) };
+    let (info, segment_reader) = describe(path, options)?;
+    let Some(shape) = &options.shape else {
+        return stored::open(name, file, (info, segment_reader));
+    };
     let count = checked_bytes(shape, 1)? as u64;
-    let needed = count * facts.encoding.stored_size() as u64;
+    let needed = count * info.encoding.stored_size() as u64;
     if needed != file.len {
         return Err(Error::invalid(format!(
             "{count} elements of {} take {needed} bytes, but it has {}: check {SHAPE} and {FORMAT}",
@@ -33,7 +39,13 @@ pub(super) fn open(name: &str, path: &Path, options: &ReadOptions) -> Result<Rec
             file.len
         )));
     }
-    stored::open(name, file, matrix::describe(facts, 0, shape, Order::ColumnMajor)?)
+    if info.channels_in_lanes.is_some() {
+        // The lanes run across the matrix's columns, so they are paired first.
+        let info = StreamInfo { channels_in_lanes: Some(1), ..info };
+        let stream = stored::open(name, file, (info, segment_reader))?;
+        return Recording::in_memory(name, Kind::Raw, stream.to_array()?.reshape(shape)?);
+    }
+    stored::open(name, file, matrix::describe(info, 0, shape, Order::ColumnMajor)?)
 }
 
 fn sample_format(path: &Path, options: &ReadOptions) -> Result<SampleFormat> {

@@ -1,6 +1,14 @@
-//! The times that recorders write, all in UTC.
+//! The times that recorders write, converted to UTC.
 
 use std::time::{Duration, SystemTime};
+
+/// The seconds in a week, after which GPS's count starts again.
+pub(super) const WEEK: f64 = 7.0 * 86_400.0;
+
+/// The difference of two times of the week, the shorter way round.
+pub(super) fn within_a_week(seconds: f64) -> f64 {
+    seconds - WEEK * (seconds / WEEK).round()
+}
 
 /// A count of seconds since 1970, if it is a date and not a clock that started from zero.
 pub(super) fn unix_time(seconds: u64, fraction: Duration) -> Option<SystemTime> {
@@ -13,6 +21,22 @@ pub(super) fn unix_time(seconds: u64, fraction: Duration) -> Option<SystemTime> 
 pub(super) fn time_stamp(stamp: u64) -> Option<SystemTime> {
     unix_time(stamp / 1000, Duration::from_millis(stamp % 1000))
         .or_else(|| unix_time(stamp, Duration::ZERO))
+}
+
+/// A time as ISO 8601 writes it: in UTC, or with an offset such as `+02:00`, `-0530` or `+02`.
+pub(super) fn parse_date_time(text: &str) -> Option<SystemTime> {
+    const DATE_LEN: usize = "2024-07-01".len();
+    let text = text.trim().to_ascii_uppercase();
+    let Some(at) = text.rfind(['+', '-']).filter(|&at| at > DATE_LEN) else {
+        return humantime::parse_rfc3339_weak(&text).ok();
+    };
+    let local = humantime::parse_rfc3339_weak(text[..at].trim_end()).ok()?;
+    let digits = format!("{:0<4}", text[at + 1..].replace(':', ""));
+    let (hours, minutes) = digits.split_at_checked(2)?;
+    let [hours, minutes] = [hours.parse::<u64>().ok()?, minutes.parse().ok()?];
+    let offset =
+        (hours < 24 && minutes < 60).then(|| Duration::from_secs(3600 * hours + 60 * minutes))?;
+    if text[at..].starts_with('+') { local.checked_sub(offset) } else { local.checked_add(offset) }
 }
 
 /// A recording's start as RFC 3339 writes it, with as many places as it needs.

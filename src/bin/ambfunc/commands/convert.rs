@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use ambfunc::{Order, Result, internal, io};
+use ambfunc::{Order, Result, io};
 use serde_json::json;
 
 use crate::Outcome;
@@ -11,14 +11,15 @@ use crate::output::print;
 
 /// Copy an array or a recording into a .npy, .npz or .mat
 ///
-/// An array keeps its shape, class and values. A recording becomes a vector, or a matrix with a
-/// column for each channel, and its integers become floats within ±1.
+/// An array keeps its shape, class and values, and a map its axes and unit. A recording becomes a
+/// vector, or a matrix with a column for each channel, and its integers become floats within ±1.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   ambfunc convert workspace.mat:rx.ref -o reference.npy
   ambfunc convert real.npy+imag.npy -o signals.mat:snap_shot
   ambfunc convert dump.bin --format cf32 --shape 1024,256 -o map.mat
+  ambfunc convert printed.txt:0+printed.txt:1 -o signal.npy
   ambfunc convert capture.wav:1 -o surveillance.npy")]
 pub struct Arguments {
     /// FILE, FILE:VARIABLE, FILE:CHANNEL, REAL+IMAG, or - for standard input
@@ -45,12 +46,6 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         arguments.order,
     )?;
     converted.warnings.iter().for_each(print::warning);
-    if internal::description_paths(arguments.input.as_ref()).iter().any(|path| path.is_file()) {
-        print::warning(
-            "the map's axes and unit stay in the .json beside it: \
-             `caf -o MAP.mat` stores them in a .mat",
-        );
-    }
     let path = converted.path.display();
     let element = converted.element;
     if arguments.json {

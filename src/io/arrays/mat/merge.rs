@@ -13,7 +13,7 @@ use crate::io::arrays::variables::NewVariables;
 use crate::io::encoding::{Endian, cut_short, read_array};
 use crate::io::name;
 
-/// Where the header says at which byte the insides of MATLAB's objects lie.
+/// Where the header says at which byte MATLAB keeps the data of its objects.
 const SUBSYSTEM_OFFSET: usize = 116;
 
 /// A file that variables can be added to.
@@ -63,7 +63,7 @@ pub(in crate::io) fn names_to_keep(path: &Path) -> Result<Vec<String>> {
     Ok(Workspace::open(path)?.variables.into_iter().map(|(name, _)| name).collect())
 }
 
-/// Whether the header and the first variable are as we write them.
+/// Whether the header and the first variable are as ambfunc writes them.
 pub(in crate::io) fn starts_as_ours(path: &Path) -> Result<bool> {
     let start = read_array::<{ HEADER_LEN + 4 }>(&mut File::open(path)?);
     Ok(start.is_ok_and(|start| {
@@ -104,8 +104,8 @@ pub(in crate::io) fn merge(
 
 fn append(new: &NewVariables, merged: &mut File) -> Result<()> {
     for path in &new.first_of {
-        let waiting = Workspace::open(path)?;
-        waiting.copy(&waiting.variables[0].1, merged)?;
+        let temporary = Workspace::open(path)?;
+        temporary.copy(&temporary.variables[0].1, merged)?;
     }
     new.arrays.iter().try_for_each(|(name, array)| write_variable(merged, name, array))
 }

@@ -79,14 +79,7 @@ pub(crate) fn list(path: &Path, wanted: Option<&str>) -> Result<Catalog> {
 }
 
 fn not_mat() -> Error {
-    Error::format(
-        "this is not a MAT file (Octave's own formats and -ascii are not): save it again with -v7",
-    )
-}
-
-/// Whether the fields of the struct `name` need listing.
-fn leads_to(name: &str, wanted: Option<&str>) -> bool {
-    wanted.is_none_or(|wanted| wanted.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
+    Error::format("this is not a MAT file: save it again with -v7")
 }
 
 /// A name that ends at its first zero byte.

@@ -22,7 +22,7 @@ pub(super) fn list(file: File, len: u64) -> Result<Catalog> {
     while offset < len && catalog.damage.is_none() {
         let outcome =
             matrix(&file, &mut offset, len).map(|variable| catalog.variables.push(variable));
-        catalog.note(outcome);
+        catalog.record(outcome);
     }
     Ok(catalog)
 }

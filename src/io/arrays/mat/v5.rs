@@ -8,10 +8,11 @@ use std::rc::Rc;
 use flate2::bufread::ZlibDecoder;
 
 use super::{
-    COMPLEX, COMPRESSED, HEADER_LEN, LOGICAL, MATRIX, MAX_DEPTH, NUMBERS, leads_to, read_part, text,
+    COMPLEX, COMPRESSED, HEADER_LEN, LOGICAL, MATRIX, MAX_DEPTH, NUMBERS, read_part, text,
 };
 use crate::array::{AnyArray, ElementType, Order, Scalar, checked_bytes};
 use crate::base::error::Result;
+use crate::io::arrays::subscripts::{self, leads_to};
 use crate::io::arrays::variables::{Catalog, Content, Variable};
 use crate::io::encoding::{
     Endian, MAX_DEFLATE_RATIO, cut_short, damaged, parts, read_array, read_error, read_exact,
@@ -37,7 +38,7 @@ pub(super) fn list(file: File, len: u64, endian: Endian, wanted: Option<&str>) -
         let place = match Location::at(&file, offset, len, endian) {
             Ok(place) => place,
             Err(damage) => {
-                catalog.note(Err(damage));
+                catalog.record(Err(damage));
                 break;
             }
         };
@@ -53,7 +54,7 @@ pub(super) fn list(file: File, len: u64, endian: Endian, wanted: Option<&str>) -
                 0,
             )
         });
-        catalog.note(outcome);
+        catalog.record(outcome);
         offset = place.start + place.len;
     }
     Ok(catalog)
@@ -237,6 +238,21 @@ impl Reader<'_> {
         Ok(ArrayHeader { flags, shape, name: text(&self.description()?) })
     }
 
+    /// Reads the tag of the cell or field at `position`, and returns where that array ends.
+    fn array_at(&mut self, position: u64) -> Result<u64> {
+        self.skip_to(position)?;
+        let tag = self.tag()?;
+        if tag.kind != MATRIX {
+            return Err(damaged("a cell or a field is not an array"));
+        }
+        Ok(self.position + tag.len)
+    }
+
+    /// Returns the position after the next `count` cells or fields.
+    fn skip_arrays(&mut self, count: usize) -> Result<u64> {
+        (0..count).try_fold(self.position, |position, _| self.array_at(position))
+    }
+
     /// Reads to the declared end and a byte further, which is when zlib compares its checksum.
     fn finish(mut self) -> Result<()> {
         let rest = self.end.next_multiple_of(8) - self.position;
@@ -251,7 +267,7 @@ impl Reader<'_> {
     }
 }
 
-/// Collects a variable and its fields.
+/// Collects a variable, its fields, and any element that is wanted.
 struct Lister<'a> {
     place: &'a Location,
     wanted: Option<&'a str>,
@@ -283,7 +299,7 @@ impl Lister<'_> {
         let ArrayHeader { flags, shape, name: own_name } = reader.array_header()?;
         let class = flags & 0xff;
         let name = field.unwrap_or(own_name);
-        // MATLAB keeps the insides of its objects in a last variable with no name.
+        // MATLAB keeps the data of its objects in a last variable with no name.
         if name.is_empty() {
             return Ok(());
         }
@@ -312,27 +328,43 @@ impl Lister<'_> {
             }
             _ => Content::Other("object".into()),
         };
-        let has_fields =
-            matches!(content, Content::Struct) && depth < MAX_DEPTH && leads_to(&name, self.wanted);
-        self.variables.push(Variable {
-            name: name.clone(),
-            shape: (class != OPAQUE).then_some(shape),
-            content,
-        });
-        if has_fields { self.fields(reader, &name, depth) } else { Ok(()) }
+        let is_one_struct = matches!(content, Content::Struct);
+        let listed_shape = (class != OPAQUE).then(|| shape.clone());
+        self.variables.push(Variable { name: name.clone(), shape: listed_shape, content });
+        if depth >= MAX_DEPTH || !matches!(class, CELL | STRUCT) {
+            return Ok(());
+        }
+        let brackets = if class == CELL { subscripts::CELL } else { subscripts::STRUCT };
+        match subscripts::pick(&name, &shape, self.wanted, brackets, self.variables) {
+            Some(cell) if class == CELL => {
+                let start = reader.skip_arrays(cell.index)?;
+                let end = reader.array_at(start)?;
+                self.array(reader, end, Some(cell.name), depth + 1)
+            }
+            Some(one) => {
+                self.variables.push(Variable::one_struct(&one.name));
+                self.fields(reader, &one.name, one.index, depth)
+            }
+            None if is_one_struct && leads_to(&name, self.wanted) => {
+                self.fields(reader, &name, 0, depth)
+            }
+            None => Ok(()),
+        }
     }
 
-    fn fields(&mut self, reader: &mut Reader, parent: &str, depth: usize) -> Result<()> {
+    /// Lists the fields of one struct of an array. Those of each struct follow each other.
+    fn fields(
+        &mut self,
+        reader: &mut Reader,
+        parent: &str,
+        index: usize,
+        depth: usize,
+    ) -> Result<()> {
         let name_len = reader.first_word()?.max(1) as usize;
         let names = reader.description()?;
-        let mut next = reader.position;
+        let mut next = reader.skip_arrays(index.saturating_mul(names.len() / name_len))?;
         for name in names.chunks_exact(name_len) {
-            reader.skip_to(next)?;
-            let tag = reader.tag()?;
-            if tag.kind != MATRIX {
-                return Err(damaged(format!("a field of {parent} is not an array")));
-            }
-            next = reader.position + tag.len;
+            next = reader.array_at(next)?;
             self.array(reader, next, Some(format!("{parent}.{}", text(name))), depth + 1)?;
         }
         Ok(())

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Group, Hdf5Error};
 
-use super::{MAX_DEPTH, NUMBERS, leads_to};
+use super::{MAX_DEPTH, NUMBERS};
 use crate::array::{AnyArray, ElementType, Order, Scalar, checked_bytes};
 use crate::base::error::{Error, Result};
 use crate::io::arrays::hdf5::{check_size, open_file, read_into};
+use crate::io::arrays::subscripts::{self, CELL, STRUCT, leads_to};
 use crate::io::arrays::variables::{Catalog, Content, Variable};
 use crate::io::encoding::{damaged, read_error};
 
@@ -31,7 +32,7 @@ struct Lister<'a> {
 impl Lister<'_> {
     /// Lists what a group holds, with `prefix` before each name.
     fn members(&mut self, group: &H5Group, prefix: &str, depth: usize) -> Result<()> {
-        // `#refs#` and `#subsystem#` hold the insides of cells and objects.
+        // `#refs#` and `#subsystem#` hold the contents of cells and objects.
         for member in
             group.link_names().map_err(hdf5_error)?.iter().filter(|name| !name.starts_with('#'))
         {
@@ -41,9 +42,11 @@ impl Lister<'_> {
             let name = format!("{prefix}{member}");
             let outcome = match group.group(member) {
                 Ok(group) => self.group(&group, name, depth),
-                Err(_) => self.dataset(group, member).and_then(|dataset| self.array(dataset, name)),
+                Err(_) => {
+                    self.dataset(group, member).and_then(|dataset| self.array(dataset, name, depth))
+                }
             };
-            self.catalog.note(outcome);
+            self.catalog.record(outcome);
         }
         Ok(())
     }
@@ -59,38 +62,76 @@ impl Lister<'_> {
             Ok(_) => "sparse".into(),
             Err(_) => group.attr_string("MATLAB_class").unwrap_or("object".into()),
         };
-        // Each field of a struct array is a list of references, with no class of its own.
-        let first_field =
-            group.dataset_names().ok().and_then(|names| self.dataset(group, names.first()?).ok());
-        if class != "struct" || first_field.is_some_and(|field| field.attr("MATLAB_class").is_err())
-        {
+        if class != "struct" {
             self.catalog.variables.push(Variable::other(name, None, &class));
             return Ok(());
         }
-        let has_fields = depth < MAX_DEPTH && leads_to(&name, self.wanted);
-        let prefix = format!("{name}.");
-        self.catalog.variables.push(Variable {
-            name,
-            shape: Some(vec![1, 1]),
-            content: Content::Struct,
+        // Each field of a struct array is a list of references, with no class of its own.
+        let fields = group.dataset_names().unwrap_or_default();
+        let first_field = fields.first().and_then(|field| self.dataset(group, field).ok());
+        let references = first_field.filter(|field| field.attr("MATLAB_class").is_err());
+        let shape = references.as_ref().map_or(Ok(vec![1, 1]), matlab_shape)?;
+        let variables = &mut self.catalog.variables;
+        variables.push(match references {
+            Some(_) => Variable::other(name.clone(), Some(shape.clone()), &class),
+            None => Variable::one_struct(&name),
         });
-        if has_fields { self.members(group, &prefix, depth + 1) } else { Ok(()) }
+        let picked = subscripts::pick(&name, &shape, self.wanted, STRUCT, variables);
+        variables.extend(picked.iter().map(|one| Variable::one_struct(&one.name)));
+        let parent = picked.as_ref().map_or(&name, |one| &one.name);
+        if depth >= MAX_DEPTH || !leads_to(parent, self.wanted) {
+            return Ok(());
+        }
+        match (references, &picked) {
+            (None, _) => self.members(group, &format!("{parent}."), depth + 1),
+            (Some(_), Some(one)) => fields.iter().try_for_each(|field| {
+                let references = self.dataset(group, field)?;
+                self.referenced(&references, one.index, format!("{parent}.{field}"), depth + 1)
+            }),
+            (Some(_), None) => Ok(()),
+        }
     }
 
-    fn array(&mut self, dataset: H5Dataset, name: String) -> Result<()> {
+    /// Lists as `name` what one of the `references` points to.
+    fn referenced(
+        &mut self,
+        references: &H5Dataset,
+        index: usize,
+        name: String,
+        depth: usize,
+    ) -> Result<()> {
+        let count = checked_bytes(&matlab_shape(references)?, size_of::<u64>())?;
+        check_size(count as u64, self.file_len)?;
+        let targets = references.read_references().map_err(hdf5_error)?;
+        let path = targets.get(index).and_then(|target| target.path());
+        let path = path.ok_or_else(|| damaged(format!("{name} points to nothing")))?;
+        let mut members = path.split('/').filter(|member| !member.is_empty());
+        match members.try_fold(self.file.root_group(), |group, member| group.group(member)) {
+            Ok(group) => self.group(&group, name, depth),
+            Err(_) => self.array(self.file.dataset(path).map_err(hdf5_error)?, name, depth),
+        }
+    }
+
+    fn array(&mut self, dataset: H5Dataset, name: String, depth: usize) -> Result<()> {
         let class = dataset
             .attr("MATLAB_class")
             .and_then(|class| class.read_string())
             .map_err(hdf5_error)?;
-        let mut shape = dataset.shape().map_err(hdf5_error)?;
+        let mut shape = matlab_shape(&dataset)?;
         // An empty array stores its dimensions in place of its elements.
         let is_empty = dataset.attr("MATLAB_empty").is_ok();
         if is_empty && matches!(shape[..], [0..=64]) {
-            shape = dataset.read_numeric_as::<u64>().map_err(hdf5_error)?;
-        } else {
-            shape.reverse();
+            let lens = dataset.read_numeric_as::<u64>().map_err(hdf5_error)?;
+            shape = lens.into_iter().map(|len| len as usize).collect();
         }
-        let shape: Vec<_> = shape.into_iter().map(|len| len as usize).collect();
+        if class == "cell" && depth < MAX_DEPTH {
+            let variables = &mut self.catalog.variables;
+            if let Some(cell) = subscripts::pick(&name, &shape, self.wanted, CELL, variables) {
+                self.referenced(&dataset, cell.index, cell.name, depth + 1)?;
+            }
+        }
+        // An element that was never assigned points to this.
+        let class = if class == "canonical empty" { "double".into() } else { class };
 
         let mut scalars = NUMBERS.iter().map(|entry| entry.0).chain([Scalar::Bool]);
         let Some(scalar) = scalars.find(|scalar| scalar.class() == class) else {
@@ -119,6 +160,10 @@ impl Lister<'_> {
         });
         Ok(())
     }
+}
+
+fn matlab_shape(dataset: &H5Dataset) -> Result<Vec<usize>> {
+    Ok(dataset.shape().map_err(hdf5_error)?.into_iter().rev().map(|len| len as usize).collect())
 }
 
 /// Real or complex `scalar`s, if that is what `stored` describes.

@@ -1,21 +1,21 @@
 //! Records from a pipe, which can be read only once. They are kept until they are released.
 //!
-//! Each pipe has a thread that opens and reads it. So a writer of two pipes is never kept waiting
-//! at one of them while we wait at the other.
+//! Each pipe has a thread that opens and reads it. So a writer of two pipes never blocks on one
+//! while this program waits for the other.
 
-mod feed;
-mod pump;
+mod buffer;
+mod decoder;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::sync::Arc;
 
-use feed::Feed;
-pub(super) use feed::check_held;
+use buffer::PipeBuffer;
+pub(super) use buffer::check_held;
 
+use super::bytes::{ByteSource, PipeBytes};
 use super::channel::Records;
-use super::segments::{Description, Facts};
-use super::store::{Forward, Store};
+use super::segments::{Layout, StreamInfo};
 use super::{Channel, Recording, describe, raw};
 use crate::array::ElementType;
 use crate::base::error::{Error, Result};
@@ -25,7 +25,7 @@ use crate::io::name::{Kind, Source};
 use crate::io::signature::{self, HEAD_LEN, SHORT_HEAD_LEN};
 
 /// A pipe that is being read. Dropping it ends that.
-pub(super) struct Pipe(Arc<Feed>);
+pub(super) struct Pipe(Arc<PipeBuffer>);
 
 impl Drop for Pipe {
     fn drop(&mut self) {
@@ -37,7 +37,7 @@ impl Pipe {
     /// Starts to read whatever the first bytes turn out to be.
     pub fn start(source: &Source, options: &ReadOptions) -> Result<Self> {
         if source.is_standard_input() && io::stdin().is_terminal() {
-            // Nobody types a header.
+            // A terminal sends no header, so a missing format is reported without waiting.
             raw::describe(&source.path, options)?;
         }
         let path = source.path.clone();
@@ -49,21 +49,21 @@ impl Pipe {
     }
 
     /// Opens raw samples without waiting for them. If a header comes after all, reading fails.
-    pub fn open_raw(source: &Source, (facts, walk): Description) -> Result<Recording> {
-        let promised = facts.clone();
+    pub fn open_raw(source: &Source, (info, segment_reader): Layout) -> Result<Recording> {
+        let promised = info.clone();
         let pipe = Self::of_source(source, move |store| match header_kind(store)? {
-            None => Ok((promised, walk)),
+            None => Ok((promised, segment_reader)),
             Some(kind) => Err(Error::format(format!(
                 "it is {}, not raw samples: open it without {FORMAT}, under a name with no ending",
                 kind.name()
             ))),
         })?;
-        pipe.into_recording_of(facts)
+        pipe.into_recording_of(info)
     }
 
     fn of_source(
         source: &Source,
-        describe: impl FnOnce(&dyn Store) -> Result<Description> + Send + 'static,
+        describe: impl FnOnce(&dyn ByteSource) -> Result<Layout> + Send + 'static,
     ) -> Result<Self> {
         if source.variable.is_some() {
             return Err(source.has_no_variables());
@@ -86,16 +86,16 @@ impl Pipe {
     pub fn of_reader(
         name: &str,
         open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static,
-        describe: impl FnOnce(&dyn Store) -> Result<Description> + Send + 'static,
+        describe: impl FnOnce(&dyn ByteSource) -> Result<Layout> + Send + 'static,
     ) -> Result<Self> {
-        let pipe = Self(Feed::new(name));
-        let feed = pipe.0.clone();
+        let pipe = Self(PipeBuffer::new(name));
+        let buffer = pipe.0.clone();
         // It is not joined: it may be waiting on the pipe, and ends when that returns.
         std::thread::Builder::new().spawn(move || {
-            feed.fill_by(|| {
-                let store = Forward::new(open()?);
+            buffer.fill_by(|| {
+                let store = PipeBytes::new(open()?);
                 let description = describe(&store)?;
-                pump::run(store, description, &feed)
+                decoder::run(store, description, &buffer)
             });
         })?;
         Ok(pipe)
@@ -103,20 +103,20 @@ impl Pipe {
 
     /// Waits for the header, or for the first samples if there is none.
     pub fn into_recording(self) -> Result<Recording> {
-        let facts = self.0.facts()?;
-        self.into_recording_of(facts)
+        let info = self.0.info()?;
+        self.into_recording_of(info)
     }
 
-    fn into_recording_of(self, facts: Facts) -> Result<Recording> {
+    fn into_recording_of(self, info: StreamInfo) -> Result<Recording> {
         let name = self.0.name().to_owned();
-        let Facts { encoding, channels, .. } = facts;
+        let StreamInfo { encoding, channels, .. } = info;
         let stream = Stream { pipe: self, element: encoding.element, channels };
-        Recording::described(&name, Channel::each_of(stream), &facts)
+        Recording::described(&name, Channel::each_of(stream), &info)
     }
 }
 
-/// It waits for no more bytes than it needs to tell.
-fn header_kind(store: &dyn Store) -> Result<Option<Kind>> {
+/// The format that the first bytes show. It waits for no more of them than it needs.
+fn header_kind(store: &dyn ByteSource) -> Result<Option<Kind>> {
     let mut head = store.bytes_at(0, SHORT_HEAD_LEN)?;
     if signature::needs_more(&head) {
         head = store.bytes_at(0, HEAD_LEN)?;
@@ -152,8 +152,8 @@ impl Records for Stream {
     }
 
     fn late_warning(&self) -> Option<String> {
-        let feed = &self.pipe.0;
-        let warnings = feed.warnings();
-        (!warnings.is_empty()).then(|| format!("{}: {}", feed.name(), warnings.join("; ")))
+        let buffer = &self.pipe.0;
+        let warnings = buffer.warnings();
+        (!warnings.is_empty()).then(|| format!("{}: {}", buffer.name(), warnings.join("; ")))
     }
 }

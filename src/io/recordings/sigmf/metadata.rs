@@ -11,14 +11,15 @@ use crate::base::error::{Error, Result};
 use crate::base::setting_name::FORMAT;
 use crate::io::SampleFormat;
 use crate::io::encoding::cut_short;
+use crate::io::recordings::anomalies::{Anomalies, Anomaly};
 use crate::io::recordings::channel::Tuning;
-use crate::io::recordings::findings::{Findings, Oddity};
 use crate::io::recordings::segments::{MAX_GAP, Segment};
+use crate::io::recordings::time::parse_date_time;
 
 /// A capture's time may be given in whole seconds, and come from the computer's clock.
 const CLOCK_TOLERANCE: f64 = 1.5;
 
-/// A recording's metadata. A field is judged only when it is asked for, so an option can override a
+/// A recording's metadata. A field is checked only when it is asked for, so an option can override a
 /// bad one.
 pub(super) struct Metadata {
     global: Object,
@@ -89,6 +90,7 @@ impl Metadata {
             sample_rate: self.global.number("core:sample_rate")?,
             carrier: carriers.first().copied(),
             start_time: self.captures.first().and_then(Object::time),
+            ..Tuning::default()
         };
         Ok((tuning, carriers.iter().any(|carrier| *carrier != carriers[0])))
     }
@@ -108,13 +110,13 @@ impl Metadata {
         let mut sample = self.offset()?.min(first_start.unwrap_or(0));
         let origin = sample;
         let mut continuity = Continuity::new(self.global.number("core:sample_rate")?);
-        let mut findings = Findings::default();
+        let mut anomalies = Anomalies::default();
         let mut segments = Vec::new();
         let mut offset = bytes.start;
         for capture in &self.captures {
             let start = capture.sample_start()?;
-            findings.position = start.saturating_sub(origin);
-            let dropped = continuity.dropped_before(capture, &mut findings)?;
+            anomalies.position = start.saturating_sub(origin);
+            let dropped = continuity.dropped_before(capture, &mut anomalies)?;
             let header_len = capture.count("core:header_bytes")?.unwrap_or(0);
             if header_len == 0 && dropped == 0 {
                 continue;
@@ -132,7 +134,7 @@ impl Metadata {
             offset = header.saturating_add(header_len).min(end);
         }
         segments.push(Segment::Interleaved { offset, len: Some(end - offset) });
-        Ok((segments, findings.warnings_before(u64::MAX)))
+        Ok((segments, anomalies.warnings_before(u64::MAX)))
     }
 }
 
@@ -151,7 +153,7 @@ impl Continuity {
     }
 
     /// The first global index is only an origin. Times are too coarse to count samples by.
-    fn dropped_before(&mut self, capture: &Object, findings: &mut Findings) -> Result<u64> {
+    fn dropped_before(&mut self, capture: &Object, anomalies: &mut Anomalies) -> Result<u64> {
         let start = capture.sample_start()?;
         let index = capture.count("core:global_index")?;
         let time = capture.time();
@@ -168,12 +170,12 @@ impl Continuity {
                      are, remove that field"
                 )));
             }
-            findings.note(Oddity::Break, u64::from(dropped < 0));
+            anomalies.record(Anomaly::Break, u64::from(dropped < 0));
             return Ok(dropped.max(0) as u64);
         }
         // Earlier captures with no index leave it open whether this one is an origin or a jump.
         if has_earlier && index.is_some_and(|index| index != start) {
-            findings.note(Oddity::Break, 1);
+            anomalies.record(Anomaly::Break, 1);
             return Ok(0);
         }
         if let (Some(time), Some((last_start, last_time))) = (time, timed)
@@ -182,7 +184,7 @@ impl Continuity {
         {
             let recorded = start.saturating_sub(last_start) as f64 / rate;
             let is_late = passed.as_secs_f64() > 1.001 * recorded + CLOCK_TOLERANCE;
-            findings.note(Oddity::Break, is_late.into());
+            anomalies.record(Anomaly::Break, is_late.into());
         }
         Ok(0)
     }
@@ -241,11 +243,9 @@ impl Object {
         Ok(self.count("core:sample_start")?.unwrap_or(0))
     }
 
-    /// The samples are of use without it, so one that is not in UTC is only unknown.
+    /// A time that cannot be read is unknown, since the samples are of use without it.
     fn time(&self) -> Option<SystemTime> {
-        let text = self.0.get("core:datetime")?.as_str()?;
-        let text = text.strip_suffix("+00:00").unwrap_or(text);
-        humantime::parse_rfc3339_weak(text).ok().filter(|_| !text.contains('+'))
+        parse_date_time(self.0.get("core:datetime")?.as_str()?)
     }
 
     /// JSON has one type of number, so `2.0` counts as well as `2`.

@@ -1,19 +1,18 @@
 //! SigMF: a recording's metadata and data, a collection of recordings, or a tar archive of either.
 
-mod folder;
 mod metadata;
 mod output;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use folder::Folder;
 use metadata::{Metadata, stream_names};
 pub use output::SignalOutput;
 
-use super::segments::{Facts, Listed, Segment};
-use super::store::{OpenFile, Store};
-use super::{Channel, Recording, checked_channels, raw, stored};
+use super::bytes::{ByteSource, OpenFile};
+use super::folder::Folder;
+use super::segments::{KnownSegments, Segment, StreamInfo};
+use super::{Channel, Recording, checked_channels, iq_tar, raw, stored};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::FORMAT;
 use crate::io::ReadOptions;
@@ -24,8 +23,15 @@ const META: &str = "sigmf-meta";
 const DATA: &str = "sigmf-data";
 const COLLECTION: &str = "sigmf-collection";
 
+/// Opens SigMF, or the other format that is a tar archive.
 pub(super) fn open(source: &Source, options: &ReadOptions) -> Result<Recording> {
-    Opener::new(source, options)?.open()
+    let mut opener = Opener::new(source, options)?;
+    if opener.folder.members(META).is_empty()
+        && let Some(recording) = iq_tar::open(&source.to_string(), &mut opener.folder)?
+    {
+        return Ok(recording);
+    }
+    opener.open()
 }
 
 /// The files on disk that the recording is made of, as far as they can be found.
@@ -91,7 +97,7 @@ impl<'a> Opener<'a> {
     /// The channels of several recordings, in their order.
     fn side_by_side(&mut self, metas: &[PathBuf]) -> Result<Recording> {
         if metas.is_empty() {
-            return Err(Error::format("it holds no SigMF recording"));
+            return Err(Error::format("it holds no SigMF recording, and is no .iq.tar"));
         }
         checked_channels(metas.len())?;
         let mut offsets = Vec::new();
@@ -120,7 +126,13 @@ impl<'a> Opener<'a> {
     /// One recording, without its first `skipped` samples.
     fn recording(&mut self, meta: &Path, skipped: u64) -> Result<Recording> {
         let metadata = Metadata::parse(&self.folder.text(meta)?)?;
-        let encoding = self.options.format.map_or_else(|| metadata.format(), Ok)?.encoding();
+        let format = self.options.format.map_or_else(|| metadata.format(), Ok)?;
+        if format.lanes() > 1 {
+            return Err(Error::invalid(format!(
+                "SigMF has no samples of the type {format}: end the data's name in .bin, and name that"
+            )));
+        }
+        let encoding = format.encoding();
         let channels =
             checked_channels(self.options.num_channels.map_or_else(|| metadata.channels(), Ok)?)?;
         let named = metadata.dataset()?.map(|name| meta.with_file_name(name));
@@ -144,35 +156,35 @@ impl<'a> Opener<'a> {
         }
 
         let (tuning, is_retuned) = metadata.tuning()?;
-        let mut facts = Facts::radio(Kind::Sigmf, encoding, channels, tuning);
-        let record_size = facts.stored_record_size() as u64;
+        let mut info = StreamInfo::radio(Kind::Sigmf, encoding, channels, tuning);
+        let record_size = info.stored_record_size() as u64;
         let (mut segments, jumps) = metadata.segments(bytes, record_size)?;
-        facts.warnings.extend(jumps);
+        info.warnings.extend(jumps);
         if is_retuned {
             let warning = "its frequency changes between captures, and the first is taken";
-            facts.warnings.push(warning.into());
+            info.warnings.push(warning.into());
         }
         if skipped > 0 {
-            skip(&mut facts, &mut segments, skipped)?;
-            facts.warnings.push(format!(
+            skip(&mut info, &mut segments, skipped)?;
+            info.warnings.push(format!(
                 "its recordings start at different core:offset, so the first {skipped} samples of \
                  {} are skipped to bring them in step",
                 meta.display()
             ));
         }
-        stored::open(&self.source.to_string(), file, (facts, Listed::walk(segments)))
+        stored::open(&self.source.to_string(), file, (info, KnownSegments::reader(segments)))
     }
 }
 
 /// Takes `samples` off the recording's start.
-fn skip(facts: &mut Facts, segments: &mut [Segment], samples: u64) -> Result<()> {
+fn skip(info: &mut StreamInfo, segments: &mut [Segment], samples: u64) -> Result<()> {
     let later = |rate| Duration::try_from_secs_f64(samples as f64 / rate).ok();
-    let later = facts.tuning.sample_rate.and_then(later);
-    facts.tuning.start_time =
-        facts.tuning.start_time.zip(later).and_then(|(time, later)| time.checked_add(later));
-    facts.tuning = facts.tuning.without_placeholders();
+    let later = info.tuning.sample_rate.and_then(later);
+    info.tuning.start_time =
+        info.tuning.start_time.zip(later).and_then(|(time, later)| time.checked_add(later));
+    info.tuning = info.tuning.without_placeholders();
 
-    let record_size = facts.stored_record_size() as u64;
+    let record_size = info.stored_record_size() as u64;
     let mut left = samples;
     for segment in segments {
         let (taken, remains) = match segment {
@@ -212,6 +224,6 @@ fn difference(
     Some(format!("its recordings have different {what}, {first} Hz and {other} Hz"))
 }
 
-fn missing(path: &Path, way_out: &str) -> Error {
-    Error::io(std::io::ErrorKind::NotFound, format!("{} is missing: {way_out}", path.display()))
+fn missing(path: &Path, remedy: &str) -> Error {
+    Error::io(std::io::ErrorKind::NotFound, format!("{} is missing: {remedy}", path.display()))
 }

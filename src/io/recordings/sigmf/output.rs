@@ -1,4 +1,5 @@
-//! Writes one signal: as SigMF, which keeps what is known of the radio, or as an array.
+//! Writes one signal: as SigMF, which keeps the sample rate, the carrier and the time,
+//! or as an array.
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;

@@ -3,9 +3,9 @@
 use super::kiwi::Clock;
 use crate::base::error::Result;
 use crate::io::encoding::Endian::Little;
-use crate::io::recordings::findings::{Findings, Oddity};
-use crate::io::recordings::segments::{Segment, Walk};
-use crate::io::recordings::store::Store;
+use crate::io::recordings::anomalies::{Anomalies, Anomaly};
+use crate::io::recordings::bytes::ByteSource;
+use crate::io::recordings::segments::{Segment, SegmentReader};
 
 /// No field that is read lies further into its chunk.
 const FIELDS_LEN: u64 = 40;
@@ -19,8 +19,8 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    /// The chunk whose header is at `offset`, if that is one. A second file's start is none.
-    pub fn at(store: &dyn Store, offset: u64) -> Result<Option<Self>> {
+    /// The chunk whose header is at `offset`, if that is one. The start of a second file is none.
+    pub fn at(store: &dyn ByteSource, offset: u64) -> Result<Option<Self>> {
         let mut header = [0; HEADER_LEN];
         let is_whole = store.read_at(offset, &mut header)? == HEADER_LEN;
         let id = std::array::from_fn(|index| header[index]);
@@ -35,7 +35,7 @@ impl Chunk {
         self.start + self.len.next_multiple_of(2)
     }
 
-    pub fn fields(&self, store: &dyn Store) -> Result<Vec<u8>> {
+    pub fn fields(&self, store: &dyn ByteSource) -> Result<Vec<u8>> {
         store.bytes_at(self.start, self.len.min(FIELDS_LEN) as usize)
     }
 }
@@ -51,38 +51,43 @@ pub(super) struct DataChunks {
 }
 
 impl DataChunks {
-    fn next_data(&mut self, store: &dyn Store, findings: &mut Findings) -> Result<Option<Chunk>> {
-        while let Some(chunk) = Chunk::at(store, self.offset)? {
-            if &chunk.id == b"data" {
-                return Ok(Some(chunk));
-            }
-            let fields = chunk.fields(store)?;
-            if &chunk.id == b"kiwi" {
-                findings.note(Oddity::Break, self.clock.jumps_at(&fields).into());
-            }
-            // What only looks like a chunk's header would hide the samples after it.
-            let last_byte = (chunk.start + chunk.len).saturating_sub(1).max(chunk.start);
-            if chunk.len > 0 && store.bytes_at(last_byte, 1)?.is_empty() {
-                findings.note(Oddity::Surplus, 1);
-                return Ok(None);
-            }
-            self.offset = chunk.end();
-        }
-        findings.note(Oddity::Surplus, store.bytes_at(self.offset, 1)?.len() as u64);
-        Ok(None)
+    fn samples_of(&mut self, data: Chunk) -> Segment {
+        self.offset = data.end();
+        self.clock.count(data.len / self.record_size);
+        Segment::Interleaved { offset: data.start, len: Some(data.len) }
     }
 }
 
-impl Walk for DataChunks {
-    fn next(&mut self, store: &dyn Store, findings: &mut Findings) -> Result<Option<Segment>> {
-        let chunk = match self.first.take() {
-            None => self.next_data(store, findings)?,
-            first => first,
-        };
-        Ok(chunk.map(|chunk| {
+impl SegmentReader for DataChunks {
+    fn next(
+        &mut self,
+        store: &dyn ByteSource,
+        anomalies: &mut Anomalies,
+    ) -> Result<Option<Segment>> {
+        if let Some(first) = self.first.take() {
+            return Ok(Some(self.samples_of(first)));
+        }
+        while let Some(chunk) = Chunk::at(store, self.offset)? {
+            if &chunk.id == b"data" {
+                return Ok(Some(self.samples_of(chunk)));
+            }
+            let fields = chunk.fields(store)?;
+            // A chunk that runs past the end is stray bytes, which may hide samples.
+            let last_byte = (chunk.start + chunk.len).saturating_sub(1).max(chunk.start);
+            if chunk.len > 0 && store.bytes_at(last_byte, 1)?.is_empty() {
+                anomalies.record(Anomaly::Surplus, 1);
+                return Ok(None);
+            }
             self.offset = chunk.end();
-            self.clock.count(chunk.len / self.record_size);
-            Segment::Interleaved { offset: chunk.start, len: Some(chunk.len) }
-        }))
+            if &chunk.id == b"kiwi" {
+                match self.clock.dropped_before(&fields) {
+                    Some(0) => {}
+                    Some(samples) => return Ok(Some(Segment::Dropped(samples))),
+                    None => anomalies.record(Anomaly::Break, 1),
+                }
+            }
+        }
+        anomalies.record(Anomaly::Surplus, store.bytes_at(self.offset, 1)?.len() as u64);
+        Ok(None)
     }
 }

@@ -5,19 +5,20 @@ mod kiwi;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::SystemTime;
 
 use chunks::{Chunk, DataChunks};
 use kiwi::Clock;
 
+use super::bytes::ByteSource;
 use super::channel::Tuning;
 use super::checked_channels;
-use super::segments::{Description, Facts, Listed, Segment};
-use super::store::Store;
+use super::segments::{KnownSegments, Layout, Segment, StreamInfo};
 use crate::array::{ElementType, Scalar};
 use crate::base::error::{Error, Result};
 use crate::io::ReadOptions;
 use crate::io::encoding::Endian::Little;
-use crate::io::encoding::{Encoding, Narrow, cut_short, damaged};
+use crate::io::encoding::{Conversion, Encoding, cut_short, damaged};
 use crate::io::name::Kind;
 use crate::io::signature::is_wav;
 
@@ -30,10 +31,10 @@ const MAX_CHUNKS: usize = 4096;
 
 /// The RIFF size is often wrong, and is not used.
 pub(super) fn describe(
-    store: &dyn Store,
+    store: &dyn ByteSource,
     path: &Path,
     options: &ReadOptions,
-) -> Result<Description> {
+) -> Result<Layout> {
     let start = store.bytes_at(0, START_LEN)?;
     if !is_wav(&start) {
         return Err(Error::format(
@@ -70,16 +71,20 @@ pub(super) fn describe(
     let (encoding, channels) = sample_layout(format, options)?;
     let record_size = (encoding.stored_size() * channels) as u64;
     let sample_rate = f64::from(Little.number::<u32>(format, 4));
+    let clock = Clock::new(sample_rate);
     let tuning = match is_kiwi {
-        true => kiwi::tuning(store, path, data, (data.len / record_size) as f64 / sample_rate)?,
+        true => kiwi::tuning(store, path, clock.clone(), data, record_size)?,
         false => fields.of(b"auxi", 36).map(auxiliary).unwrap_or_default(),
     };
-    let tuning = Tuning { sample_rate: Some(sample_rate), ..tuning };
-    let mut facts = Facts::radio(Kind::Wav, encoding, channels, tuning);
-    facts.warnings.extend(warning);
-    let clock = Clock::new(sample_rate);
+    let start_time = sdrangel_time(path).or(tuning.start_time);
+    let tuning = Tuning { sample_rate: Some(sample_rate), start_time, ..tuning };
+    let mut info = StreamInfo::radio(Kind::Wav, encoding, channels, tuning);
+    info.warnings.extend(warning);
     let every_chunk = DataChunks { first: Some(data), offset: data.end(), record_size, clock };
-    Ok((facts, only_segment.map_or(Box::new(every_chunk), |segment| Listed::walk([segment]))))
+    Ok((
+        info,
+        only_segment.map_or(Box::new(every_chunk), |segment| KnownSegments::reader([segment])),
+    ))
 }
 
 /// Whether this is what programs state when they cannot know the length: 0, 2 GiB or the most.
@@ -87,7 +92,8 @@ fn is_placeholder(len: u64) -> bool {
     matches!(len, 0 | 0x7fff_0000..=0x8000_0000 | 0xffff_0000..=0xffff_ffff | 0x4000_0000_0000_0000)
 }
 
-/// An `auxi` starts with the time, and has the carrier. SDR Console's is XML, which makes no month.
+/// An `auxi` starts with the time, and has the carrier. SDR Console's is XML instead,
+/// which shows as an impossible month.
 fn auxiliary(fields: &[u8]) -> Tuning {
     let [year, month, _weekday, day, hour, minute, second, milli] =
         std::array::from_fn(|index| Little.number::<u16>(fields, 2 * index));
@@ -96,10 +102,20 @@ fn auxiliary(fields: &[u8]) -> Tuning {
     }
     let time = format!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}Z");
     Tuning {
-        sample_rate: None,
         carrier: Some(Little.number::<u32>(fields, 32).into()),
         start_time: humantime::parse_rfc3339(&time).ok(),
+        ..Tuning::default()
     }
+}
+
+/// SDRangel puts local time in `auxi`, but UTC in a name such as `rec.2024-07-01T12_00_00_000.wav`.
+fn sdrangel_time(path: &Path) -> Option<SystemTime> {
+    const LEN: usize = "2024-07-01T12_00_00_000".len();
+    let name = path.file_stem()?.to_str()?;
+    (0..name.len()).rev().find_map(|start| {
+        let (seconds, milliseconds) = name.get(start..start + LEN)?.rsplit_once('_')?;
+        humantime::parse_rfc3339(&format!("{}.{milliseconds}Z", seconds.replace('_', ":"))).ok()
+    })
 }
 
 /// The type of a sample and the number of channels. Audio channels are real ones if their number
@@ -112,10 +128,10 @@ fn sample_layout(format: &[u8], options: &ReadOptions) -> Result<(Encoding, usiz
     }
     // The block length is often wrong too. It only tells whether 24 bits are padded to 32.
     let is_padded = u32::from(block_len) == 4 * u32::from(audio_channels);
-    let (scalar, narrow) = match (code, bits.div_ceil(8)) {
+    let (scalar, conversion) = match (code, bits.div_ceil(8)) {
         (PCM, 1) => (Scalar::U8, None),
         (PCM, 2) => (Scalar::I16, None),
-        (PCM, 3) if !is_padded => (Scalar::I32, Some(Narrow::Int24)),
+        (PCM, 3) if !is_padded => (Scalar::I32, Some(Conversion::Int24)),
         (PCM, 3 | 4) => (Scalar::I32, None),
         (FLOAT, 4) => (Scalar::F32, None),
         (FLOAT, 8) => (Scalar::F64, None),
@@ -134,7 +150,10 @@ fn sample_layout(format: &[u8], options: &ReadOptions) -> Result<(Encoding, usiz
         };
     let complex = audio_channels % 2 == 0 && !are_real;
     let channels = checked_channels(usize::from(audio_channels) / if complex { 2 } else { 1 })?;
-    Ok((Encoding { element: ElementType { scalar, complex }, endian: Little, narrow }, channels))
+    Ok((
+        Encoding { element: ElementType { scalar, complex }, endian: Little, conversion },
+        channels,
+    ))
 }
 
 /// The start of the first chunk of each name.
@@ -142,14 +161,14 @@ fn sample_layout(format: &[u8], options: &ReadOptions) -> Result<(Encoding, usiz
 struct Fields(BTreeMap<[u8; 4], Vec<u8>>);
 
 impl Fields {
-    fn add(&mut self, store: &dyn Store, chunk: Chunk) -> Result<()> {
+    fn add(&mut self, store: &dyn ByteSource, chunk: Chunk) -> Result<()> {
         if matches!(&chunk.id, b"fmt " | b"ds64" | b"auxi" | b"kiwi") {
             self.0.entry(chunk.id).or_insert(chunk.fields(store)?);
         }
         Ok(())
     }
 
-    fn read_up_to_data(&mut self, store: &dyn Store) -> Result<Chunk> {
+    fn read_up_to_data(&mut self, store: &dyn ByteSource) -> Result<Chunk> {
         let mut offset = START_LEN as u64;
         while let Some(chunk) = Chunk::at(store, offset)? {
             if &chunk.id == b"data" {
@@ -168,7 +187,7 @@ impl Fields {
 }
 
 /// The chunks of a file from `offset` on.
-fn chunks_from(store: &dyn Store, mut offset: u64) -> Result<Vec<Chunk>> {
+fn chunks_from(store: &dyn ByteSource, mut offset: u64) -> Result<Vec<Chunk>> {
     let mut chunks = Vec::new();
     while chunks.len() < MAX_CHUNKS
         && let Some(chunk) = Chunk::at(store, offset)?
@@ -181,7 +200,7 @@ fn chunks_from(store: &dyn Store, mut offset: u64) -> Result<Vec<Chunk>> {
 
 /// How many bytes of samples lie at `start`, with a warning if the header misleads.
 fn true_data_len(
-    store: &dyn Store,
+    store: &dyn ByteSource,
     file_len: u64,
     start: u64,
     stated: u64,

@@ -10,10 +10,11 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::io::encoding::{cut_short, damaged, read_error};
 use crate::io::name;
 
-/// The most that is asked of a pipe at once. Systems give less.
+/// The size of one read from a pipe. The system usually returns less.
 const STEP_BYTES: usize = 256 << 10;
 
-pub(super) trait Store {
+/// Bytes that are read by their offset.
+pub(super) trait ByteSource {
     /// `None` for a pipe.
     fn len(&self) -> Option<u64>;
 
@@ -48,7 +49,7 @@ impl OpenFile {
     }
 }
 
-impl Store for OpenFile {
+impl ByteSource for OpenFile {
     fn len(&self) -> Option<u64> {
         Some(self.len)
     }
@@ -81,7 +82,7 @@ fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     Ok(())
 }
 
-impl Store for AnyArray {
+impl ByteSource for AnyArray {
     fn len(&self) -> Option<u64> {
         Some(self.bytes().len() as u64)
     }
@@ -92,7 +93,7 @@ impl Store for AnyArray {
 }
 
 /// A pipe, of which only the bytes from the last offset on are held.
-pub(super) struct Forward(RefCell<Window>);
+pub(super) struct PipeBytes(RefCell<Window>);
 
 struct Window {
     reader: Box<dyn Read>,
@@ -104,7 +105,7 @@ struct Window {
     ended: bool,
 }
 
-impl Forward {
+impl PipeBytes {
     pub fn new(reader: Box<dyn Read>) -> Self {
         let buffer = Vec::new();
         Self(RefCell::new(Window { reader, buffer, first: 0, end: 0, offset: 0, ended: false }))
@@ -152,7 +153,7 @@ impl Window {
     }
 }
 
-impl Store for Forward {
+impl ByteSource for PipeBytes {
     fn len(&self) -> Option<u64> {
         None
     }

@@ -26,7 +26,7 @@ impl Folder {
         let (file, len) = name::open(path)?;
         let not_tar = |_| {
             Error::format(
-                "it is not a whole tar archive, as a .sigmf must be: copy or pack it again",
+                "it is not a whole tar archive, as a .sigmf or .iq.tar must be: copy or pack it again",
             )
         };
         let mut members = Vec::new();
@@ -40,10 +40,10 @@ impl Folder {
                 .collect();
             let bytes =
                 entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size());
-            // macOS adds a twin of each file, whose name starts with `._`.
-            let is_twin =
+            // macOS stores each file's attributes in a member whose name starts with `._`.
+            let is_attributes =
                 name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
-            if entry.header().entry_type().is_file() && !is_twin {
+            if entry.header().entry_type().is_file() && !is_attributes {
                 if bytes.end > len {
                     return Err(cut_short(format!("it ends inside {}", name.display())));
                 }
@@ -53,7 +53,7 @@ impl Folder {
         Ok(Self::Archive { path: path.into(), members })
     }
 
-    /// An archive's members with this ending, by name, since the order of packing is an accident.
+    /// An archive's members with this ending, by name, since the order of packing is arbitrary.
     pub fn members(&self, wanted: &str) -> Vec<PathBuf> {
         let Self::Archive { members, .. } = self else { return Vec::new() };
         let mut names: Vec<_> = members

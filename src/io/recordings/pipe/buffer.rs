@@ -1,4 +1,4 @@
-//! The records between a pipe's thread and their readers, and how far ahead that thread reads.
+//! The buffer between the thread that reads a pipe and the threads that take its records.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,23 +7,23 @@ use std::time::{Duration, Instant};
 
 use crate::array::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::io::recordings::findings::Findings;
-use crate::io::recordings::segments::Facts;
+use crate::io::recordings::anomalies::Anomalies;
+use crate::io::recordings::segments::StreamInfo;
 
 /// The most of a pipe that is held in memory at once.
 const MAX_HELD_BYTES: u64 = 4 << 30;
-/// How far a pipe is read beyond what was asked of it, unless another's writer needs more.
+/// How far a pipe is read ahead at first. It grows if the pipe's writer also buffers another pipe.
 const LEAST_AHEAD_BYTES: u64 = 1 << 20;
-/// How far a pipe is read beyond the sample that another is waited for at.
+/// The most that a pipe is read ahead of another pipe whose samples are awaited.
 const MAX_LEAD_BYTES: u64 = 256 << 20;
 /// After this long a silent pipe's writer may be stuck at another pipe.
 const STALL: Duration = Duration::from_millis(10);
-/// After this long it is taken to be.
+/// After this long the writer is taken to be stuck, which is an error.
 const DEADLOCK: Duration = Duration::from_secs(30);
-const WAY_OUT: &str = "take less of it at a time, or save it as a file";
+const REMEDY: &str = "take less of it at a time, or save it as a file";
 
-/// Which pipes share a writer is not known, so any may be holding up any other.
-static FEEDS: Mutex<Vec<Weak<Feed>>> = Mutex::new(Vec::new());
+/// Every open pipe. A full one may block the writer of any other, since writers may be shared.
+static BUFFERS: Mutex<Vec<Weak<PipeBuffer>>> = Mutex::new(Vec::new());
 
 /// Refuses to hold more of a pipe, which may have no end.
 pub(in crate::io::recordings) fn check_held(bytes: u64) -> Result<()> {
@@ -31,21 +31,21 @@ pub(in crate::io::recordings) fn check_held(bytes: u64) -> Result<()> {
         return Ok(());
     }
     let limit = Bytes(MAX_HELD_BYTES);
-    let message = format!("more than the limit of {limit} of the pipe would be held: {WAY_OUT}");
+    let message = format!("more than the limit of {limit} of the pipe would be held: {REMEDY}");
     Err(Error::new(ErrorKind::OutOfMemory, message))
 }
 
-pub(super) struct Feed {
+pub(super) struct PipeBuffer {
     name: String,
     /// Never held while the pipe is waited for.
     state: Mutex<State>,
     changed: Condvar,
 }
 
-/// Places count records.
+/// Positions are counted in records.
 #[derive(Default)]
 struct State {
-    facts: Option<Facts>,
+    info: Option<StreamInfo>,
     /// The records from `released` up to `arrived`.
     kept: VecDeque<u8>,
     released: u64,
@@ -53,7 +53,7 @@ struct State {
     /// The end of the furthest read.
     wanted: u64,
     ahead_bytes: u64,
-    findings: Findings,
+    anomalies: Anomalies,
     /// How the pipe ended.
     outcome: Option<Result<()>>,
     is_closed: bool,
@@ -61,7 +61,7 @@ struct State {
 
 impl State {
     fn record_size(&self) -> u64 {
-        self.facts.as_ref().map_or(1, Facts::record_size) as u64
+        self.info.as_ref().map_or(1, StreamInfo::record_size) as u64
     }
 
     fn needed(&self) -> u64 {
@@ -73,8 +73,8 @@ impl State {
         ahead >= self.ahead_bytes || self.kept.len() as u64 > MAX_HELD_BYTES
     }
 
-    /// Reads further ahead for the sake of a pipe that is waited for at record `awaited`.
-    /// Says whether this one is full and can take no more.
+    /// Doubles the read-ahead, because another pipe is awaited at the record `awaited`. Returns
+    /// whether this buffer is full and at its limit.
     fn make_room(&mut self, awaited: u64) -> bool {
         if !self.is_full() || self.outcome.is_some() || self.is_closed {
             return false;
@@ -91,14 +91,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Feed {
+impl PipeBuffer {
     pub fn new(name: &str) -> Arc<Self> {
         let state = Mutex::new(State { ahead_bytes: LEAST_AHEAD_BYTES, ..State::default() });
-        let feed = Arc::new(Self { name: name.into(), state, changed: Condvar::new() });
-        let mut feeds = lock(&FEEDS);
-        feeds.retain(|feed| feed.strong_count() > 0);
-        feeds.push(Arc::downgrade(&feed));
-        feed
+        let buffer = Arc::new(Self { name: name.into(), state, changed: Condvar::new() });
+        let mut buffers = lock(&BUFFERS);
+        buffers.retain(|buffer| buffer.strong_count() > 0);
+        buffers.push(Arc::downgrade(&buffer));
+        buffer
     }
 
     pub fn name(&self) -> &str {
@@ -112,18 +112,18 @@ impl Feed {
     }
 
     /// Runs the pipe's thread, and tells the readers how it ended.
-    pub fn fill_by(&self, pump: impl FnOnce() -> Result<()>) {
-        let outcome = catch_unwind(AssertUnwindSafe(pump))
+    pub fn fill_by(&self, decode: impl FnOnce() -> Result<()>) {
+        let outcome = catch_unwind(AssertUnwindSafe(decode))
             .unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "its reader has panicked")));
         self.change(|state| state.outcome = Some(outcome));
     }
 
-    pub fn publish(&self, facts: &Facts) {
-        self.change(|state| state.facts = Some(facts.clone()));
+    pub fn publish(&self, info: &StreamInfo) {
+        self.change(|state| state.info = Some(info.clone()));
     }
 
     /// Adds whole records, and waits until there is room for more.
-    pub fn push(&self, records: &[u8], findings: &Findings) -> Result<()> {
+    pub fn push(&self, records: &[u8], anomalies: &Anomalies) -> Result<()> {
         let mut state = lock(&self.state);
         let size = state.record_size();
         let count = records.len() as u64 / size;
@@ -131,12 +131,12 @@ impl Feed {
         let fresh = &records[stale as usize..];
         if state.kept.try_reserve(fresh.len()).is_err() {
             let kept = Bytes(state.kept.len() as u64);
-            let message = format!("out of memory, with {kept} of the pipe held: {WAY_OUT}");
+            let message = format!("out of memory, with {kept} of the pipe held: {REMEDY}");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         state.kept.extend(fresh);
         state.arrived += count;
-        state.findings.clone_from(findings);
+        state.anomalies.clone_from(anomalies);
         self.changed.notify_all();
         let state = self.changed.wait_while(state, |state| state.is_full() && !state.is_closed);
         match state.unwrap_or_else(PoisonError::into_inner).is_closed {
@@ -152,9 +152,9 @@ impl Feed {
         });
     }
 
-    pub fn facts(&self) -> Result<Facts> {
-        let state = self.wait_until(|state| state.facts.is_some())?;
-        Ok(state.facts.clone().expect("a pipe that ends well has been described"))
+    pub fn info(&self) -> Result<StreamInfo> {
+        let state = self.wait_until(|state| state.info.is_some())?;
+        Ok(state.info.clone().expect("a pipe that ends well has been described"))
     }
 
     /// Fills `buffer` with records of `size` bytes from `start` on, and returns how many.
@@ -182,10 +182,10 @@ impl Feed {
         });
     }
 
-    /// What was odd as far as the pipe has been asked for.
+    /// The warnings about the records that have been asked for.
     pub fn warnings(&self) -> Vec<String> {
         let state = lock(&self.state);
-        state.findings.warnings_before(state.wanted)
+        state.anomalies.warnings_before(state.wanted)
     }
 
     /// Waits for `is_ready`, or for the pipe's end.
@@ -204,16 +204,17 @@ impl Feed {
                 silent_since = Instant::now();
             } else if silent_since.elapsed() >= STALL {
                 drop(state);
-                self.relieve_others(wanted, silent_since.elapsed())?;
+                self.unblock_others(wanted, silent_since.elapsed())?;
                 state = lock(&self.state);
             }
         }
         Ok(state)
     }
 
-    fn relieve_others(&self, awaited: u64, silence: Duration) -> Result<()> {
-        let feeds: Vec<_> = lock(&FEEDS).iter().filter_map(Weak::upgrade).collect();
-        for other in feeds.iter().filter(|other| !std::ptr::eq(Arc::as_ptr(other), self)) {
+    /// Lets the other pipes read further ahead, in case one of them blocks the writer of this one.
+    fn unblock_others(&self, awaited: u64, silence: Duration) -> Result<()> {
+        let buffers: Vec<_> = lock(&BUFFERS).iter().filter_map(Weak::upgrade).collect();
+        for other in buffers.iter().filter(|other| !std::ptr::eq(Arc::as_ptr(other), self)) {
             let mut state = lock(&other.state);
             let was_full = state.is_full();
             let is_stuck = state.make_room(awaited);

@@ -10,10 +10,11 @@ use serde_json::Value;
 use super::arrays::choice;
 use super::encoding::read_exact;
 use super::name::{InputName, Kind, Source, parse_output};
+use super::output::encoder::check_ending;
 use super::output::lookup::{ChecksumMatch, find_stored};
 use super::output::metadata::{AXES, Checksums};
 use super::output::overwrite::refuse_overwriting;
-use super::output::writer::{ArrayWriter, Pages, check_ending};
+use super::output::writer::{ArrayWriter, Pages};
 use super::{ReadOptions, Recording, read_and_warn};
 use crate::array::{AnyArray, ElementType, Order};
 use crate::base::error::{Error, Result};
@@ -34,7 +35,7 @@ pub struct Converted {
     pub warnings: Vec<String>,
 }
 
-/// Copies what [`read_with`](super::read_with) gives for `input` into a .npy, .npz or .mat.
+/// Copies what [`read_with`](super::read_with) gives for `input` into a .npy, .npz, .mat or .h5.
 ///
 /// A recording passes through in flat memory, at any length, and a map keeps its axes and unit.
 /// `output` is a name as [`write`](super::write) takes it, and

@@ -163,8 +163,8 @@ fn is_text(head: &[u8]) -> bool {
 
 /// The names of a wide table's columns may fill the head.
 fn is_one_title(text: &str) -> bool {
-    let is_of_name = |c: char| c.is_alphanumeric() || "_,; \t\"".contains(c);
-    text.len() > HEAD_LEN && text.contains([',', ';', '\t']) && text.chars().all(is_of_name)
+    let is_of_name = |c: char| c.is_alphanumeric() || "_,; \t\"()[].-/#".contains(c);
+    text.len() >= HEAD_LEN && text.contains([',', ';', '\t']) && text.chars().all(is_of_name)
 }
 
 fn is_octave_text(head: &[u8]) -> bool {

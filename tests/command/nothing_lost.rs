@@ -166,9 +166,13 @@ fn a_memory_cap_gives_an_error() {
 fn a_file_that_was_not_named_is_replaced_only_if_ambfunc_wrote_it() {
     let shell = with_scene();
     let array = fs::read(fixture("files/numpy_v1.npy")).unwrap();
+    // What `numpy.save` writes for a vector.
+    let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (2,), }";
+    let vector = [b"\x93NUMPY\x01\0\x76\0", format!("{header:117}\n12").as_bytes()].concat();
     let pictures = format!("{CAF} --frames 2 --plot p.png");
     for (line, name, bytes) in [
         ("demo -o .", "reference.npy", &array[..]),
+        ("demo -o .", "surveillance.npy", &vector),
         ("demo -o .", "radar.png", b"\x89PNG\r\n of a radar"),
         (&pictures, "p-0001.png", b"\x89PNG\r\n of a holiday"),
         (&format!("{CAF} -o m.npy"), "m.npy.json", b"measured on the roof"),

@@ -52,7 +52,7 @@ fn read_parts(recording: &Recording) -> ambfunc::Result<()> {
 fn read(input: &std::path::Path) -> ambfunc::Result<()> {
     match Recording::open(input, &ReadOptions::default()) {
         Ok(recording) if recording.samples() > Some(1 << 14) => read_parts(&recording),
-        _ => io::read(input).map(drop),
+        _ => io::read_and_warn(input, &ReadOptions::default(), drop).map(drop),
     }
 }
 

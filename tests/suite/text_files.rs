@@ -112,3 +112,13 @@ fn a_shape_folds_a_column_of_text() {
     let column = scratch.file("column.txt", "1\n4\n2\n5\n3\n6\n");
     assert_is_matrix(io::read_with(column, &options), ElementType::real(Scalar::F64));
 }
+
+#[test]
+#[cfg(unix)]
+fn text_comes_through_a_pipe() {
+    let scratch = Scratch::new();
+    let pipe = scratch.pipe("printed");
+    let path = pipe.clone();
+    std::thread::spawn(move || std::fs::write(path, "a title\n".repeat(50) + "1 2 3\n4 5 6\n"));
+    assert_is_matrix(io::read(pipe), ElementType::real(Scalar::F64));
+}

@@ -16,6 +16,10 @@ use crate::files::{Scratch, assert_is_matrix, assert_refused, matrix, sample, sa
 const COMPLEX_SINGLE: ElementType = ElementType::complex(Scalar::F32);
 const UNCOUNTED: Pages = Pages::Streamed { expected: None };
 
+fn hdf5(name: &str) -> Option<&str> {
+    cfg!(feature = "hdf5").then_some(name)
+}
+
 fn one() -> AnyArray {
     AnyArray::from(&array![1.0])
 }
@@ -27,7 +31,7 @@ fn every_type_comes_back_from_every_format() {
         .split(' ')
     {
         let array = io::read(sample(&format!("numpy_types.npz:{code}"))).unwrap();
-        for name in ["out.npy", "out.npz", "out.mat"] {
+        for name in ["out.npy", "out.npz", "out.mat"].into_iter().chain(hdf5("out.h5")) {
             io::write(scratch.path(name), &array).unwrap();
             let back = io::read(scratch.path(name)).unwrap();
             assert_eq!(
@@ -310,7 +314,7 @@ fn arrays_of_six_axes_and_pages_of_three_keep_every_element_in_its_place() {
         ArrayD::from_shape_fn(shape, |index| Complex32::new(digits(index.slice()), -1.0))
     };
     let (whole, pages) = (counting(&[2, 3, 1, 4, 2, 3]), counting(&[4, 3, 2, 5]));
-    for name in ["cube.npy", "cube.npz", "cube.mat"] {
+    for name in ["cube.npy", "cube.npz", "cube.mat"].into_iter().chain(hdf5("cube.h5")) {
         let path = scratch.path(name);
         io::write(&path, &AnyArray::from(&whole)).unwrap();
         assert_eq!(io::read(&path).unwrap().view::<Complex32>().unwrap(), whole);
@@ -322,4 +326,13 @@ fn arrays_of_six_axes_and_pages_of_three_keep_every_element_in_its_place() {
         writer.finish().unwrap().commit().unwrap();
         assert_eq!(io::read(&path).unwrap().view::<Complex32>().unwrap(), pages);
     }
+}
+
+#[test]
+#[cfg(feature = "hdf5")]
+fn an_hdf5_file_with_other_datasets_is_not_replaced() {
+    let scratch = Scratch::new();
+    let path = scratch.file("run.h5", sample_bytes("h5py_datasets.h5"));
+    assert_refused(io::write(&path, &one()), &["run.h5", "other datasets"]);
+    assert_eq!(std::fs::read(path).unwrap(), sample_bytes("h5py_datasets.h5"));
 }

@@ -3,6 +3,8 @@
 pub(super) mod choice;
 #[cfg(feature = "hdf5")]
 pub(super) mod hdf5;
+#[cfg(feature = "hdf5")]
+pub(super) mod hdf5_write;
 pub(super) mod mat;
 pub(super) mod npy;
 pub(super) mod npz;

@@ -207,8 +207,11 @@ pub(crate) fn header_bytes(element: ElementType, shape: &[usize], order: Order) 
     let letter = if element.complex { TypeChar::Complex } else { *letter };
     let endian =
         if element.size() == 1 { Endianness::Irrelevant } else { Endianness::of_machine() };
+    // NumPy spells the shape of a matrix with spaces, but a vector's header would be the same as
+    // this one. A second space lets `is_ours` tell them apart.
+    let mark = if shape.len() < 2 { " " } else { "" };
     let text = format!(
-        "{{'descr': '{}{}{}', 'fortran_order': {}, 'shape': ({}), }}",
+        "{{'descr': '{}{}{}', 'fortran_order': {}, 'shape': ({}), {mark}}}",
         endian.to_str(),
         letter.to_str(),
         element.size(),

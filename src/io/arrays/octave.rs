@@ -1,7 +1,7 @@
 //! The text that Octave's `save` writes by default.
 //!
-//! Each value has lines such as `# name: x`, `# type: matrix` and `# rows: 2`, and then its numbers.
-//! The values within a cell array or a struct follow it in the same form.
+//! Each value has lines such as `# name: x`, `# type: matrix` and `# rows: 2`, and then its
+//! numbers. The values within a cell array or a struct follow it in the same form.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -69,7 +69,7 @@ pub(crate) fn would_replace_foreign(name: &OsStr) -> Result<bool> {
         return Ok(false);
     }
     let kind = Kind::of(&path);
-    if !kind.has_variables() {
+    if !kind.is_workspace() {
         return Ok(!is_ours(&path)?);
     }
     let starts_as_ours = workspace::starts_as_ours(&path, kind)?;

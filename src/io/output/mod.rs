@@ -1,6 +1,7 @@
 //! Writing results, so that a file is either whole or untouched.
 
 pub(crate) mod authorship;
+pub(crate) mod encoder;
 pub(crate) mod lines;
 mod lock;
 pub(crate) mod lookup;

@@ -79,6 +79,12 @@ impl StagedFile {
         &self.destination
     }
 
+    /// For a library that opens its file by name.
+    #[cfg(feature = "hdf5")]
+    pub(crate) fn temporary_path(&self) -> &Path {
+        self.file.path()
+    }
+
     pub(crate) fn with_action(self, action: Action) -> Self {
         Self { action, ..self }
     }

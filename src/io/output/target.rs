@@ -141,6 +141,7 @@ pub(crate) fn check_kind(path: &Path, destination: &Path, purpose: Purpose) -> R
         (_, "json") => has_only_text(&head),
         _ if signed.is_some() => signed.is_some_and(|(format, _)| *format == ending),
         (_, "png" | "gif") => false,
+        (_, "h5" | "hdf5") if recognise(&head) == Some(Kind::Hdf5) => true,
         // Version 4 and Octave's formats have no signature.
         (_, "mat") => true,
         // Such as the pointer that Git LFS leaves.

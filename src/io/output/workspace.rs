@@ -39,14 +39,18 @@ pub(crate) fn holds_others(path: &Path, kind: Kind, variable: &str) -> Result<bo
         return Ok(false);
     }
     // Text such as the pointer that Git LFS leaves has no variables. A damaged file may have.
-    let Ok(catalog) = choice::list(path, Some("")) else { return Ok(!is_text_file(path)) };
+    let wanted = kind.is_workspace().then_some("");
+    let Ok(catalog) = choice::list(path, wanted) else { return Ok(!is_text_file(path)) };
     // The catalog of a .npz leaves out the members that are not arrays.
     let members = if kind == Kind::Npz { npz::names(path)? } else { Vec::new() };
     let mut present = catalog.names();
     if kind == Kind::Npz {
         present = members.iter().map(String::as_str).collect();
     }
-    let ours = stored_with(path, kind, variable, &present)?;
+    let ours = match kind.is_workspace() {
+        true => stored_with(path, kind, variable, &present)?,
+        false => BTreeSet::new(),
+    };
     let is_other = |name: &&str| *name != variable && !ours.contains(*name);
     Ok(catalog.damage.is_some() || present.iter().any(is_other))
 }

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
 use super::authorship::{is_ours, refuse_foreign_file};
+use super::encoder::{Encoder, stored_type};
 use super::lock::Lock;
 use super::metadata::{DESCRIPTION, Metadata, Naming, description_paths};
 use super::output_set::{Action, OutputSet};
@@ -17,18 +18,19 @@ use super::workspace::{self, Addition};
 use crate::array::{AnyArray, Dimensions, ElementType, Order, Scalar};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::ORDER;
-use crate::io::arrays::{mat, npy, npz};
-use crate::io::encoding::{converted, float_for, long_axes};
+use crate::io::arrays::mat;
+use crate::io::encoding::{converted, long_axes};
 use crate::io::name::{Kind, parse_output};
 
 /// NumPy loads no array with more axes.
 const MAX_RANK: usize = 64;
 
-/// Writes `array` as a .npy, .npz or .mat, by the name's ending. It appears whole or not at all.
+/// Writes `array` as a .npy, .npz, .mat or .h5, by the name's ending. It appears whole or not at
+/// all.
 ///
 /// `out.mat:NAME` or `out.npz:NAME` adds or replaces that variable, and keeps the file's others.
 /// Without `:NAME` the variable is named after the file. A read-only file, or one of another kind,
-/// is refused.
+/// is refused. So is an HDF5 file that has other datasets.
 ///
 /// NumPy has no complex integers, so there they become the floats of the same value.
 pub fn write(name: impl AsRef<OsStr>, array: &AnyArray) -> Result<()> {
@@ -64,18 +66,14 @@ pub enum Pages {
 /// An array file that is being written. It holds no page in memory.
 pub struct ArrayWriter {
     file: StagedFile,
-    format: Format,
-    variable: String,
+    encoder: Encoder,
     element: ElementType,
     page_shape: Vec<usize>,
     pages: Pages,
-    order: Order,
     written: usize,
     metadata: Metadata,
-    /// The elements that have been written in full. A failed write may leave more in the file.
-    elements: u64,
     placement: Placement,
-    /// Where the description of a .npy goes.
+    /// Where the description of a .npy or an HDF5 file goes.
     description_file: Option<StagedFile>,
 }
 
@@ -91,15 +89,9 @@ enum Placement {
     AddNamed,
 }
 
-enum Format {
-    Npy,
-    /// A member's checksum covers its header, so the elements wait here until the shape is known.
-    Npz(File),
-    Mat(mat::VariableWriter),
-}
-
 impl ArrayWriter {
-    /// Starts the file, or says why it could not be finished. A .mat is always column-major.
+    /// Starts the file, or says why it could not be finished. A .mat and HDF5 have their own
+    /// storage order.
     pub fn create(
         name: impl AsRef<OsStr>,
         element: ElementType,
@@ -109,12 +101,20 @@ impl ArrayWriter {
     ) -> Result<Self> {
         let mut writer = Self::create_replacing(name, element, page_shape, pages, order)?;
         let kind = Kind::of(writer.path());
-        if kind.is_workspace() && writer.placement == Placement::Replace {
-            let holds_others =
-                workspace::holds_others(writer.file.destination(), kind, &writer.variable)
-                    .map_err(|error| error.in_file(writer.path()))?;
-            writer.placement =
-                if holds_others { Placement::AddUnnamed } else { Placement::ReplaceIfAlone };
+        if kind.has_variables() && writer.placement == Placement::Replace {
+            let named = |error: Error| error.in_file(writer.path());
+            let (older, variable) = (writer.file.destination(), &writer.encoder.variable);
+            let holds_others = workspace::holds_others(older, kind, variable).map_err(named)?;
+            writer.placement = match (kind, holds_others) {
+                (Kind::Hdf5, true) => {
+                    let message = "it holds other datasets, and none can be added to HDF5: \
+                                   choose another name";
+                    return Err(named(Error::invalid(message)));
+                }
+                (Kind::Hdf5, false) => Placement::Replace,
+                (_, true) => Placement::AddUnnamed,
+                (_, false) => Placement::ReplaceIfAlone,
+            };
             writer.check_addition()?;
         }
         if writer.is_addition() {
@@ -139,7 +139,7 @@ impl ArrayWriter {
         let variable = variable.unwrap_or_else(|| mat::variable_name_for(&path));
         let kind = Kind::of(&path);
         let mut file = StagedFile::create(&path)?;
-        let stored = stored_type(kind, element).map_err(named)?;
+        stored_type(kind, element).map_err(named)?;
         mat::check_variable_name(&variable).map_err(named)?;
         let page_count = match pages {
             Pages::Single => None,
@@ -158,38 +158,15 @@ impl ArrayWriter {
             ))));
         }
 
-        let mut start = || match kind {
-            Kind::Mat => {
-                mat::check_size(
-                    element,
-                    page_shape.iter().map(|&len| len as u64).chain(page_count),
-                )?;
-                mat::write_file_header(file.file())?;
-                let scratch = file.scratch();
-                let first =
-                    mat::VariableWriter::start(file.file(), &variable, element, rank, || scratch)?;
-                Ok(Format::Mat(first))
-            }
-            Kind::Npz => Ok(Format::Npz(file.scratch()?)),
-            _ => Ok(file
-                .file()
-                .write_all(&npy::header_bytes(stored, &vec![0; rank], order))
-                .map(|()| Format::Npy)?),
-        };
-        let format = start().map_err(named)?;
-        let order = if kind == Kind::Mat { Order::ColumnMajor } else { order };
-        let page_shape = page_shape.to_vec();
+        let encoder = Encoder::start(&mut file, variable, element, page_shape, page_count, order);
         let writer = Self {
             file,
-            format,
-            variable,
+            encoder: encoder.map_err(named)?,
             element,
-            page_shape,
+            page_shape: page_shape.to_vec(),
             pages,
-            order,
             written: 0,
             metadata: Metadata::default(),
-            elements: 0,
             placement,
             description_file: None,
         };
@@ -202,7 +179,7 @@ impl ArrayWriter {
         let destination = self.file.destination();
         if self.is_addition() && workspace::exists(destination) {
             let kind = Kind::of(self.path());
-            workspace::plan_addition(destination, kind, &self.variable, &self.metadata)
+            workspace::plan_addition(destination, kind, &self.encoder.variable, &self.metadata)
                 .map_err(|error| error.in_file(self.path()))?;
         }
         Ok(())
@@ -215,7 +192,7 @@ impl ArrayWriter {
 
     /// Whether the format can store more variables beside the array.
     pub fn holds_variables(&self) -> bool {
-        !matches!(self.format, Format::Npy)
+        Kind::of(self.path()).is_workspace()
     }
 
     /// Stores an axis beside the array, before the first page. Among other variables it is called
@@ -224,16 +201,20 @@ impl ArrayWriter {
         let prepare = || {
             mat::check_variable_name(name)?;
             if !self.holds_variables() {
-                return Err(Error::invalid(format!("a .npy has no room for {name}: write a .mat")));
+                return Err(Error::invalid(format!(
+                    "this format has no room for {name}: write a .mat"
+                )));
             }
-            if name == self.variable || self.metadata.axes.iter().any(|(other, _)| other == name) {
+            if name == self.encoder.variable
+                || self.metadata.axes.iter().any(|(other, _)| other == name)
+            {
                 let path = self.path().display();
                 return Err(Error::invalid(format!(
                     "two variables are called {name}: write {path}:NAME"
                 )));
             }
             let stored = stored_type(Kind::of(self.path()), array.element())?;
-            converted(Cow::Borrowed(array), stored)?.into_owned().into_order(self.order)
+            converted(Cow::Borrowed(array), stored)?.into_owned().into_order(self.encoder.order)
         };
         let array = prepare().map_err(|error| error.in_file(self.path()))?;
         self.metadata.axes.push((name.into(), array));
@@ -250,7 +231,7 @@ impl ArrayWriter {
             let path = description_paths(self.path()).pop().expect("one is beside the file itself");
             refuse_foreign_file(&path)?;
             self.description_file = Some(StagedFile::create(path)?);
-        } else if self.variable == DESCRIPTION {
+        } else if self.encoder.variable == DESCRIPTION {
             let message = format!("two variables are called {DESCRIPTION}: choose another name");
             return Err(Error::invalid(message).in_file(self.path()));
         }
@@ -291,12 +272,12 @@ impl ArrayWriter {
     }
 
     pub(crate) fn order(&self) -> Order {
-        self.order
+        self.encoder.order
     }
 
     /// The type of the elements in the file.
     pub(crate) fn stored_type(&self) -> ElementType {
-        stored_type(Kind::of(self.path()), self.element).expect("it was accepted at the start")
+        self.encoder.element
     }
 
     pub(crate) fn scratch(&self) -> std::io::Result<File> {
@@ -305,46 +286,21 @@ impl ArrayWriter {
 
     /// Adds the elements of an array of any shape, in the file's storage order.
     pub(crate) fn extend(&mut self, piece: &AnyArray) -> Result<()> {
-        let stored = converted(piece.in_order(self.order)?, self.stored_type())?;
-        match &mut self.format {
-            Format::Npy => self.file.file().write_all(stored.bytes()).map_err(Error::from),
-            Format::Npz(spool) => spool.write_all(stored.bytes()).map_err(Error::from),
-            Format::Mat(variable) => variable.write(self.file.file(), stored.bytes()),
-        }
-        .map_err(|error| error.in_file(self.path()))?;
+        let stored = converted(piece.in_order(self.encoder.order)?, self.stored_type())?;
+        let outcome = self.encoder.write(&mut self.file, stored.bytes());
+        outcome.map_err(|error| error.in_file(self.path()))?;
         if self.metadata.description.is_some() {
             self.metadata.checksum.update(stored.in_order(Order::ColumnMajor)?.bytes());
         }
-        self.elements += stored.len() as u64;
         Ok(())
     }
 
     /// Completes the file under a `shape` that has the rank it was started with.
     pub(crate) fn finish_as(self, shape: &[usize]) -> Result<OutputSet> {
-        let header = npy::header_bytes(self.stored_type(), shape, self.order);
-        let len = self.elements * self.stored_type().size() as u64;
-        let Self { mut file, format, variable, metadata, placement, description_file, .. } = self;
-        let path = file.path().to_owned();
+        let Self { mut file, encoder, metadata, placement, description_file, .. } = self;
+        let (path, variable) = (file.path().to_owned(), encoder.variable.clone());
         let others = metadata.variables(&variable, Naming::Plain)?;
-        let complete = |file: &mut File| -> Result<()> {
-            match format {
-                Format::Npy => {
-                    file.set_len(header.len() as u64 + len)?;
-                    file.rewind()?;
-                    Ok(file.write_all(&header)?)
-                }
-                Format::Npz(spool) => {
-                    Ok(npz::write(file, &variable, &header, (&spool, len), &others)?)
-                }
-                Format::Mat(first) => {
-                    first.finish(file, shape)?;
-                    others
-                        .iter()
-                        .try_for_each(|(name, array)| mat::write_variable(file, name, array))
-                }
-            }
-        };
-        complete(file.file()).map_err(|error| error.in_file(&path))?;
+        encoder.finish(&mut file, shape, &others).map_err(|error| error.in_file(&path))?;
 
         if placement != Placement::Replace {
             let is_named = placement == Placement::AddNamed;
@@ -365,26 +321,5 @@ impl ArrayWriter {
             }
         }
         Ok(set)
-    }
-}
-
-/// Refuses a name whose ending is not of a format that can be written.
-pub(crate) fn check_ending(kind: Kind) -> Result<()> {
-    match kind {
-        Kind::Npy | Kind::Npz | Kind::Mat => Ok(()),
-        _ => {
-            Err(Error::invalid("the ending does not name an array format: use .npy, .npz or .mat"))
-        }
-    }
-}
-
-fn stored_type(kind: Kind, element: ElementType) -> Result<ElementType> {
-    check_ending(kind)?;
-    match element.scalar {
-        _ if kind == Kind::Mat || !element.complex => Ok(element),
-        Scalar::I64 | Scalar::U64 => {
-            Err(Error::invalid(format!("NumPy has no type that holds {element}: write a .mat")))
-        }
-        scalar => Ok(ElementType::complex(float_for(scalar))),
     }
 }

@@ -111,6 +111,13 @@ impl PipeBytes {
         Self(RefCell::new(Window { reader, buffer, first: 0, end: 0, offset: 0, ended: false }))
     }
 
+    /// Takes the bytes that are held and all that follow, and leaves an empty pipe.
+    pub fn take_rest(&mut self) -> impl Read + 'static {
+        let pipe = std::mem::replace(self, Self::new(Box::new(io::empty())));
+        let Window { reader, buffer, first, end, .. } = pipe.0.into_inner();
+        io::Cursor::new(buffer[first..end].to_vec()).chain(reader)
+    }
+
     /// All that has come from `offset` on, once that is `least` bytes or the pipe has ended.
     pub fn arrived(&mut self, offset: u64, least: usize) -> Result<&[u8]> {
         self.0.get_mut().arrived(offset, least)

@@ -24,11 +24,7 @@ impl Folder {
 
     pub fn archive(path: &Path) -> Result<Self> {
         let (file, len) = name::open(path)?;
-        let not_tar = |_| {
-            Error::format(
-                "it is not a whole tar archive, as a .sigmf or .iq.tar must be: copy or pack it again",
-            )
-        };
+        let not_tar = |_| Error::format("it is not a whole tar archive: copy or pack it again");
         let mut members = Vec::new();
         for entry in tar::Archive::new(file).entries_with_seek().map_err(not_tar)? {
             let entry = entry.map_err(not_tar)?;

@@ -11,7 +11,7 @@ use crate::array::{ElementType, Order, Scalar};
 fn pipe_of(reader: impl Read + Send + 'static) -> Pipe {
     let format = "ru16_be".parse().ok();
     let options = ReadOptions { format, num_channels: Some(2), shape: None };
-    let describe = move |_: &dyn ByteSource| raw::describe(Path::new("pipe"), &options);
+    let describe = move |_: &mut bytes::PipeBytes| raw::describe(Path::new("pipe"), &options);
     Pipe::of_reader("pipe", || Ok(Box::new(reader)), describe).unwrap()
 }
 

@@ -9,7 +9,7 @@ use crate::Outcome;
 use crate::flags::raw::RawFlags;
 use crate::output::print;
 
-/// Copy an array or a recording into a .npy, .npz or .mat
+/// Copy an array or a recording into a .npy, .npz, .mat or .h5
 ///
 /// An array keeps its shape, class and values, and a map its axes and unit. A recording becomes a
 /// vector, or a matrix with a column for each channel, and its integers become floats within ±1.

@@ -52,7 +52,7 @@ impl Splitter {
         matches!(self.separator, Separator::Semicolon | Separator::Tab)
     }
 
-    /// Hands each cell to `take`, with its number if it is one. Empty cells at the end are left out.
+    /// Hands each cell to `take`, with its number if it is one. Trailing empty cells are left out.
     pub fn split(&mut self, line: &str, mut take: impl FnMut(&str, Option<Number>)) {
         // MATLAB's own syntax ends a row with a semicolon.
         let line = line.trim_end().trim_end_matches(';');

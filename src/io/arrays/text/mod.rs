@@ -19,7 +19,12 @@ pub(crate) fn read(source: &Source) -> Result<AnyArray> {
     if source.variable.is_some() {
         return Err(source.has_no_variables());
     }
-    let mut lines = Lines::open(&source.path)?;
+    read_from(name::open(&source.path)?.0)
+}
+
+/// The same from the bytes of a pipe.
+pub(crate) fn read_from(bytes: impl Read + 'static) -> Result<AnyArray> {
+    let mut lines = Lines::of(bytes);
     let mut table = next_table(&mut lines)?;
     while let Some((line_number, line)) = lines.next_with_cells()? {
         let rows = table.rows();
@@ -67,11 +72,14 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        let (file, _) = name::open(path)?;
+        Ok(Self::of(name::open(path)?.0))
+    }
+
+    fn of(bytes: impl Read + 'static) -> Self {
         let mut decoder = DecodeReaderBytesBuilder::new();
-        let text = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file);
+        let text = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(bytes);
         let reader = BufReader::new(Box::new(text) as Box<dyn Read>);
-        Ok(Self { reader, bytes: Vec::new(), number: 0, follows_cr: false })
+        Self { reader, bytes: Vec::new(), number: 0, follows_cr: false }
     }
 
     /// The next line, after its number counted from 1.

@@ -1,5 +1,7 @@
 //! The rows of numbers in a text, and the rules that tell a title from a broken row.
 
+use std::cmp::Reverse;
+
 use num_complex::Complex64;
 
 use super::cells::{Separator, Splitter};
@@ -150,7 +152,9 @@ fn is_decimal_comma(line: &str, second: &str) -> bool {
 pub(super) fn explain(line: &str, line_number: u64) -> Error {
     let numbers =
         |&separator: &Separator| Counts::of(line, &mut Splitter::new(separator), 0).numbers;
-    let separator = Separator::candidates(line).max_by_key(numbers).unwrap_or(Separator::Spaces);
+    let separator = Separator::candidates(line)
+        .min_by_key(|separator| Reverse(numbers(separator)))
+        .unwrap_or(Separator::Spaces);
     let (mut cells, mut fault) = (0, None);
     Splitter::new(separator).split(line, |cell, number| {
         cells += 1;

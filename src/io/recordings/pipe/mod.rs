@@ -15,12 +15,14 @@ pub(super) use buffer::check_held;
 
 use super::bytes::{ByteSource, PipeBytes};
 use super::channel::Records;
-use super::segments::{Layout, StreamInfo};
-use super::{Channel, Recording, describe, raw};
+use super::segments::{KnownSegments, Layout, Segment, StreamInfo};
+use super::{Channel, Recording, checked_channels, describe, matrix, raw};
 use crate::array::ElementType;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CHANNELS, FORMAT};
 use crate::io::ReadOptions;
+use crate::io::arrays::text;
+use crate::io::encoding::{Encoding, Endian};
 use crate::io::name::{Kind, Source};
 use crate::io::signature::{self, HEAD_LEN, SHORT_HEAD_LEN};
 
@@ -42,9 +44,9 @@ impl Pipe {
         }
         let path = source.path.clone();
         let options = options.clone();
-        Self::of_source(source, move |store| {
-            let kind = header_kind(store)?.unwrap_or(Kind::of(&path));
-            describe(kind, store, &path, &options)
+        Self::of_source(source, move |store| match header_kind(store)?.unwrap_or(Kind::of(&path)) {
+            Kind::Text => parse_text(store),
+            kind => describe(kind, store, &path, &options),
         })
     }
 
@@ -63,7 +65,7 @@ impl Pipe {
 
     fn of_source(
         source: &Source,
-        describe: impl FnOnce(&dyn ByteSource) -> Result<Layout> + Send + 'static,
+        describe: impl FnOnce(&mut PipeBytes) -> Result<Layout> + Send + 'static,
     ) -> Result<Self> {
         if source.variable.is_some() {
             return Err(source.has_no_variables());
@@ -86,15 +88,15 @@ impl Pipe {
     pub fn of_reader(
         name: &str,
         open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static,
-        describe: impl FnOnce(&dyn ByteSource) -> Result<Layout> + Send + 'static,
+        describe: impl FnOnce(&mut PipeBytes) -> Result<Layout> + Send + 'static,
     ) -> Result<Self> {
         let pipe = Self(PipeBuffer::new(name));
         let buffer = pipe.0.clone();
         // It is not joined: it may be waiting on the pipe, and ends when that returns.
         std::thread::Builder::new().spawn(move || {
             buffer.fill_by(|| {
-                let store = PipeBytes::new(open()?);
-                let description = describe(&store)?;
+                let mut store = PipeBytes::new(open()?);
+                let description = describe(&mut store)?;
                 decoder::run(store, description, &buffer)
             });
         })?;
@@ -113,6 +115,16 @@ impl Pipe {
         let stream = Stream { pipe: self, element: encoding.element, channels };
         Recording::described(&name, Channel::each_of(stream), &info)
     }
+}
+
+/// Reads a table of numbers to its end, and puts its doubles in the place of the pipe's bytes.
+/// Each column is a channel.
+fn parse_text(store: &mut PipeBytes) -> Result<Layout> {
+    let table = text::read_from(store.take_rest())?;
+    let elements = matrix::unscaled(Kind::Text, Encoding::plain(table.element(), Endian::NATIVE));
+    let info = StreamInfo { channels: checked_channels(table.shape()[1])?, ..elements };
+    *store = PipeBytes::new(Box::new(io::Cursor::new(table.bytes().to_vec())));
+    Ok((info, KnownSegments::reader([Segment::Interleaved { offset: 0, len: None }])))
 }
 
 /// The format that the first bytes show. It waits for no more of them than it needs.

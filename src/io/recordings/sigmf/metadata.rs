@@ -19,8 +19,8 @@ use crate::io::recordings::time::parse_date_time;
 /// A capture's time may be given in whole seconds, and come from the computer's clock.
 const CLOCK_TOLERANCE: f64 = 1.5;
 
-/// A recording's metadata. A field is checked only when it is asked for, so an option can override a
-/// bad one.
+/// A recording's metadata. A field is checked only when it is asked for, so an option can override
+/// a bad one.
 pub(super) struct Metadata {
     global: Object,
     captures: Vec<Object>,

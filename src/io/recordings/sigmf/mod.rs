@@ -129,7 +129,7 @@ impl<'a> Opener<'a> {
         let format = self.options.format.map_or_else(|| metadata.format(), Ok)?;
         if format.lanes() > 1 {
             return Err(Error::invalid(format!(
-                "SigMF has no samples of the type {format}: end the data's name in .bin, and name that"
+                "SigMF has no samples of the type {format}: name the data as a .bin"
             )));
         }
         let encoding = format.encoding();

@@ -14,6 +14,9 @@ use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
 use crate::io::name::{self, Source};
 
+/// A longer text with no row of numbers is refused without reading on.
+const MAX_TITLE_LINES: usize = 10_000;
+
 /// Reads the table as a matrix, in the rows and columns of the text.
 pub(crate) fn read(source: &Source) -> Result<AnyArray> {
     if source.variable.is_some() {
@@ -43,7 +46,8 @@ pub(crate) fn read_from(bytes: impl Read + 'static) -> Result<AnyArray> {
 /// Skips titles, and reads the first row.
 fn next_table(lines: &mut Lines) -> Result<Table> {
     let mut title: Option<(u64, String)> = None;
-    while let Some((line_number, line)) = lines.next_with_cells()? {
+    for _ in 0..=MAX_TITLE_LINES {
+        let Some((line_number, line)) = lines.next_with_cells()? else { break };
         let Some(mut table) = Table::starting_with(line, line_number)? else {
             title = Some((line_number, line.into()));
             continue;

@@ -41,7 +41,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "DIR", required = true)]
     output: Option<PathBuf>,
     #[command(flatten)]
-    passive: passive::PassiveFlags,
+    passive: Box<passive::PassiveFlags>,
 }
 
 #[derive(clap::Subcommand)]

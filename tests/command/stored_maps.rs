@@ -30,7 +30,7 @@ fn save_over(shell: &Shell, name: &str, array: &AnyArray) {
     fs::rename(shell.path("changed.npy"), shell.path(name)).unwrap();
 }
 
-fn unsealed(json: &[u8]) -> String {
+fn without_checksum(json: &[u8]) -> String {
     let mut description: Value = serde_json::from_slice(json).unwrap();
     description.as_object_mut().unwrap().remove("stored_with").unwrap();
     description.to_string()
@@ -59,7 +59,7 @@ fn a_description_with_no_checksum_holds_while_it_is_plausible() {
     let shell = with_scene();
     shell.run(&format!("{CAF} --values db -o m.npy")).succeeds();
     let beside = shell.path("m.npy.json");
-    fs::write(&beside, unsealed(&fs::read(&beside).unwrap())).unwrap();
+    fs::write(&beside, without_checksum(&fs::read(&beside).unwrap())).unwrap();
     assert_eq!(detect(&shell, "m.npy"), ("db".into(), false));
     let power = as_power(&shell, "m.npy");
     save_over(&shell, "m.npy", &power);
@@ -73,7 +73,7 @@ fn a_description_in_a_workspace_is_only_its_own_variables() {
     let shell = with_scene();
     shell.run(&format!("{CAF} --values db -o m.mat")).succeeds();
     let note = io::read_as::<u8, ambfunc::ndarray::Ix1>(shell.path("m.mat:ambfunc_info")).unwrap();
-    let note = unsealed(note.as_slice().unwrap());
+    let note = without_checksum(note.as_slice().unwrap());
     let note = AnyArray::from(&ambfunc::ndarray::aview1(note.as_bytes()));
     fs::copy(shell.path("m.mat"), shell.path("old.mat")).unwrap();
     io::write(shell.path("old.mat:ambfunc_info"), &note).unwrap();

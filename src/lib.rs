@@ -57,6 +57,7 @@ pub use base::window::{PeriodicWindow, Window};
 pub use device::{Device, DeviceArray, GpuInfo, Inventory, PinnedArray};
 pub use dsp::{CorrelationKind, FftChoice, FftEngine};
 pub use self_test::Trial;
+pub use stages::antennas::{Angle, AnglePlan, Antennas};
 pub use stages::caf::{Blocks, Caf, CafPlan, Snapshots, SnapshotsPlan};
 pub use stages::cfar::{Cfar, CfarEdges, CfarMethod, CfarPlan};
 pub use stages::clutter::{Clutter, ClutterPlan};

@@ -24,4 +24,8 @@ pub struct Detection {
     pub col_offset: f64,
     /// How many hits belong to this peak.
     pub cells: usize,
+    /// Where the echo comes from, if several antennas saw it: 0 is broadside, and positive bearings
+    /// lie towards the array's positive x.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bearing_deg: Option<f64>,
 }

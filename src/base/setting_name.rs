@@ -19,8 +19,11 @@ macro_rules! mentions {
 
 mentions! {
     ALIGN "align",
+    ANGLES "angles",
+    ANTENNAS "antennas",
     BANDWIDTH "bandwidth",
     BLOCK_LEN "block_len",
+    CALIBRATION "calibration",
     CANCEL "cancel",
     CANCEL_BATCHES "cancel_batches",
     CANCEL_DOPPLER "cancel_doppler",
@@ -72,6 +75,7 @@ mentions! {
     START "start",
     SWEEP_SLOPE "sweep_slope",
     TRAIN "train",
+    TRANSMITTER_BEARING "transmitter_bearing",
     TUNE "tune",
     VALUES "values",
     WINDOW "window",

@@ -1,6 +1,7 @@
 //! The batched transforms and correlations that the stages share.
 
 mod batches;
+mod channels;
 mod columns;
 mod constant;
 mod correlation;
@@ -22,6 +23,7 @@ pub(crate) mod workers;
 use num_complex::Complex;
 
 pub(crate) use batches::{Batches, Delayed};
+pub(crate) use channels::{ChannelPasses, channel_passes};
 pub(crate) use columns::{ColumnSource, Columns};
 pub use columns::{FftChoice, FftEngine};
 pub(crate) use constant::Constant;

@@ -1,5 +1,6 @@
 //! Tries a device on fresh random input, with jobs that between them launch every kernel.
 
+mod antennas;
 mod maps;
 mod stages;
 

@@ -28,8 +28,12 @@ type Runner = fn(&Device, Precision, Signals<'_>) -> Result<Check>;
 const BY_REFERENCE: [(&str, Runner); 3] =
     [("keystone", keystone), ("exact CAF", exact), ("ambgfun", ambgfun)];
 /// The stages that are judged by the CPU's result in double precision.
-const BY_CPU: [(&str, Runner); 3] =
-    [("front end", front_end), ("cancellation", cancellation), ("detection", detection)];
+const BY_CPU: [(&str, Runner); 4] = [
+    ("front end", front_end),
+    ("cancellation", cancellation),
+    ("detection", detection),
+    ("antennas", super::antennas::try_stages),
+];
 
 pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Trial> {
     let mut trials = Vec::new();

@@ -1,5 +1,26 @@
 //! The stages of radar processing. Each folder has one stage's settings and its steps.
 
+/// Makes the tests `cpu` and `gpu` of each function that takes a device.
+#[cfg(test)]
+macro_rules! on_both_devices {
+    ($($body:ident),* $(,)?) => {$(
+        mod $body {
+            #[test]
+            fn cpu() {
+                super::$body(&crate::Device::cpu());
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu() {
+                super::$body(&crate::Device::cuda(0).unwrap());
+            }
+        }
+    )*};
+}
+
+#[cfg_attr(not(test), expect(dead_code, unused_imports, reason = "no task uses its steps yet"))]
+pub(crate) mod antennas;
 pub(crate) mod caf;
 pub(crate) mod cfar;
 pub(crate) mod clutter;

@@ -78,6 +78,7 @@ pub(super) fn list(
                 row_offset: peak.offset(0),
                 col_offset: peak.offset(1),
                 cells,
+                bearing_deg: None,
             });
         }
         // A stable sort would allocate, and abort if it could not.

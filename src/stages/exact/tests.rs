@@ -204,23 +204,6 @@ fn integers_and_split_parts_of_any_layout_are_taken(device: &Device) {
     }
 }
 
-macro_rules! on_both_devices {
-    ($($body:ident),* $(,)?) => {$(
-        mod $body {
-            #[test]
-            fn cpu() {
-                super::$body(&crate::Device::cpu());
-            }
-
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn gpu() {
-                super::$body(&crate::Device::cuda(0).unwrap());
-            }
-        }
-    )*};
-}
-
 on_both_devices! {
     any_shifts_give_the_defining_sum,
     any_lengths_and_lags_give_the_defining_sum,

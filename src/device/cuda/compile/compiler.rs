@@ -27,6 +27,7 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "batches.cuh",
     "butterflies.cuh",
     "cfar.cu",
+    "channels.cu",
     "columns.cu",
     "columns_cufft.cu",
     "complex.cuh",

@@ -1,7 +1,7 @@
 //! Lays a map out for drawing: range across and Doppler up, ascending, in the best units known.
 
 use ambfunc::Result;
-use ambfunc::ndarray::{Array1, Array2, Axis};
+use ambfunc::ndarray::{Array1, Array2, ArrayView3, Axis};
 use ambfunc::pipeline::MapInfo;
 
 use crate::output::picture::{AxisUnit, Figure, LevelScale, PictureAxis, Pictures};
@@ -46,16 +46,65 @@ pub fn draw(
         false => (rows[row], columns[column]),
     };
     let marks: Vec<_> = marks.map(moved).collect();
-    let levels = match noise_db {
+    let levels = count_from(noise_db, &mut db);
+    pictures.draw(&Figure { title, across, up, levels, marks: &marks }, db.view())
+}
+
+/// Draws range across and bearing up, with the strongest Doppler bin of each. `db` is as the map is
+/// stored, with a page for each angle, whose `sines` are known for an evenly spaced line.
+///
+/// A mark is a target's stored row and column, and its bearing.
+#[cfg_attr(not(test), expect(dead_code, reason = "no command draws it yet"))]
+pub fn draw_range_angle(
+    pictures: &mut Pictures,
+    info: &MapInfo,
+    title: &str,
+    db: ArrayView3<'_, f64>,
+    sines: Option<&[f64]>,
+    noise_db: Option<f64>,
+    marks: impl Iterator<Item = ((usize, usize), f64)>,
+) -> Result<()> {
+    let (across, lag_order) = ascending(&info.vectors(), &ACROSS);
+    let doppler = Axis(info.axes.doppler_dim() - 1);
+    let mut db = db.fold_axis(doppler, f64::NAN, |a, b| a.max(*b)).reversed_axes();
+    let columns = reorder(&mut db, Axis(1), &lag_order);
+    let column_of = |(row, column)| columns[if doppler == Axis(0) { column } else { row }];
+    let (up, marks) = match sines {
+        Some(sines @ [_, _, ..]) => {
+            let degrees = || (-90..=90).map(f64::from);
+            let pages: Vec<_> = degrees().map(|bearing| page_towards(bearing, sines)).collect();
+            db = db.select(Axis(0), &pages);
+            let unit = AxisUnit::Plain;
+            let up = PictureAxis { quantity: "Bearing (degrees)", unit, first: -90.0, step: 1.0 };
+            let moved = |(cell, bearing): (_, f64)| ((bearing + 90.5) as usize, column_of(cell));
+            (up, marks.map(moved).collect())
+        }
+        _ => {
+            let first = -((db.nrows() / 2) as f64);
+            (PictureAxis { quantity: "Angle", unit: AxisUnit::Bins, first, step: 1.0 }, Vec::new())
+        }
+    };
+    let levels = count_from(noise_db, &mut db);
+    pictures.draw(&Figure { title, across, up, levels, marks: &marks }, db.view())
+}
+
+/// The page that shows an echo from this bearing. The transform's two ends meet.
+fn page_towards(bearing_deg: f64, sines: &[f64]) -> usize {
+    let place = (bearing_deg.to_radians().sin() - sines[0]) / (sines[1] - sines[0]);
+    place.round().rem_euclid(sines.len() as f64) as usize
+}
+
+/// Makes `db` count from the noise, if that is known.
+fn count_from(noise_db: Option<f64>, db: &mut Array2<f64>) -> LevelScale {
+    match noise_db {
         // A silent frame has no noise to count from, and stays dark.
         Some(f64::NEG_INFINITY) => LevelScale::OverNoise,
         Some(noise_db) => {
-            db -= noise_db;
+            *db -= noise_db;
             LevelScale::OverNoise
         }
         None => LevelScale::Absolute,
-    };
-    pictures.draw(&Figure { title, across, up, levels, marks: &marks }, db.view())
+    }
 }
 
 /// The best axis that the map has, and its cells' indices from the lowest value up.

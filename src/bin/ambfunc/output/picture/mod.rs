@@ -3,6 +3,7 @@
 mod axis;
 mod canvas;
 mod figure;
+mod from_above;
 mod history;
 mod levels;
 mod marks;
@@ -20,6 +21,7 @@ use ambfunc::{Error, ErrorKind, Result};
 pub use self::axis::{AxisUnit, PictureAxis};
 use self::canvas::{Canvas, HEIGHT, WIDTH, palette};
 pub use self::figure::{Figure, LevelScale};
+pub use self::from_above::{Dot, FromAbove};
 pub use self::history::History;
 pub use self::levels::Limits;
 
@@ -114,6 +116,16 @@ impl Pictures {
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         let canvas = figure.draw(db, &mut self.limits);
+        self.add(canvas)
+    }
+
+    /// Adds a frame that shows the targets from above.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no command draws it yet"))]
+    pub fn draw_from_above(&mut self, ground: FromAbove, title: &str, dots: &[Dot]) -> Result<()> {
+        self.add(ground.draw(title, dots, self.limits))
+    }
+
+    fn add(&mut self, canvas: Canvas) -> Result<()> {
         match &mut self.sink {
             Sink::Png(file) => {
                 assert_eq!(self.drawn, 0, "one frame was announced");

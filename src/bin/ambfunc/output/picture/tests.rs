@@ -294,3 +294,5 @@ fn a_gif_holds_every_frame() {
     }
     assert!(decoder.read_next_frame().unwrap().is_none());
 }
+
+mod antennas;

@@ -4,7 +4,7 @@
 #include "launch.cuh"
 
 using Wide = Complex<double>;
-using WideRun = Reader<double, double, PAIRED, true, false>;
+using WideRun = Reader<double, double, PAIRED, true, false, false>;
 
 // As in src/dsp/lag_sums/mod.rs.
 enum Table { AUTO, CROSS, START, END, TABLES };

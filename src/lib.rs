@@ -71,12 +71,12 @@ pub use {ndarray, num_complex};
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
-    #[doc = include_str!("../docs/definition.md")]
+    #[doc = include_str!("../docs/reference/definition.md")]
     struct Definition;
-    #[doc = include_str!("../docs/detection.md")]
+    #[doc = include_str!("../docs/guides/detection.md")]
     struct Detection;
-    #[doc = include_str!("../docs/gpu.md")]
+    #[doc = include_str!("../docs/guides/gpu.md")]
     struct Gpu;
-    #[doc = include_str!("../docs/porting.md")]
+    #[doc = include_str!("../docs/guides/porting.md")]
     struct Porting;
 }

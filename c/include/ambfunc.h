@@ -1,6 +1,6 @@
 /* ambfunc: a radar's cross-ambiguity function with MATLAB's numbers, on CUDA or the CPU.
  *
- * Link with -lambfunc_c. docs/c.md lists the tasks, their settings and what they report.
+ * Link with -lambfunc_c. docs/guides/c.md lists the tasks, their settings and what they report.
  * Any thread may call any function, but a plan serves one thread at a time. The library starts
  * threads of its own, so never unload it, and do not go on using it in a forked child. */
 #ifndef AMBFUNC_H

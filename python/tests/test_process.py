@@ -129,7 +129,7 @@ def test_types_ship():
 
 def test_the_manuals_examples_run(command, tmp_path):
     blocks = re.findall(
-        r"```(sh|python)\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
+        r"```(sh|python)\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL
     )
     on_cpu = [
         code for language, code in blocks if language == "python" and "import cupy" not in code
@@ -144,7 +144,7 @@ def test_the_manuals_examples_run(command, tmp_path):
 @pytest.mark.gpu
 def test_the_manuals_gpu_example_runs():
     [code] = re.findall(
-        r"```python\n(import cupy.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
+        r"```python\n(import cupy.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL
     )
     exec(code, {"ambfunc": ambfunc})
 

@@ -44,7 +44,7 @@ pub(crate) use xcorr::XcorrCall;
 pub use xcorr::{Scale, xcorr};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/matlab.md")]
+#[doc = include_str!("../../docs/reference/matlab-functions.md")]
 struct Manual;
 
 mod sealed {

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::shell::{Run, Shell};
 
 /// Its commands read what its MATLAB lines save.
-const SCRIPTS: &str = "docs/scripts.md";
+const SCRIPTS: &str = "docs/guides/scripts.md";
 
 /// A page's blocks of code, in order, each with its language.
 fn blocks(page: &Path) -> Vec<(String, String)> {
@@ -22,7 +22,8 @@ fn commands(code: &str) -> impl Iterator<Item = &str> {
 
 #[test]
 fn every_command_in_the_manual_runs() {
-    let pages = std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
+    let parts = ["docs/guides", "docs/reference"].map(|part| std::fs::read_dir(part).unwrap());
+    let pages = parts.into_iter().flatten().map(|entry| entry.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|ending| ending == "md"));
     let mut count = 0;
     for page in pages.filter(|page| page != Path::new(SCRIPTS)).chain(["README.md".into()]) {

@@ -98,7 +98,7 @@ fn a_plans_buffers_stay_within_twice_its_arrays(setup: &Setup) {
 /// The bytes of a complex number in single precision.
 const CELL: usize = 8;
 
-/// Checks the bound in docs/limits.md on a plan whose arrays have `cells` together.
+/// Checks the bound in docs/reference/limits.md on a plan whose arrays have `cells` together.
 #[track_caller]
 fn assert_bounded(
     cells: usize,

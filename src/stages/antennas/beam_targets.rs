@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use num_complex::Complex64;
 
 use super::PassiveArray;
-use super::bearings::{DetectedCells, Scan};
+use super::bearings::DetectedCells;
+use super::scan::Scan;
 use crate::array::{Input, push};
 use crate::base::axes::Axes;
 use crate::base::detection::Detection;
@@ -53,7 +54,7 @@ impl ListStage for BeamTargets {
             {
                 return Ok(());
             }
-            let bearing_deg = scan.bearing_deg(cells);
+            let bearing_deg = scan.peak(cells).map(|peak| peak.bearing_deg);
             push(&mut listed, Detection { frame, bearing_deg, ..found.clone() })
         })?;
         *detections = listed;

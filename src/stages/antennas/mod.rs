@@ -5,6 +5,7 @@ mod beam_targets;
 mod bearings;
 mod passive;
 mod power_sum;
+mod scan;
 mod steering;
 #[cfg(test)]
 mod tests;

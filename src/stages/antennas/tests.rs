@@ -196,6 +196,8 @@ fn moving_targets_have_their_bearings(device: &Device) {
     let ring = |n: usize| Complex64::from_polar(0.9, TAU * n as f64 / 12.0);
     let ring = Antennas::at((0..12).map(|n| [ring(n).re, ring(n).im]).collect()).unwrap();
     let cases = [(Antennas::line(12), [-55.0, 0.0, 31.0], 1), (ring, [-170.0, 12.0, 100.0], 2)];
+    // The map spans ±9.7 m/s, so the last target is aliased.
+    let rates = [6.0, -5.5, -16.0];
     for (antennas, truth, looks) in cases {
         // A cell is 25 dB over its noise: 64 × 64 samples gain 36.1 dB, less 3.5 for Hann windows.
         let target =
@@ -205,7 +207,7 @@ fn moving_targets_have_their_bearings(device: &Device) {
             chirps: 64,
             frames: 2,
             antennas: antennas.positions.iter().map(|&[x, y]| Antenna { x, y }).collect(),
-            targets: [6.0, -5.5, 2.0].into_iter().zip(truth).enumerate().map(target).collect(),
+            targets: rates.into_iter().zip(truth).enumerate().map(target).collect(),
             ..FmcwScene::default()
         };
         let cubes = scene.cube().unwrap().into_shape_with_order(((64, 64, 24), ndarray::Order::F));
@@ -232,8 +234,8 @@ fn a_scan_finds_a_plane_wave_and_prefers_broadside() {
         let (sin, cos) = bearing.to_radians().sin_cos();
         let wave =
             positions.iter().map(|[x, y]| Complex::from_polar(1e200, TAU * (x * sin + y * cos)));
-        let mut scan = bearings::Scan::new(&Antennas::at(positions.to_vec()).unwrap()).unwrap();
-        scan.bearing_deg(&mut Vec::from_iter(wave))
+        let mut scan = scan::Scan::new(&Antennas::at(positions.to_vec()).unwrap()).unwrap();
+        scan.peak(&mut Vec::from_iter(wave)).map(|peak| peak.bearing_deg)
     };
     let sparse = [0.0, 0.5, 2.0, 3.0, 11.5].map(|x| [x, 0.0]);
     let triangle = [[0.0, 0.0], [0.4, 0.0], [0.2, 0.3]];

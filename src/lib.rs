@@ -51,6 +51,7 @@ pub use array::{
 pub use base::axes::{Axes, Shift};
 pub use base::detection::Detection;
 pub use base::error::{Error, ErrorKind, Result};
+pub use base::matrix::Matrix;
 pub use base::values::{ComplexValues, Db, Magnitude, Mask, Power, Unit, Values};
 pub use base::weighting::Weighting;
 pub use base::window::{PeriodicWindow, Window};
@@ -63,7 +64,7 @@ pub use stages::cfar::{Cfar, CfarEdges, CfarMethod, CfarPlan};
 pub use stages::clutter::{Clutter, ClutterPlan};
 pub use stages::doppler::{Doppler, DopplerPlan, Rows};
 pub use stages::exact::{Exact, ExactPlan};
-pub use stages::range::{RangeDoppler, RangeDopplerPlan};
+pub use stages::range::{Mti, RangeDoppler, RangeDopplerPlan};
 pub use {ndarray, num_complex};
 
 /// The manual's Rust examples run as tests.

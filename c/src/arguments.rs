@@ -2,7 +2,7 @@
 
 use ambfunc::internal::Borrowed;
 use ambfunc::pipeline::{Form, Group, Keyword, Settings, TaskKind};
-use ambfunc::{Error, Result};
+use ambfunc::{Error, Matrix, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -59,6 +59,10 @@ impl<'a> Arguments<'a> {
                     "auto".into()
                 }
                 (Form::Switch, _) => as_switch(keyword.name, content)?.into(),
+                (Form::Array, Given::Array(array)) => {
+                    let matrix = array.to_owned().and_then(|copy| Matrix::try_from(&copy));
+                    matrix.map_err(|error| error.about(quoted(keyword.name)))?.into()
+                }
                 (_, Given::Text(text)) => text.to_lowercase().into(),
                 _ => as_numbers(keyword.name, content)?.into(),
             };

@@ -95,7 +95,9 @@ def channel_numbers(value: Any) -> Any:
     return None if value is None else tuple(count("channels", item) for item in np.ravel(value))
 
 
-def _as_list(array: Any) -> Any:
+def _as_json(array: Any) -> Any:
+    if np.iscomplexobj(array):
+        return {"real": array.real, "imag": array.imag}
     return list(array) if isinstance(array, range) else array.tolist()
 
 
@@ -104,9 +106,9 @@ def encode(settings: Mapping[str, Any]) -> str:
 
     def one(name: str, value: Any) -> str:
         try:
-            text = json.dumps(value, allow_nan=False, default=_as_list)
+            text = json.dumps(value, allow_nan=False, default=_as_json)
         except (AttributeError, TypeError, ValueError):
-            raise ValueError(f"{name}: {value!r} is neither real and finite nor a name") from None
+            raise ValueError(f"{name}: {value!r} is neither finite numbers nor a name") from None
         return f'"{name}": {text}'
 
     return "{" + ", ".join(one(name, value) for name, value in settings.items()) + "}"

@@ -73,6 +73,7 @@ mentions! {
     SHAPE "shape",
     SHIFT "shift",
     START "start",
+    SYMBOLS "symbols",
     SWEEP_SLOPE "sweep_slope",
     TRAIN "train",
     TRANSMITTER_BEARING "transmitter_bearing",

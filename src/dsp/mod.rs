@@ -2,6 +2,7 @@
 
 mod batches;
 mod channels;
+mod column_filter;
 mod columns;
 mod constant;
 mod correlation;
@@ -24,6 +25,7 @@ use num_complex::Complex;
 
 pub(crate) use batches::{Batches, Delayed};
 pub(crate) use channels::{ChannelPasses, channel_passes};
+pub(crate) use column_filter::ColumnFilter;
 pub(crate) use columns::{ColumnSource, Columns};
 pub use columns::{FftChoice, FftEngine};
 pub(crate) use constant::Constant;

@@ -2,17 +2,17 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::{Array2, ArrayView2, Axis, Slice};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, Slice};
 use num_complex::Complex64;
 use rayon::prelude::*;
 use rustfft::FftPlanner;
 
 use super::{Expected, sums};
 use crate::base::axes::Axes;
-use crate::dsp::{Columns, Correlation, CorrelationKind};
+use crate::dsp::{ColumnFilter, Columns, Correlation, CorrelationKind};
 use crate::stages::doppler::DopplerTransform;
 use crate::stages::keystone::Keystone;
-use crate::stages::range::Ranging;
+use crate::stages::range::{RangeDopplerSteps, Ranging};
 
 /// A snapshot matrix, by transforms and by its defining sum.
 struct Snapshots<'a> {
@@ -32,7 +32,7 @@ pub(crate) fn caf<'a>(
     let expected = transformed(correlated(signals, correlation), transform);
     let spread = (expected.len as f64 / signals[0].len() as f64).sqrt().max(1.0);
     let inputs_norm = sums::norm(signals[0]) * sums::norm(signals[1]);
-    Expected { least_norm: inputs_norm * spread * largest_weight(transform), ..expected }
+    Expected { least_norm: inputs_norm * spread * largest_weight(&transform.weights), ..expected }
 }
 
 /// The same with a keystone. `correlation` has its margins.
@@ -82,7 +82,7 @@ pub(crate) fn keystoned<'a>(
         cells: Box::new(cells.into_iter()),
         sum: Box::new(cell),
         sum_cost: bins * sums::PHASOR_COST,
-        least_norm: inputs_norm * spread * largest_weight(transform),
+        least_norm: inputs_norm * spread * largest_weight(&transform.weights),
     }
 }
 
@@ -95,30 +95,51 @@ pub(crate) fn doppler<'a>(
     transformed(Snapshots { cells: snapshots.to_owned(), sum, sum_cost: 0 }, transform)
 }
 
-/// The map of an `echo` whose pulses follow one another.
+/// The map of an `echo` of samples × pulses, which has been [`filtered`] by the steps' correction.
 pub(crate) fn range_doppler<'a>(
-    echo: &'a [Complex64],
-    ranging: &'a Ranging,
-    transform: &'a DopplerTransform,
+    echo: &'a Array2<Complex64>,
+    steps: &'a RangeDopplerSteps,
 ) -> Expected<'a> {
-    let (profiles, input_norm) = match ranging {
+    let RangeDopplerSteps { ranging, clutter_filter, transform, .. } = steps;
+    let (pulse_len, echo) = (echo.nrows(), echo.t().to_slice().expect("it is column-major"));
+    let (mut profiles, input_norm) = match ranging {
         Ranging::Matched { correlation, replica } => {
             (correlated([replica, echo], *correlation), sums::norm(replica) * sums::norm(echo))
         }
         Ranging::Beat(columns) => {
-            let profiles = beat_spectra(echo, columns);
-            let norm = sums::norm(profiles.cells.as_slice_memory_order().expect("it is dense"));
-            (profiles, norm)
+            let gain = (columns.nfft as f64).sqrt() * largest_weight(&columns.weights);
+            (beat_spectra(echo, pulse_len, columns), gain * sums::norm(echo))
         }
     };
-    // Rounding scales with the clutter that the differences take away.
-    let least_norm = input_norm * (transform.axes.nfft as f64).sqrt() * largest_weight(transform);
-    Expected { least_norm, ..transformed(profiles, transform) }
+    if !clutter_filter.is_identity() {
+        let cells = filtered(profiles.cells.view(), clutter_filter);
+        let copy = cells.clone();
+        let sum = Box::new(move |row, column| copy[(row, column)]);
+        profiles = Snapshots { cells, sum, sum_cost: 0 };
+    }
+    // Rounding scales with the clutter that the filter takes away.
+    let filter_gain: f64 = clutter_filter.taps.iter().map(|tap| tap.abs()).sum();
+    let gain = (transform.axes.nfft as f64).sqrt() * largest_weight(&transform.weights);
+    Expected { least_norm: input_norm * filter_gain * gain, ..transformed(profiles, transform) }
+}
+
+/// In column-major order.
+pub(crate) fn filtered(
+    matrix: ArrayView2<'_, Complex64>,
+    ColumnFilter { removes_mean, taps, factors }: &ColumnFilter,
+) -> Array2<Complex64> {
+    let share = if *removes_mean { 1.0 / matrix.nrows() as f64 } else { 0.0 };
+    let means = matrix.sum_axis(Axis(0)) * share;
+    Array2::from_shape_fn(matrix.dim().f(), |at @ (row, column)| {
+        let term = |tap: usize| (matrix[(row - tap, column)] - means[column]) * taps[tap];
+        let factor = factors.as_ref().map_or(Complex64::ONE, |factors| factors[at]);
+        factor * sums::sum(taps.len().min(row + 1), term)
+    })
 }
 
 /// A window is 1 at most, but the user's own weights may be of any size.
-fn largest_weight(transform: &DopplerTransform) -> f64 {
-    let weights = transform.weights.as_deref().unwrap_or(&[1.0]);
+fn largest_weight(weights: &Option<Vec<f64>>) -> f64 {
+    let weights = weights.as_deref().unwrap_or(&[1.0]);
     weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest))
 }
 
@@ -215,20 +236,29 @@ fn correlated<'a>(
 }
 
 /// A row for each pulse.
-fn beat_spectra<'a>(echo: &'a [Complex64], columns: &'a Columns) -> Snapshots<'a> {
-    let Columns { rows: samples, columns: pulses, nfft, first_bin, ref weights, .. } = *columns;
-    let weighted = move |pulse: usize, n: usize| echo[pulse * samples + n] * weight(weights, n);
+fn beat_spectra<'a>(
+    echo: &'a [Complex64],
+    pulse_len: usize,
+    columns: &'a Columns,
+) -> Snapshots<'a> {
+    let Columns { rows: samples, columns: pulses, nfft, first_bin, bins, inverse, .. } = *columns;
+    let weighted =
+        move |pulse: usize, n: usize| echo[pulse * pulse_len + n] * weight(&columns.weights, n);
+    // The inverse transform has the forward one's bins in reverse.
+    let bin = move |column: usize| (first_bin + column) as i64 * if inverse { -1 } else { 1 };
     let forward = FftPlanner::new().plan_fft_forward(nfft);
-    let mut cells = vec![Complex64::ZERO; pulses * nfft];
-    cells.par_chunks_mut(nfft).enumerate().for_each(|(pulse, bins)| {
-        (0..samples).for_each(|n| bins[n] = weighted(pulse, n));
-        forward.process(bins);
-        bins.rotate_left(first_bin);
+    let mut cells = vec![Complex64::ZERO; pulses * bins];
+    cells.par_chunks_mut(bins).enumerate().for_each(|(pulse, cells)| {
+        let mut spectrum: Vec<_> = (0..samples).map(|n| weighted(pulse, n)).collect();
+        spectrum.resize(nfft, Complex64::ZERO);
+        forward.process(&mut spectrum);
+        for (column, cell) in cells.iter_mut().enumerate() {
+            *cell = spectrum[bin(column).rem_euclid(nfft as i64) as usize];
+        }
     });
     let sum = move |pulse: usize, column: usize| {
-        let bin = (first_bin + column) % nfft;
-        sums::fourier(samples, bin as i64, nfft, |n| weighted(pulse, n))
+        sums::fourier(samples, bin(column), nfft, |n| weighted(pulse, n))
     };
-    let cells = Array2::from_shape_vec((pulses, nfft), cells).expect("there is one for each index");
+    let cells = Array2::from_shape_vec((pulses, bins), cells).expect("there is one for each index");
     Snapshots { cells, sum: Box::new(sum), sum_cost: samples * sums::PHASOR_COST }
 }

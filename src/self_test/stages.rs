@@ -12,6 +12,7 @@ use crate::base::random::Random;
 use crate::call::Call;
 use crate::device::Device;
 use crate::pipeline::{Outputs, Plan, Results, Settings, Task};
+use crate::stages::range::Mti;
 
 const NBLOCK: usize = 64;
 const BLOCK_LEN: usize = 512;
@@ -25,8 +26,8 @@ type Signals<'a> = [Input<'a>; 2];
 type Runner = fn(&Device, Precision, Signals<'_>) -> Result<Check>;
 
 /// The stages that have a reference implementation.
-const BY_REFERENCE: [(&str, Runner); 3] =
-    [("keystone", keystone), ("exact CAF", exact), ("ambgfun", ambgfun)];
+const BY_REFERENCE: [(&str, Runner); 4] =
+    [("keystone", keystone), ("exact CAF", exact), ("FMCW", fmcw), ("ambgfun", ambgfun)];
 /// The stages that are judged by the CPU's result in double precision.
 const BY_CPU: [(&str, Runner); 4] = [
     ("front end", front_end),
@@ -82,6 +83,16 @@ fn keystone(device: &Device, precision: Precision, signals: Signals<'_>) -> Resu
 fn exact(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
     let shifts = (-20..=20).map(|step| 7.3 * f64::from(step)).collect::<Vec<_>>();
     by_reference(device, Task::Exact, settings(precision).nblock(None).doppler_hz(shifts), signals)
+}
+
+fn fmcw(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
+    let settings = Settings::default().pulse_len(BLOCK_LEN).remove_dc(true).mti(Mti::Mean);
+    by_reference(
+        device,
+        Task::RangeDoppler { replica: None },
+        settings.precision(precision),
+        signals,
+    )
 }
 
 fn ambgfun(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {

@@ -395,7 +395,6 @@ fn shapes_that_do_not_fit_are_refused_with_both_sizes() {
         (pulses(Some((&short).into())), none().range_window(ramp(20)), ["20", "5"]),
         (pulses(None), none().range_window(ramp(5)), ["5", "20"]),
         (pulses(None), none().mti(2).window(ramp(4)), ["4", "3"]),
-        (pulses(None), none().range_nfft(16), ["16", "20"]),
         (pulses(None), none().pulse_len(30), ["30", "20"]),
         (signals(Task::Caf), none().nblock(5).window(ramp(5)), ["5", "4"]),
         (signals(Task::Exact), exact.clone().doppler_hz(vec![0.0, -50.5]), ["50.5", "50 Hz"]),

@@ -12,6 +12,7 @@ mod cfar_oracle;
 mod channels;
 mod clutter;
 mod comparison;
+mod cubes;
 mod defaults;
 mod definition;
 mod detection;

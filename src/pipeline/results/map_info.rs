@@ -34,8 +34,8 @@ pub struct MapInfo {
     pub start: u64,
     /// The recording's samples from one frame's start to the next.
     pub hop: u64,
-    /// The job's settings, with the sizes that it chose filled in. They are a record, and are not
-    /// read back.
+    /// The job's settings, with the sizes that it chose filled in. They are a record, without any
+    /// `symbols`, and are not read back.
     #[serde(skip_deserializing)]
     pub settings: Settings,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,6 +76,20 @@ pub(in crate::pipeline) struct Monostatic {
     /// The samples in a frame, if the frames were cut from a recording.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub frame_len: Option<usize>,
+    /// The length of the range transform, if it has one. The map may keep fewer of its bins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range_nfft: Option<usize>,
+}
+
+impl Monostatic {
+    /// The delay from one range cell to the next, for pulses of this many `samples`.
+    pub fn cell_delay_s(&self, sample_rate: f64, samples: usize) -> Option<f64> {
+        let cells = self.range_nfft.unwrap_or(samples) as f64;
+        match self.sweep {
+            Some(Sweep { slope, .. }) => Some(sample_rate / cells / slope?),
+            None => Some(samples as f64 / cells / sample_rate),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,7 +113,7 @@ impl MapInfo {
             // The head of a reference that started first is skipped.
             start: start + offset.unwrap_or(0).min(0).unsigned_abs(),
             hop: settings.hop.unwrap_or(0) as u64,
-            settings: settings.clone().ncell(axes.columns),
+            settings: settings.clone().ncell(axes.columns).symbols(None),
             monostatic: None,
             shifts_hz: None,
             decimation: None,
@@ -209,7 +223,7 @@ impl MapInfo {
     /// samples, or the `excluded` nearest bins wrap round to it.
     pub(in crate::pipeline) fn is_image(&self, column: usize, excluded: usize) -> bool {
         let Some(Sweep { slope, is_real }) = self.sweep() else { return false };
-        let bins = self.axes.columns as i64;
+        let bins = self.range_bins() as i64;
         let bin =
             self.axes.lag(column) * if slope.is_some_and(|slope| slope < 0.0) { -1 } else { 1 };
         let [ahead, behind] = [bin, -bin].map(|bin| bin.rem_euclid(bins));
@@ -274,18 +288,25 @@ impl MapInfo {
         }
     }
 
+    fn range_bins(&self) -> usize {
+        self.monostatic.and_then(|radar| radar.range_nfft).unwrap_or(self.axes.columns)
+    }
+
     fn beat_hz(&self, bin: f64) -> Option<f64> {
         // A falling sweep's beats are negative, so they fill an unshifted transform from its end.
         let falls = self.sweep()?.slope.is_some_and(|slope| slope < 0.0);
-        let bins = self.axes.columns as f64;
+        let bins = self.range_bins() as f64;
         let is_wrapped = falls && self.axes.first_lag == 0 && bin > 0.5;
         Some((bin - if is_wrapped { bins } else { 0.0 }) * self.sample_rate? / bins)
     }
 
     fn delay_s(&self, lag: f64) -> Option<f64> {
-        match self.sweep() {
-            Some(Sweep { slope, .. }) => Some(self.beat_hz(lag)? / slope?),
-            None => Some(lag / self.sample_rate?),
+        match (self.sweep(), self.monostatic.filter(|radar| radar.range_nfft.is_some())) {
+            (Some(Sweep { slope, .. }), _) => Some(self.beat_hz(lag)? / slope?),
+            (_, Some(ofdm)) => {
+                Some(lag * ofdm.cell_delay_s(self.sample_rate?, self.axes.block_len)?)
+            }
+            _ => Some(lag / self.sample_rate?),
         }
     }
 

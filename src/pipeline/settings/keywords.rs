@@ -75,6 +75,10 @@ pub enum Form {
     Vector(&'static str),
     /// Those, or a window's name.
     Weights,
+    /// A filter's taps, the pulses of a canceller, or `mean`.
+    Filter,
+    /// A vector or a matrix, real or complex, as [`Matrix`](crate::Matrix) has it in JSON.
+    Array,
     /// On or off.
     Switch,
     /// One of these names.
@@ -191,9 +195,7 @@ impl Keyword {
             Form::Weights if error.to_string().starts_with("invalid type") => {
                 "a window's name, or a vector of real numbers"
             }
-            Form::Switch | Form::Choice(_) | Form::Text(_) | Form::Weights => {
-                return error.to_string();
-            }
+            _ => return error.to_string(),
         };
         format!("invalid value: give {wanted}{}", if self.takes_auto { ", or auto" } else { "" })
     }
@@ -279,6 +281,9 @@ macro_rules! setter {
     ($field:ident: Weighting) => {
         $crate::pipeline::settings::keywords::setter!(@taking $field: impl Into<Weighting>);
     };
+    ($field:ident: Mti) => {
+        $crate::pipeline::settings::keywords::setter!(@taking $field: impl Into<Mti>);
+    };
     ($field:ident: $outer:ident<$inner:ty>) => {
         $crate::pipeline::settings::keywords::setter!(@taking $field: impl Into<$outer<$inner>>);
     };
@@ -313,6 +318,8 @@ mod tests {
                 Form::Choice(names) => names.iter().map(|name| json!(name)).collect(),
                 Form::Vector(_) => vec![json!([0.5, -0.25])],
                 Form::Weights => vec![json!("hann"), json!([0.5, -0.25])],
+                Form::Filter => vec![json!(3), json!("mean"), json!([0.5, -0.25])],
+                Form::Array => vec![json!([[0.5, -0.25], [1.5, 2.5]])],
                 Form::Text(_) => continue,
             };
             values.extend(keyword.takes_auto.then(|| json!("auto")));

@@ -18,11 +18,13 @@ pub use self::outputs::Outputs;
 pub use self::values::{Dim, Dims, Frames, OnNan, OrAuto};
 use crate::array::Precision;
 use crate::base::axes::Shift;
+use crate::base::matrix::Matrix;
 use crate::base::values::Unit;
 use crate::base::weighting::Weighting;
 use crate::dsp::{CorrelationKind, FftChoice};
 use crate::stages::cfar::{CfarEdges, CfarMethod};
 use crate::stages::doppler::Rows;
+use crate::stages::range::Mti;
 
 settings! {
     /// A job's settings. A job refuses any that it would ignore.
@@ -64,8 +66,8 @@ settings! {
         /// Keeps blocks short enough to lose under 1 dB at this shift in hertz, and crops the
         /// map to it.
         Frame max_doppler: Option<f64> = Positive("HZ"), BLOCKS;
-        /// The extra path, in metres, that the lags reach.
-        Frame max_range: Option<f64> = Positive("M"), BLOCKS;
+        /// The range, in metres, that the map reaches. For a CAF that is the extra path.
+        Frame max_range: Option<f64> = Positive("M"), BLOCKS | RANGE_DOPPLER;
 
         /// Samples to skip.
         Framing start: u64 = Whole("SAMPLE"), SAMPLES;
@@ -86,12 +88,13 @@ settings! {
 
         /// Exchanges the real and the imaginary parts of complex inputs.
         Receiver swap_iq: bool = Switch, SAMPLES | DOPPLER;
-        /// Subtracts each channel's mean in each frame, which is a receiver's DC spike.
-        Receiver remove_dc: bool = Switch, BLOCKS;
+        /// Removes a receiver's DC spike: each channel's mean in each frame, or in each pulse.
+        Receiver remove_dc: bool = Switch, BLOCKS | RANGE_DOPPLER;
         /// Removes each channel's IQ image, where the frame shows one.
         Receiver balance_iq: bool = Switch, BLOCKS;
         /// Moves the station at this offset in hertz to the centre. The carrier moves by as much.
-        Receiver tune: Option<f64> = Real("HZ"), BLOCKS;
+        /// The exact CAF counts its shifts from this intermediate frequency.
+        Receiver tune: Option<f64> = Real("HZ"), BLOCKS | EXACT;
         /// Keeps a band this wide, and decimates to 1.2 times it or a little more. Blocks, lags and
         /// taps then count decimated samples.
         Receiver bandwidth: Option<f64> = Positive("HZ"), BLOCKS;
@@ -105,12 +108,16 @@ settings! {
         Pulses pulses: Option<usize> = Count("N"), RANGE_DOPPLER;
         /// Cuts a vector or a recording into frames that are column-major arrays of this shape.
         Pulses frame_shape: Option<Vec<usize>> = Counts("R,C,..."), RANGE_DOPPLER | DOPPLER;
+        /// What an OFDM radar sent on each subcarrier, for one pulse or for all. The range
+        /// transform is then ifft(x ./ symbols, [], 1).
+        Pulses symbols: Option<Matrix> = Array, RANGE_DOPPLER;
         /// Weights the replica, or without one each pulse's samples, as `window` does the pulses.
         Pulses range_window: Weighting = Weights, RANGE_DOPPLER;
-        /// The length of an FMCW radar's transform along a pulse. The default is the pulse's.
+        /// The length of the transform along a pulse. The default is the pulse's, and less cuts it.
         Pulses range_nfft: Option<usize> = Count("N"), RANGE_DOPPLER;
-        /// Takes differences between pulses: a canceller of 2 or 3 of them.
-        Pulses mti: Option<usize> = OneOf(&[2, 3]), RANGE_DOPPLER;
+        /// Removes what does not move: by a canceller of 2 or 3 pulses, by subtracting the mean
+        /// over the pulses, or by a filter with your own taps.
+        Pulses mti: Mti = Filter, RANGE_DOPPLER;
         /// Pulses a second. With `pulse_len` the default is that they follow one another.
         Pulses prf: Option<f64> = Positive("HZ"), RANGE_DOPPLER;
         /// How fast an FMCW radar's frequency rises, in hertz a second.

@@ -37,8 +37,8 @@ pub(super) fn map(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
     let is_circular = kind == CorrelationKind::Circular;
     let ncell = ncell.unwrap_or(if is_circular { lens[0] } else { STANDARD_NCELL });
     let lags = first_lag..first_lag.saturating_add_unsigned(ncell as u64);
-    let sum =
-        Exact::new(lens, lags, &shifts, rate).correlation(kind).sum(recipe.graph.precision)?;
+    let exact = Exact::new(lens, lags, &shifts, rate).tune(recipe.settings.tune.unwrap_or(0.0));
+    let sum = exact.correlation(kind).sum(recipe.graph.precision)?;
 
     let axes = Axes { doppler_across: recipe.is_across, ..sum.axes() };
     let signals = recipe.start(inputs);

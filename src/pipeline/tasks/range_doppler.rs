@@ -2,6 +2,7 @@
 
 use super::Recipe;
 use crate::array::Input;
+use crate::base::axes::SPEED_OF_LIGHT;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::*;
 use crate::chain::Layout;
@@ -50,26 +51,34 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
     recipe.names_channels = has_antennas(Dim::Rx) || has_antennas(Dim::Tx);
     recipe.is_across = true;
 
-    let steps = builder(recipe, input.shape, replica)?.steps(recipe.graph.precision)?;
+    let Settings { prf, sweep_slope: slope, correlation, range_nfft, .. } = recipe.settings;
+    let is_fmcw = replica.is_none() && recipe.settings.symbols.is_none();
+    let sweep = is_fmcw.then_some(Sweep { slope, is_real: !input.element.complex });
+    let in_pulses = recipe.settings.pulse_len.map(|len| len * pulses);
+    let frame_len =
+        in_pulses.or(recipe.settings.frame_shape.as_ref().map(|shape| shape.iter().product()));
+    let range_nfft = replica.is_none().then_some(range_nfft.unwrap_or(samples));
+    let radar = Monostatic { pulses, prf, sweep, frame_len, range_nfft };
+
+    let builder = builder(recipe, input.shape, replica)?;
+    let builder = builder.last_range_cell(last_range_cell(&recipe.settings, radar, samples)?);
+    let steps = builder.steps(recipe.graph.precision)?;
     let [echo] = recipe.start([input]);
     let map = steps.add_to(&mut recipe.graph, echo)?;
     recipe.searched_first = Some(Vec::new());
 
     let axes = steps.transform.axes;
-    let Settings { prf, sweep_slope: slope, correlation, .. } = recipe.settings;
-    let sweep = replica.is_none().then_some(Sweep { slope, is_real: !input.element.complex });
-    let in_pulses = recipe.settings.pulse_len.map(|len| len * pulses);
-    let frame_len =
-        in_pulses.or(recipe.settings.frame_shape.as_ref().map(|shape| shape.iter().product()));
-    let range_padding = sweep.map(|_| axes.columns as f64 / samples as f64);
+    let range_padding = range_nfft.map(|nfft| (nfft as f64 / samples as f64).max(1.0));
+    let is_circular = replica.is_none() || correlation == Some(CorrelationKind::Circular);
     let info = MapInfo {
-        monostatic: Some(Monostatic { pulses, prf, sweep, frame_len }),
+        monostatic: Some(radar),
         padding: [Some(axes.nfft as f64 / steps.transform.rows as f64), range_padding],
-        lags_wrap: sweep.is_some() || correlation == Some(CorrelationKind::Circular),
+        lags_wrap: is_circular && axes.columns == builder.range_len(),
         ..recipe.describe(map, axes)
     };
     recipe.check_by(map, move |page| {
-        page.judge(radar::range_doppler(&page.cells(echo)?, &steps.ranging, &steps.transform))
+        let echo = radar::filtered(page.matrix(echo)?.view(), &steps.correction);
+        page.judge(radar::range_doppler(&echo, &steps))
     });
     recipe.finish_map(map, info)
 }
@@ -79,18 +88,32 @@ fn builder(
     [samples, pulses]: [usize; 2],
     replica: Option<Input<'_>>,
 ) -> Result<RangeDoppler> {
-    let Settings { ref range_window, range_nfft, correlation, mti, swap_iq, .. } = recipe.settings;
-    let radar = match replica {
-        None => RangeDoppler::fmcw(samples, pulses).range_nfft(range_nfft),
-        Some(replica) => {
+    let settings = &recipe.settings;
+    let radar = match (replica, &settings.symbols) {
+        (None, None) => RangeDoppler::fmcw(samples, pulses),
+        (None, Some(symbols)) => RangeDoppler::ofdm(samples, pulses, symbols.clone()),
+        (Some(replica), _) => {
             refuse_non_finite("the replica", replica.as_signals("replica")?, 0)?;
-            let replica = if swap_iq { replica.with_swapped_parts() } else { replica };
-            let kind = correlation.unwrap_or(CorrelationKind::Block);
+            let replica = if settings.swap_iq { replica.with_swapped_parts() } else { replica };
+            let kind = settings.correlation.unwrap_or(CorrelationKind::Block);
             RangeDoppler::matched(samples, pulses, replica).correlation(kind)
         }
     };
-    let spectrum = Spectrum { rows: Rows::All, ..recipe.spectrum(pulses) };
-    Ok(radar.range_window(range_window.clone()).mti(mti.unwrap_or(1)).spectrum(spectrum))
+    Ok(radar
+        .remove_dc(settings.remove_dc)
+        .range_window(settings.range_window.clone())
+        .range_nfft(settings.range_nfft)
+        .mti(settings.mti.clone())
+        .spectrum(Spectrum { rows: Rows::All, ..recipe.spectrum(pulses) }))
+}
+
+/// The farthest cell that is within `max_range`.
+fn last_range_cell(settings: &Settings, radar: Monostatic, samples: usize) -> Result<Option<i64>> {
+    let Some(metres) = settings.max_range else { return Ok(None) };
+    let Some(seconds) = radar.cell_delay_s(settings.rate_for(MAX_RANGE)?, samples) else {
+        return Err(Error::invalid(format!("{MAX_RANGE} needs {SWEEP_SLOPE} for an FMCW radar")));
+    };
+    Ok(Some((2.0 * metres / SPEED_OF_LIGHT / seconds * (1.0 + 4.0 * f64::EPSILON)) as i64))
 }
 
 /// A setting that would be ignored hints at a missing replica, or at one too many.
@@ -98,6 +121,8 @@ fn refuse_those_of_the_other_radar(settings: &Settings, has_replica: bool) -> Re
     let is_for_fmcw = settings.range_nfft.is_some() || settings.sweep_slope.is_some();
     Err(Error::invalid(if has_replica && is_for_fmcw {
         format!("{RANGE_NFFT} and {SWEEP_SLOPE} are for an FMCW radar, which has no {REPLICA}")
+    } else if settings.symbols.is_some() && (has_replica || settings.sweep_slope.is_some()) {
+        format!("{SYMBOLS} is for an OFDM radar, which has no {REPLICA} and no {SWEEP_SLOPE}")
     } else if !has_replica && settings.correlation.is_some() {
         format!("{CORRELATION} needs {REPLICA}: without one, the radar is FMCW")
     } else {

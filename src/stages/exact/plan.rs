@@ -43,6 +43,7 @@ pub struct Exact<V = ComplexValues> {
     lags: Range<i64>,
     shifts_hz: Vec<f64>,
     sample_rate: f64,
+    tune: f64,
     kind: CorrelationKind,
     values: V,
 }
@@ -52,7 +53,7 @@ impl Exact {
     /// shift and a column for each lag.
     pub fn new(lengths: [usize; 2], lags: Range<i64>, shifts_hz: &[f64], sample_rate: f64) -> Self {
         let (shifts_hz, kind) = (shifts_hz.to_vec(), CorrelationKind::Linear);
-        Self { lens: lengths, lags, shifts_hz, sample_rate, kind, values: ComplexValues }
+        Self { lens: lengths, lags, shifts_hz, sample_rate, tune: 0.0, kind, values: ComplexValues }
     }
 }
 
@@ -62,10 +63,15 @@ impl<V: Values> Exact<V> {
         Self { kind, ..self }
     }
 
+    /// Counts the shifts from this intermediate frequency, which may lie above half the rate.
+    pub fn tune(self, hertz: f64) -> Self {
+        Self { tune: hertz, ..self }
+    }
+
     /// What the map's cells hold.
     pub fn values<W: Values>(self, values: W) -> Exact<W> {
-        let Self { lens, lags, shifts_hz, sample_rate, kind, .. } = self;
-        Exact { lens, lags, shifts_hz, sample_rate, kind, values }
+        let Self { lens, lags, shifts_hz, sample_rate, tune, kind, .. } = self;
+        Exact { lens, lags, shifts_hz, sample_rate, tune, kind, values }
     }
 
     /// Checks the settings, and prepares to compute in `T` on `device`.
@@ -97,7 +103,7 @@ impl<V: Values> Exact<V> {
         }
         let lag_count = lags.end.saturating_sub(lags.start).max(0) as usize;
         checked_bytes(&[shifts_hz.len(), lag_count], precision.complex().size())?;
-        let turns = collected(shifts_hz.iter().map(|shift| shift / rate))?;
+        let turns = collected(shifts_hz.iter().map(|shift| (self.tune + shift) / rate))?;
         ExactSum::new(self.lens, lags, turns, self.kind == CorrelationKind::Circular, precision)
     }
 }

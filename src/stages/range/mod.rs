@@ -1,11 +1,16 @@
 //! The range stage of a monostatic radar: from samples × pulses to range × pulses.
 
 mod matched;
+mod mti;
 mod plan;
 mod steps;
 
+use std::ops::Range;
+
+pub use mti::Mti;
 use num_complex::Complex64;
 pub use plan::{RangeDoppler, RangeDopplerPlan};
+pub(crate) use steps::RangeDopplerSteps;
 
 use crate::array::{Precision, checked_bytes};
 use crate::base::error::{Error, Result};
@@ -20,14 +25,15 @@ use crate::stages::caf::{MAX_FRAME_LEN, MAX_LAGS};
 pub(crate) enum Ranging {
     /// Pulse compression. The replica has its weights already.
     Matched { correlation: Correlation, replica: Vec<Complex64> },
-    /// The transform of an FMCW radar's beat signal.
+    /// The transform of an FMCW radar's beat signal, or of an OFDM radar's subcarriers.
     Beat(Columns),
 }
 
 impl Ranging {
-    /// Lags 0 to `samples - 1` of each pulse against one `replica`.
+    /// The first `lags` of each pulse against one `replica`.
     pub fn matched(
         [samples, pulses]: [usize; 2],
+        lags: usize,
         replica: Vec<Complex64>,
         kind: CorrelationKind,
         precision: Precision,
@@ -45,35 +51,9 @@ impl Ranging {
                  and {MAX_FRAME_LEN} in all"
             )));
         }
-        checked_bytes(&[samples, pulses], precision.complex().size())?;
-        let whole = Correlation::linear(pulses, samples, 0, samples, precision);
+        let whole = Correlation::linear(pulses, samples, 0, lags, precision);
         let correlation = Correlation { kind, replica_len: Some(replica.len()), ..whole };
         Ok(Self::Matched { correlation, replica })
-    }
-
-    /// `fft(echo .* weights, nfft, 1)`, from bin `first_bin` on.
-    pub fn beat(
-        [samples, pulses]: [usize; 2],
-        weights: Option<Vec<f64>>,
-        nfft: usize,
-        first_bin: usize,
-        precision: Precision,
-    ) -> Result<Self> {
-        if nfft < samples {
-            return Err(Error::invalid(format!(
-                "{RANGE_NFFT} is {nfft}, which would cut off some of a pulse's {samples} samples"
-            )));
-        }
-        if nfft > MAX_FFT_LEN {
-            let message = format!("{RANGE_NFFT} would be {nfft}, past the limit of {MAX_FFT_LEN}");
-            return Err(Error::too_large(message));
-        }
-        checked_bytes(&[nfft, pulses], precision.complex().size())?;
-        Ok(Self::Beat(Columns {
-            weights,
-            first_bin,
-            ..Columns::plain(samples, pulses, nfft, precision)
-        }))
     }
 
     /// The range cells and the pulses of its result.
@@ -100,4 +80,26 @@ impl Ranging {
             Self::Beat(columns) => Ok(columns.clone().stage(device, fft)?.0),
         }
     }
+}
+
+/// These `bins` of `fft(echo .* weights, nfft, 1)`. As in MATLAB, a short transform cuts the pulse.
+fn range_transform(
+    [samples, pulses]: [usize; 2],
+    mut weights: Option<Vec<f64>>,
+    nfft: usize,
+    bins: Range<i64>,
+    precision: Precision,
+) -> Result<Columns> {
+    if nfft > MAX_FFT_LEN {
+        let message = format!("{RANGE_NFFT} would be {nfft}, past the limit of {MAX_FFT_LEN}");
+        return Err(Error::too_large(message));
+    }
+    checked_bytes(&[nfft, pulses], precision.complex().size())?;
+    weights.iter_mut().for_each(|weights| weights.truncate(nfft));
+    Ok(Columns {
+        weights,
+        first_bin: bins.start.rem_euclid(nfft as i64) as usize,
+        bins: (bins.end - bins.start) as usize,
+        ..Columns::plain(samples.min(nfft), pulses, nfft, precision)
+    })
 }

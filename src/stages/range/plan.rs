@@ -6,10 +6,12 @@ use std::marker::PhantomData;
 use ndarray::Array2;
 use num_complex::Complex64;
 
+use super::Mti;
 use crate::array::{Input, Output, Place, Real, View, zeros};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
-use crate::base::setting_name::{CORRELATION, MTI, RANGE_NFFT, REPLICA};
+use crate::base::matrix::Matrix;
+use crate::base::setting_name::{CORRELATION, RANGE_NFFT, REPLICA};
 use crate::base::values::{ComplexValues, Values};
 use crate::base::weighting::Weighting;
 use crate::chain::Graph;
@@ -38,14 +40,24 @@ use crate::stages::map_plan::MapPlan;
 #[must_use]
 pub struct RangeDoppler<V = ComplexValues> {
     pub(super) shape: [usize; 2],
-    /// A replica that cannot be read is reported by `plan`, so that the setters chain.
-    pub(super) replica: Option<Result<Vec<Complex64>>>,
+    pub(super) waveform: Waveform,
+    pub(super) remove_dc: bool,
     pub(super) kind: CorrelationKind,
     pub(super) range_window: Weighting,
     pub(super) range_nfft: Option<usize>,
-    pub(super) mti: usize,
+    pub(super) last_range_cell: Option<i64>,
+    pub(super) mti: Mti,
     pub(super) spectrum: Spectrum,
     values: V,
+}
+
+/// What the radar sent.
+#[derive(Clone, Debug)]
+pub(super) enum Waveform {
+    Fmcw,
+    /// A replica that cannot be read is reported by `plan`, so that the setters chain.
+    Pulse(Result<Vec<Complex64>>),
+    Ofdm(Matrix),
 }
 
 impl RangeDoppler {
@@ -53,11 +65,13 @@ impl RangeDoppler {
     pub fn fmcw(samples: usize, pulses: usize) -> Self {
         Self {
             shape: [samples, pulses],
-            replica: None,
+            waveform: Waveform::Fmcw,
+            remove_dc: false,
             kind: CorrelationKind::Block,
             range_window: Weighting::None,
             range_nfft: None,
-            mti: 1,
+            last_range_cell: None,
+            mti: Mti::None,
             spectrum: Spectrum { rows: Rows::All, is_across: true, ..Spectrum::default() },
             values: ComplexValues,
         }
@@ -65,7 +79,14 @@ impl RangeDoppler {
 
     /// A pulse-Doppler radar: each pulse is correlated with the `replica`, a vector on the host.
     pub fn matched<'a>(samples: usize, pulses: usize, replica: impl Into<Input<'a>>) -> Self {
-        Self { replica: Some(copy_replica(replica.into())), ..Self::fmcw(samples, pulses) }
+        let waveform = Waveform::Pulse(copy_replica(replica.into()));
+        Self { waveform, ..Self::fmcw(samples, pulses) }
+    }
+
+    /// An OFDM radar, whose samples are subcarriers: `ifft(echo ./ symbols, [], 1)` gives the
+    /// ranges. The `symbols` have a frame's shape, or are one column. A symbol of 0 gives 0.
+    pub fn ofdm(samples: usize, pulses: usize, symbols: Matrix) -> Self {
+        Self { waveform: Waveform::Ofdm(symbols), ..Self::fmcw(samples, pulses) }
     }
 }
 
@@ -77,25 +98,45 @@ impl<V: Values> RangeDoppler<V> {
         Self { kind, ..self }
     }
 
+    /// Subtracts each pulse's mean first.
+    pub fn remove_dc(self, remove_dc: bool) -> Self {
+        Self { remove_dc, ..self }
+    }
+
     /// Weights the replica, or without one each chirp's samples.
     pub fn range_window(self, weighting: impl Into<Weighting>) -> Self {
         Self { range_window: weighting.into(), ..self }
     }
 
-    /// The length of an FMCW radar's range transform. The default is a chirp's samples.
+    /// The length of the range transform. The default is a chirp's samples. Fewer cut the chirp.
     pub fn range_nfft(self, nfft: impl Into<Option<usize>>) -> Self {
         Self { range_nfft: nfft.into(), ..self }
     }
 
-    /// A canceller of 2 or 3 pulses, which takes differences between them. With 1 there is none.
-    pub fn mti(self, pulses: usize) -> Self {
-        Self { mti: pulses, ..self }
+    /// Keeps the range cells from 0 to this one. A falling sweep's cells are negative.
+    pub fn last_range_cell(self, cell: impl Into<Option<i64>>) -> Self {
+        Self { last_range_cell: cell.into(), ..self }
+    }
+
+    /// Removes what does not move from pulse to pulse.
+    pub fn mti(self, mti: impl Into<Mti>) -> Self {
+        Self { mti: mti.into(), ..self }
     }
 
     /// What the map's cells hold.
     pub fn values<W: Values>(self, values: W) -> RangeDoppler<W> {
-        let Self { shape, replica, kind, range_window, range_nfft, mti, spectrum, .. } = self;
-        RangeDoppler { shape, replica, kind, range_window, range_nfft, mti, spectrum, values }
+        RangeDoppler {
+            shape: self.shape,
+            waveform: self.waveform,
+            remove_dc: self.remove_dc,
+            kind: self.kind,
+            range_window: self.range_window,
+            range_nfft: self.range_nfft,
+            last_range_cell: self.last_range_cell,
+            mti: self.mti,
+            spectrum: self.spectrum,
+            values,
+        }
     }
 
     /// Checks the settings, and prepares to compute in `T` on `device`.
@@ -110,11 +151,10 @@ impl<V: Values> RangeDoppler<V> {
     }
 
     fn check(&self) -> Result<()> {
-        Err(Error::invalid(if !(1..=3).contains(&self.mti) {
-            format!("{MTI} is {}, but must be 1, 2 or 3", self.mti)
-        } else if self.replica.is_some() && self.range_nfft.is_some() {
+        let has_replica = matches!(self.waveform, Waveform::Pulse(_));
+        Err(Error::invalid(if has_replica && self.range_nfft.is_some() {
             format!("{RANGE_NFFT} is for an FMCW radar, which has no {REPLICA}")
-        } else if self.replica.is_none() && self.kind != CorrelationKind::Block {
+        } else if !has_replica && self.kind != CorrelationKind::Block {
             format!("{CORRELATION} needs {REPLICA}: without one, the radar is FMCW")
         } else {
             return Ok(());

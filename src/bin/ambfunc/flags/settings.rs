@@ -102,7 +102,10 @@ impl<S: Scope> clap::FromArgMatches for SettingFlags<S> {
             if let Some(name) = value["file"].as_str() {
                 self.files.push(name.into());
                 let format = matches.try_get_one("format").ok().flatten().copied();
-                value = vector::read(name, format).map_err(invalid)?.into();
+                value = match keyword.form {
+                    Form::Array => vector::read_matrix(name, format).map_err(invalid)?.into(),
+                    _ => vector::read(name, format).map_err(invalid)?.into(),
+                };
             }
             let outcome = keyword.set(&mut self.settings, value);
             outcome.map_err(|error| invalid(error.spelled(super::spell)))?;
@@ -151,6 +154,8 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
         }
         Form::Vector(name) => (name, numbers),
         Form::Weights => ("W|FILE", window_or_weights),
+        Form::Filter => ("2|3|mean|FILE", filter),
+        Form::Array => ("FILE", numbers),
         Form::Text(name) => (name, |text| Ok(text.into())),
     };
     let placeholder = names + placeholder + if keyword.takes_auto { "|auto" } else { "" };
@@ -173,6 +178,8 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
             | Form::Positive(_)
             | Form::NotNegative(_)
             | Form::Vector(_)
+            | Form::Filter
+            | Form::Array
     );
     flag.value_name(placeholder).value_parser(parser).allow_hyphen_values(may_be_negative)
 }
@@ -223,6 +230,10 @@ fn count_or_all(text: &str) -> Result<Value, String> {
 
 fn numbers(text: &str) -> Result<Value, String> {
     vector::typed(text).map_or(Ok(json!({ "file": text })), |values| Ok(values?.into()))
+}
+
+fn filter(text: &str) -> Result<Value, String> {
+    if text.eq_ignore_ascii_case("mean") { Ok(text.into()) } else { numbers(text) }
 }
 
 /// A window's name comes before a file of that name, and a file's name has an ending.

@@ -1,12 +1,13 @@
 //! A vector of real numbers, typed as MATLAB's colon range or named as a file.
 
+use ambfunc::Matrix;
 use ambfunc::io::{self, ReadOptions, SampleFormat};
 
 use super::number;
 use crate::output::print;
 
 /// The most values in a range. It is refused before it is made.
-const MAX_LEN: f64 = (1 << 27) as f64;
+const MAX_LEN: f64 = (1 << 22) as f64;
 
 /// `LOW:STEP:HIGH`, `LOW:HIGH`, or numbers with commas between. `None` if it is something else.
 pub fn typed(text: &str) -> Option<Result<Vec<f64>, String>> {
@@ -37,17 +38,25 @@ fn colon(low: f64, step: f64, high: f64) -> Result<Vec<f64>, String> {
 }
 
 /// Reads the file `name`. It is of the `format` if neither a header nor its ending gives one.
-pub fn read(name: &str, format: Option<SampleFormat>) -> Result<Vec<f64>, String> {
+pub fn read_matrix(name: &str, format: Option<SampleFormat>) -> Result<Matrix, String> {
     let mut options = ReadOptions::default();
     let array = io::read_with(name, &options).or_else(|error| {
         options.format = format.filter(|_| error.settings().contains(&"format"));
         if options.format.is_some() { io::read_with(name, &options) } else { Err(error) }
     });
-    let vector = array.map_err(|error| error.spelled(super::spell))?.to_complex();
-    if vector.shape().iter().filter(|&&len| len != 1).count() > 1 {
+    let matrix =
+        array.and_then(|array| Matrix::try_from(&array).map_err(|error| error.about(name)));
+    matrix.map_err(|error| error.spelled(super::spell))
+}
+
+/// The same for a vector of real numbers.
+pub fn read(name: &str, format: Option<SampleFormat>) -> Result<Vec<f64>, String> {
+    let matrix = read_matrix(name, format)?;
+    let vector = matrix.view();
+    if vector.ncols() > 1 {
         return Err(format!("{name}: it is {}, not a vector", print::shape(vector.shape())));
     }
-    if vector.iter().any(|value| value.im != 0.0 || !value.re.is_finite()) {
+    if vector.iter().any(|value| value.im != 0.0) {
         return Err(format!("{name}: its values must be real and finite"));
     }
     Ok(vector.iter().map(|value| value.re).collect())

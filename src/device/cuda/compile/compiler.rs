@@ -28,6 +28,7 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "butterflies.cuh",
     "cfar.cu",
     "channels.cu",
+    "column_filter.cu",
     "columns.cu",
     "columns_cufft.cu",
     "complex.cuh",

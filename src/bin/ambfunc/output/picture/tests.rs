@@ -1,10 +1,10 @@
 use std::io::BufReader;
 
+use ambfunc::Window;
 use ambfunc::ndarray::{Array2, ShapeBuilder, s};
 use ambfunc::num_complex::Complex32;
-use ambfunc::pipeline::{Outputs, Processor, Settings};
+use ambfunc::pipeline::{Outputs, Plan, Settings, Task};
 use ambfunc::scene::{Echo, Scene};
-use ambfunc::{Element, Window};
 
 use super::axis::Scale;
 use super::figure::{XS, YS};
@@ -167,20 +167,21 @@ fn a_history_puts_each_detection_at_its_place_in_the_colour_of_its_time() {
     let settings = Settings::default().nblock(65).block_len(64).ncell(32).window(Window::Hann);
     let settings = settings.nfft(64).sample_rate(4096.0);
     let outputs = Outputs::default().targets(true);
-    let mut processor = Processor::new(&settings, outputs, None, [Complex32::TYPE; 2]).unwrap();
+    let example = vec![Complex32::ONE; 65 * 64];
+    let mut plan = Plan::new(Task::Caf, &settings, outputs, &[(&example).into(); 2]).unwrap();
     let mut scene = Scene::default();
     (scene.samples, scene.sample_rate) = (65 * 64, 4096.0);
     (scene.direct_db, scene.clutter_db) = (None, None);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("history.png");
-    assert!(History::create(path.with_extension("gif"), processor.info()).is_err());
-    let mut history = History::create(&path, processor.info()).unwrap();
+    assert!(History::create(path.with_extension("gif"), plan.info().unwrap()).is_err());
+    let mut history = History::create(&path, plan.info().unwrap()).unwrap();
     let echoes = [(8, -16.0, PURPLE), (24, 10.0, YELLOW)];
     for (second, (lag, hertz, _)) in echoes.into_iter().enumerate() {
         scene.targets = vec![Echo::new(lag, hertz, 0.0)];
         let (reference, surveillance) = scene.signals().unwrap();
-        let mut targets = processor.process(&reference, &surveillance).unwrap().targets;
+        let mut targets = plan.run(&[(&reference).into(), (&surveillance).into()]).unwrap().targets;
         targets.iter_mut().for_each(|target| target.time_s = Some(second as f64));
         history.add(&targets);
     }

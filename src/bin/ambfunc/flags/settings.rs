@@ -126,7 +126,7 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
                 flag.num_args(0..=usize::from(keyword.takes_auto)).default_missing_value("on");
             let parser = PossibleValuesParser::new(["on", "auto"]);
             let parser = parser.map(|word| if word == "on" { json!(true) } else { json!(word) });
-            let flag = flag.value_parser(parser);
+            let flag = flag.action(ArgAction::Set).value_parser(parser);
             return if keyword.takes_auto {
                 flag.require_equals(true).value_name("auto").hide_possible_values(true)
             } else {

@@ -8,6 +8,7 @@ from ambfunc._keywords import CALLS, settings_of
 HEAD = '''"""The keywords of each call, for type checkers. generate_keyword_types.py writes this file."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Literal, TypedDict
 
 from numpy.typing import ArrayLike

@@ -63,6 +63,7 @@ impl<'a> Arguments<'a> {
                     let matrix = array.to_owned().and_then(|copy| Matrix::try_from(&copy));
                     matrix.map_err(|error| error.about(quoted(keyword.name)))?.into()
                 }
+                (Form::Config, Given::Text(name)) => (*name).into(),
                 (_, Given::Text(text)) => text.to_lowercase().into(),
                 _ => as_numbers(keyword.name, content)?.into(),
             };

@@ -7,6 +7,7 @@ function [targets, mask, threshold] = detect(varargin)
 %
 %   TARGETS is a struct of columns, by frame and then the strongest first: frame, row and col,
 %   which count from 1, snr_db, power_db, range_m, doppler_hz and more. What is not known is NaN.
+%   The channels of an array are searched together, and give bearing_deg, x_m and y_m.
 %   MASK is the decision for each cell, and THRESHOLD the level that it had to pass.
 %
 %   Other settings: 'Method' ('ca', 'go', 'so' or 'os'), 'Guard', 'Train', 'Factor', 'Rank',

@@ -10,7 +10,7 @@ function [targets, info, maps] = radar(varargin)
 %   MAPS is Doppler x lags x frames, and is kept only if you ask for it.
 %
 %   Any setting of ambfunc.caf or ambfunc.detect overrides its own choice. Files also take
-%   'Format', 'NumChannels' and 'Channels', which is [reference, surveillance] counted from 1.
+%   'Format', 'NumChannels' and 'Channels', which is [reference, surveillance, ...] from 1.
 %
 %   See also ambfunc.caf, ambfunc.detect, ambfunc.read.
     if nargin > 0 && (ischar(varargin{1}) || isstring(varargin{1}))
@@ -38,7 +38,7 @@ end
 function pairs = from_zero(pairs)
     for i = ambfunc.internal.values_of('Channels', pairs)
         if ~isnumeric(pairs{i}) || any(pairs{i}(:) < 1)
-            error('ambfunc:invalid_input', '''Channels'' must be two numbers that count from 1');
+            error('ambfunc:invalid_input', '''Channels'' must be numbers that count from 1');
         end
         pairs{i} = pairs{i} - 1;
     end

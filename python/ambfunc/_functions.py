@@ -78,12 +78,10 @@ def detect(
 
     The `plan` that made the map tells its axes, its values and its frames' times. Give `start` and
     `hop` for pages that were cut otherwise. `mask` is filled with the decision for each cell, and
-    `threshold` with the level that it had to pass.
+    `threshold` with the level that it had to pass. The channels of an array are searched
+    together: each target comes once, with its bearing, and the mask has no axis of channels.
     """
     filled = {"mask": mask, "threshold": threshold}
-    for name, array in filled.items():
-        if array is not None and np.shape(array) != (shape := tuple(np.shape(map))):
-            raise ValueError(f"the {name}'s shape is {np.shape(array)}, but the map's is {shape}")
     settings = given("Detect", keywords)
     start, hop = (count(name, settings.pop(name, None)) for name in ("start", "hop"))
     native = plan._native if plan else None
@@ -92,9 +90,15 @@ def detect(
         targets, cells = _native.detect(
             loan.lend(map), native, encode(settings), (start, hop), wanted
         )
-    for array, result in zip(filled.values(), cells, strict=True):
-        if array is not None:
-            array[...] = result
+    pairs = zip(filled.items(), cells, strict=True)
+    copies = [(name, array, result) for (name, array), result in pairs if array is not None]
+    for name, array, result in copies:
+        if np.shape(array) != np.shape(result):
+            raise ValueError(
+                f"the {name}'s shape is {np.shape(array)}, but the map's is {np.shape(result)}"
+            )
+    for _, array, result in copies:
+        array[...] = result
     return as_table(targets)
 
 

@@ -1,6 +1,7 @@
 """The keywords of each call. They come from the library's table of settings."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -96,6 +97,8 @@ def channel_numbers(value: Any) -> Any:
 
 
 def _as_json(array: Any) -> Any:
+    if isinstance(array, os.PathLike):
+        return os.fspath(array)
     if np.iscomplexobj(array):
         return {"real": array.real, "imag": array.imag}
     return list(array) if isinstance(array, range) else array.tolist()

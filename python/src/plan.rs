@@ -126,7 +126,7 @@ pub fn detect(
         check_same_device(plan.device(), tensors)?;
         let results = plan.run(&inputs)?;
         Ok((
-            table(&results.targets, &info, OF_ANY_MAP),
+            table(&results.targets, plan.info().unwrap_or(&info), OF_ANY_MAP),
             [results.mask, results.threshold].map(|cells| cells.map(HostArray)),
         ))
     })

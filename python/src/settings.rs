@@ -34,6 +34,7 @@ fn annotation(keyword: &Keyword) -> String {
         Form::Switch => "bool".into(),
         Form::Choice(names) => format!("Literal{names:?}"),
         Form::Text(_) => "str".into(),
+        Form::Config => "str | PathLike[str]".into(),
     };
     own + if keyword.takes_auto { r#" | Literal["auto"] | None"# } else { " | None" }
 }

@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::SampleFormat;
 use super::name::expand_home;
 use crate::base::error::{Error, Result};
@@ -27,7 +29,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 /// assert_eq!((config.sample_rate, config.frame_rate), (5.12e6, 10.0));
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MmwaveConfig {
     /// The samples of one chirp at one receiver.

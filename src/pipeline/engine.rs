@@ -1,6 +1,7 @@
 //! Runs a recipe on batches of frames. `Plan`, `Job` and `Live` only differ in where they get them.
 
 use super::collector::{Collector, Scrutiny};
+use super::frame_sum::FrameSum;
 use super::frames::{ArraySignal, Batch, CHANNELS, FRAMES, Gatherer, Unfolding, layouts};
 use super::results::InputCheck;
 use super::tasks::{Product, Recipe, with_chosen_taps};
@@ -24,6 +25,7 @@ pub(super) struct Engine {
     gatherer: Gatherer,
     unfolding: Option<Unfolding>,
     tap_choice: Option<TapChoice>,
+    frame_sum: Option<Box<FrameSum>>,
 }
 
 /// The kind of run that an engine is first planned for. Another may plan its last step again.
@@ -51,7 +53,7 @@ impl Engine {
     /// Plans on `device`, or else on the one that the settings choose for this many `frames`.
     /// `names` are those of the caller's arrays.
     pub fn new(
-        recipe: Recipe,
+        mut recipe: Recipe,
         device: Option<&Device>,
         frames: u64,
         names: Vec<String>,
@@ -68,6 +70,8 @@ impl Engine {
                 error.about(format_args!("the map is too large here, so lower {NFFT} or {NCELL}"))
             })?;
         }
+        let summed = usize::try_from(frames).ok().filter(|_| recipe.settings.sums_frames());
+        let frame_sum = summed.map(|frames| FrameSum::new(&mut recipe, &device, frames));
         let scrutiny = match purpose {
             Purpose::Recording | Purpose::Live => Scrutiny::new(&recipe, true, true),
             Purpose::Arrays(place) => Scrutiny::new(&recipe, false, place == Place::Host),
@@ -81,8 +85,25 @@ impl Engine {
             gatherer: Gatherer::new(&device, precision),
             unfolding: None,
             tap_choice: None,
+            frame_sum: frame_sum.transpose()?.map(Box::new),
             recipe,
         })
+    }
+
+    /// The recipe whose results the caller gets.
+    pub fn outward(&self) -> &Recipe {
+        self.frame_sum.as_ref().map_or(&self.recipe, |sum| &sum.engine.recipe)
+    }
+
+    /// How many frames it is planned to sum, if it sums them.
+    pub fn summed_frames(&self) -> Option<u64> {
+        self.frame_sum.as_ref().map(|sum| sum.frames as u64)
+    }
+
+    /// The results of the sum of the frames so far, which have this `report`.
+    pub fn finish_sum(&mut self, report: Report, into: Option<AnyOutput<'_>>) -> Result<Results> {
+        let sum = self.frame_sum.as_mut().expect("the job sums its frames");
+        sum.finish(&mut self.recipe, report, into)
     }
 
     /// For frames that come as vectors, and are matrices.
@@ -103,6 +124,7 @@ impl Engine {
     /// Forgets what earlier frames have shown, before frames that do not follow them.
     pub fn start_anew(&mut self) {
         self.input_check.start_anew();
+        self.frame_sum.iter_mut().for_each(|sum| sum.clear());
         if let Some(choice) = self.tap_choice.as_mut().filter(|choice| choice.level_db.is_some()) {
             (choice.has_chosen, choice.level_db) = (false, None);
         }
@@ -126,10 +148,10 @@ impl Engine {
 
     fn blank_report(&self) -> Report {
         Report {
-            shape: self.recipe.shapes().result,
+            shape: self.outward().shapes().result,
             device: self.device().to_string(),
             fft: self.chain.fft_engine(),
-            detections: self.recipe.outputs.targets.then_some(0),
+            detections: self.outward().outputs.targets.then_some(0),
             offset: self.recipe.settings.offset,
             ..Report::blank(self.recipe.graph.precision)
         }
@@ -227,7 +249,8 @@ impl Engine {
         let has_changed = level_db
             .zip(report.cancelled_db)
             .is_some_and(|(then, now)| (now - then).abs() > CHANGE_DB);
-        if has_changed && self.choose_taps(batch)? {
+        // A sum has taken the frame in already.
+        if has_changed && self.frame_sum.is_none() && self.choose_taps(batch)? {
             let warnings = report.warnings;
             results.targets.truncate(listed);
             report = self.run_pages(batch, output, true, results)?;
@@ -272,7 +295,8 @@ impl Engine {
         is_full: bool,
         results: &mut Results,
     ) -> Result<Report> {
-        let Self { recipe, input_check, chain, collector, gatherer, unfolding, .. } = self;
+        let Self { recipe, input_check, chain, collector, gatherer, unfolding, frame_sum, .. } =
+            self;
         let is_on_host = batch.arrays.iter().any(|array| array.view().place == Place::Host);
         let scrutiny = Scrutiny::new(recipe, is_full, is_on_host);
         let mut report = Report::blank(recipe.graph.precision);
@@ -298,7 +322,9 @@ impl Engine {
         let output = output.map(|output| output.merged(CHANNELS).expect("its frames are pages"));
         let mut chunk = collector.start(recipe, scrutiny, input_check, &host_inputs, skipped);
         chain.run(&inputs, output, scrutiny.delivery(recipe), &mut |frames, flow| {
-            chunk.collect(&batch.part(frames), flow, results, &mut report)
+            chunk.collect(&batch.part(frames), flow, results, &mut report)?;
+            let mut summed = frame_sum.iter_mut().zip(recipe.map);
+            summed.try_for_each(|(sum, map)| sum.add(flow.get(map)))
         })?;
         Ok(report)
     }

@@ -15,6 +15,7 @@ use super::planning::{plan_frames, require_inputs};
 use super::{MapInfo, Outputs, Report, Results, Settings, Shapes, Task};
 use crate::array::ElementType;
 use crate::base::error::{Error, Result};
+use crate::base::setting_name::FRAMES;
 use crate::device::Device;
 use crate::io::Channel;
 
@@ -67,7 +68,7 @@ impl Job {
 
     /// The maps' axes and the sizes that were chosen, if the task has a map.
     pub fn info(&self) -> Option<&MapInfo> {
-        self.engine.recipe.info.as_ref()
+        self.engine.outward().info.as_ref()
     }
 
     /// The report before any frame is read: one frame's shape, and the warnings about the files.
@@ -82,17 +83,17 @@ impl Job {
 
     /// The type of the result's cells.
     pub fn element(&self) -> ElementType {
-        self.engine.recipe.element()
+        self.engine.outward().element()
     }
 
     /// The shapes of one frame's arrays.
     pub fn shapes(&self) -> Shapes {
-        self.engine.recipe.shapes()
+        self.engine.outward().shapes()
     }
 
     /// Whether its result has an axis of frames. Otherwise there is just one.
     pub fn has_frames(&self) -> bool {
-        self.engine.recipe.settings.frames.is_some()
+        self.engine.outward().settings.frames.is_some()
     }
 
     /// How many frames there will be, or `None` for a pipe. Alignment that moves may change it by
@@ -108,7 +109,8 @@ impl Job {
         Self { stop, ..self }
     }
 
-    /// Gives each frame's results to `sink`, in order, until the frames end or it breaks off.
+    /// Gives each frame's results to `sink`, in order, until the frames end or it breaks off. A
+    /// sum of frames is one result, at the end.
     ///
     /// Reading, computing and the sink overlap. The sink runs on a thread of its own.
     pub fn run(
@@ -176,7 +178,9 @@ impl Job {
     }
 
     fn require_a_file(&self) -> Result<u64> {
-        self.expected_frames().ok_or_else(|| Error::invalid("a pipe's frames cannot be shared out"))
+        let frames = self.expected_frames().filter(|_| self.engine.summed_frames().is_none());
+        frames
+            .ok_or_else(|| Error::invalid("the frames of a pipe or of a sum cannot be shared out"))
     }
 }
 
@@ -192,6 +196,17 @@ fn compute(engine: &mut Engine, frame: Placed, buffer: &FrameBuffer) -> Result<R
     Ok(results)
 }
 
+/// The map's description has stated how many frames are in the sum.
+fn finish_sum(engine: &mut Engine, report: Report) -> Result<Results> {
+    match engine.summed_frames() {
+        Some(planned) if planned != report.frames => Err(Error::invalid(format!(
+            "the recording ended after {} of the {planned} frames to sum: lower {FRAMES}",
+            report.frames
+        ))),
+        _ => engine.finish_sum(report, None),
+    }
+}
+
 /// Returns how the recording ended, which is not known if the job ended first.
 fn compute_all(
     engine: &mut Engine,
@@ -200,11 +215,17 @@ fn compute_all(
     hand_on: SyncSender<Results>,
     should_end: impl Fn() -> bool,
 ) -> Result<Option<Ending>> {
+    let mut summed: Option<Report> = None;
     while !should_end() {
         let (frame, buffer) = match frames.next(PATIENCE) {
             None => continue,
             Some(Ok((Next::Frame(frame), buffer))) => (frame, buffer),
-            Some(Ok((Next::End(ending), _))) => return Ok(Some(ending)),
+            Some(Ok((Next::End(ending), _))) => {
+                let total = summed.map(|report| finish_sum(engine, report)).transpose()?;
+                // A sink that has broken off needs nothing more.
+                total.into_iter().for_each(|total| drop(hand_on.send(total)));
+                return Ok(Some(ending));
+            }
             // Whatever stopped the job may have cut its pipe short too.
             Some(Err(_)) if should_end() => break,
             Some(Err(error)) => return Err(error),
@@ -215,8 +236,12 @@ fn compute_all(
         frames.give_back(buffer);
 
         results.report.warnings.extend(pace.as_mut().and_then(|pace| pace.warning(index)));
-        if hand_on.send(results).is_err() {
-            break;
+        match &mut summed {
+            Some(summed) => summed.absorb(results.report),
+            None if engine.summed_frames().is_some() => summed = Some(results.report),
+            None => {
+                let Ok(()) = hand_on.send(results) else { break };
+            }
         }
         // The first frame may have compiled kernels.
         if let Some(pace) = pace.as_mut().filter(|_| index > 0) {

@@ -87,6 +87,9 @@ impl Live {
                 "a live job does not align its signals: drop samples from the earlier one first",
             ));
         }
+        if settings.sums_frames() {
+            return Err(Error::invalid("a live job gives each frame, so it cannot sum them"));
+        }
         let streamed = settings.clone().frames(settings.frames.unwrap_or(Frames::All));
         let names: Vec<_> =
             (0..channels).map(|index| signal_name(task.kind(), index, channels)).collect();

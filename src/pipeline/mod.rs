@@ -35,6 +35,7 @@
 
 mod collector;
 mod engine;
+mod frame_sum;
 mod frames;
 mod job;
 mod live;
@@ -52,7 +53,7 @@ pub use results::{
     Column, MapInfo, MapWriter, Peak, Report, Results, Shapes, Target, Warning, WarningKind,
 };
 pub use settings::{
-    DeviceChoice, Dim, Dims, Form, Frames, Group, Keyword, OnNan, OrAuto, Outputs, Settings,
+    DeviceChoice, Dim, Dims, Form, Frames, Group, Keyword, OnNan, OrAuto, Outputs, Settings, Sum,
     TaskKind,
 };
 pub use tasks::Task;

@@ -96,6 +96,7 @@ impl Plan {
     ) -> Result<Self> {
         settings.validate(task.kind(), outputs)?;
         require_inputs(task, inputs.len())?;
+        let settings = &mut settings.clone().configured(None)?;
         let purpose = Purpose::Arrays(inputs[0].view().place);
         let (engine, source) = if takes_vectors(task, settings, inputs[0].view()) {
             let signals = array_signals(task.kind(), inputs)?;
@@ -112,6 +113,7 @@ impl Plan {
             let arrays = example_matrices(task, settings, inputs)?;
             let views: Vec<_> =
                 arrays.iter().map(|&each| *task.oriented(settings, each).view()).collect();
+            settings.count_transmitters(|axis| inputs[0].view().len_of(axis));
             let recipe = task.recipe(settings, outputs, &layouts(&views, false)?)?;
             let (frames, names) = (views[0].len_of(FRAMES) as u64, vec!["the echo".into()]);
             (Engine::new(recipe, device, frames, names, purpose)?, Source::Matrices(dims))
@@ -127,7 +129,7 @@ impl Plan {
 
     /// The maps' axes and the sizes that were chosen, if the task has a map.
     pub fn info(&self) -> Option<&MapInfo> {
-        self.engine.recipe.info.as_ref()
+        self.engine.outward().info.as_ref()
     }
 
     /// The report before any frame: one frame's shape, and the warnings about the example arrays.
@@ -162,12 +164,12 @@ impl Plan {
 
     /// The type of the result's cells.
     pub fn element(&self) -> ElementType {
-        self.engine.recipe.element()
+        self.engine.outward().element()
     }
 
     /// The shapes of one frame's arrays.
     pub fn shapes(&self) -> Shapes {
-        self.engine.recipe.shapes()
+        self.engine.outward().shapes()
     }
 
     /// The shape of the result for these `inputs`: one frame's, and then any frames.
@@ -208,7 +210,11 @@ impl Plan {
         let has_frames = self.has_frames(inputs, &batches);
         self.engine.start_anew();
         self.is_running = true;
-        let results = self.engine.run(&batches, into, has_frames);
+        let results = match self.engine.summed_frames() {
+            None => self.engine.run(&batches, into, has_frames),
+            Some(_) => (self.engine.run(&batches, None, false))
+                .and_then(|frames| self.engine.finish_sum(frames.report, into)),
+        };
         self.is_running = false;
         let mut results = results?;
 
@@ -222,6 +228,7 @@ impl Plan {
 
     fn has_frames(&self, inputs: &[Input<'_>], batches: &[Batch<'_>]) -> bool {
         match &self.source {
+            _ if self.engine.summed_frames().is_some() => false,
             Source::Matrices(dims) => {
                 dims.position(Dim::Frames).is_some_and(|axis| axis < inputs[0].view().rank)
             }

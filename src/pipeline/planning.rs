@@ -9,7 +9,7 @@ use super::tasks::with_chosen_taps;
 use super::{Frames, OrAuto, Outputs, Settings, Task, Warning, WarningKind};
 use crate::array::{Input, View};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::setting_name::{FRAMES, HOP, OFFSET, SAMPLE_RATE};
+use crate::base::setting_name::{FRAMES, HOP, OFFSET, SAMPLE_RATE, SUM};
 use crate::device::Device;
 use crate::io::Channel;
 
@@ -27,7 +27,12 @@ pub(super) fn plan_frames<S: Signal>(
 ) -> Result<(Engine, Framing<S>)> {
     let channels: Vec<_> = signals.iter().filter_map(S::channel).collect();
     let rates: Vec<_> = channels.iter().map(|each| (each.name(), each.sample_rate())).collect();
-    let mut settings = settings.clone().with_stated_rate(&rates)?;
+    let mut settings = settings.clone().configured(None)?.with_stated_rate(&rates)?;
+    if let Some(samples) = signals[0].samples() {
+        settings
+            .refuse_other_capture(samples)
+            .map_err(|error| about_recordings(error, &signals))?;
+    }
 
     let is_open = settings.offset.is_none() && !settings.align.is_on();
     if let ([first, second, ..], Some(rate), true) = (&channels[..], settings.sample_rate, is_open)
@@ -44,8 +49,10 @@ pub(super) fn plan_frames<S: Signal>(
     warnings.extend(unequal_lengths(signals, cut));
     warnings.extend(cut.warnings.iter().cloned());
 
-    let unfolding = cut.shape.as_ref().map(|shape| Unfolding::new(shape, task.dims(&settings)));
-    let unfolding = unfolding.transpose()?;
+    let receivers = settings.config.as_ref().map(|config| config.rx.len());
+    let unfold = |shape| Unfolding::new(shape, task.dims(&settings), receivers);
+    let unfolding = cut.shape.as_deref().map(unfold).transpose()?;
+    cut.shape.iter().for_each(|shape| settings.count_transmitters(|axis| shape[axis]));
     let views = frame_views(task, &settings, &framing, unfolding.as_ref())?;
     let inputs = layouts(&views, task.has_reference())?;
     let chosen = match settings.awaits_taps() && signals[0].can_be_read() {
@@ -59,6 +66,11 @@ pub(super) fn plan_frames<S: Signal>(
     recipe.warnings.splice(..0, warnings);
 
     let frames = framing.most_frames().saturating_mul(signals[0].pages() as u64);
+    if settings.sums_frames() && framing.expected_frames().is_none() && framing.wanted.is_none() {
+        let message =
+            format!("{SUM} over the frames of a stream needs their number: give {FRAMES}");
+        return Err(Error::invalid(message));
+    }
     let names = signals.iter().map(|signal| signal.name().into()).collect();
     let mut engine = Engine::new(recipe, device, frames, names, purpose)?.unfolding(unfolding);
     if settings.awaits_taps() {
@@ -132,6 +144,8 @@ fn frames_to_take<S: Signal>(settings: &Settings, framing: &Framing<S>) -> Resul
     match framing.cut().rest {
         _ if settings.frames.is_some() => Ok(settings.frames),
         Rest::Taken => Ok(Some(Frames::All)),
+        Rest::Offered if framing.expected_frames().is_none() => Ok(Some(Frames::All)),
+        Rest::Offered if has_a_second()? => Ok(Some(Frames::All)),
         Rest::Wanted if is_file && has_a_second()? => Ok(Some(Frames::All)),
         _ if settings.hop.is_some() => {
             Err(Error::invalid(format!("{HOP} needs {FRAMES}: give a number of them, or all")))

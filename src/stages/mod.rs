@@ -19,7 +19,6 @@ macro_rules! on_both_devices {
     )*};
 }
 
-#[cfg_attr(not(test), expect(dead_code, unused_imports, reason = "no task uses its steps yet"))]
 pub(crate) mod antennas;
 pub(crate) mod caf;
 pub(crate) mod cfar;

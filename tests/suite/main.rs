@@ -51,6 +51,7 @@ mod scene_fmcw;
 mod scene_receivers;
 mod script_faults;
 mod sigmf_files;
+mod sums;
 mod support;
 mod text_files;
 mod ti_captures;

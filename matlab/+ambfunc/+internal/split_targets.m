@@ -9,5 +9,6 @@ function [targets, rest] = split_targets(values)
     targets.frame = targets.frame + 1;
     targets.row = targets.row + 1;
     targets.col = targets.col + 1;
+    targets.channel = targets.channel + 1;
     rest = rmfield(values, names);
 end

@@ -25,6 +25,8 @@ pub(crate) const AXES: &[&str] = &[
     "lag",
     "doppler_bin",
     "time_s",
+    "angle_bin",
+    "angle_deg",
     "range_bin",
     "beat_hz",
     "speed_mps",

@@ -110,10 +110,12 @@ pub(in crate::pipeline) struct Unfolding {
     shape: Vec<usize>,
     /// Those of the `shape`, and then the frames.
     dims: Dims,
+    /// The first so many receivers hold signal, if not all do.
+    receivers: Option<usize>,
 }
 
 impl Unfolding {
-    pub fn new(shape: &[usize], Dims(mut dims): Dims) -> Result<Self> {
+    pub fn new(shape: &[usize], Dims(mut dims): Dims, receivers: Option<usize>) -> Result<Self> {
         dims.pop_if(|last| *last == Dim::Frames);
         if dims.len() != shape.len() || dims.contains(&Dim::Frames) {
             return Err(Error::invalid(format!(
@@ -123,7 +125,7 @@ impl Unfolding {
             )));
         }
         dims.push(Dim::Frames);
-        Ok(Self { shape: shape.to_vec(), dims: Dims(dims) })
+        Ok(Self { shape: shape.to_vec(), dims: Dims(dims), receivers })
     }
 
     /// Each channel of `signal` gives its own arrays.
@@ -132,7 +134,11 @@ impl Unfolding {
         for channel in 0..signal.view().len_of(CHANNELS) {
             let frames = signal.narrowed(CHANNELS, channel..channel + 1);
             let frames = frames.arranged(&[Some(0), Some(FRAMES)]);
-            arrays.extend(as_cube(frames.rows_as(&self.shape), &self.dims)?);
+            let mut cube = frames.rows_as(&self.shape);
+            if let Some((axis, receivers)) = self.dims.position(Dim::Rx).zip(self.receivers) {
+                cube = cube.narrowed(axis, 0..receivers.min(self.shape[axis]));
+            }
+            arrays.extend(as_cube(cube, &self.dims)?);
         }
         Ok(arrays)
     }

@@ -30,6 +30,8 @@ pub(in crate::pipeline) enum Rest {
     Unused,
     /// A file gives them all. An array or a pipe is refused, since its caller expects one map.
     Wanted,
+    /// They are all taken, if there are any. One frame by itself has no axis of frames.
+    Offered,
     /// They are all taken.
     Taken,
 }

@@ -59,6 +59,28 @@ pub struct MapInfo {
     /// Whether the last lag is a neighbour of the first.
     #[serde(default)]
     pub(in crate::pipeline) lags_wrap: bool,
+    /// What the axis of channels stands for, if it is one of angles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(in crate::pipeline) angles: Option<AngleAxis>,
+    #[serde(skip)]
+    pub(in crate::pipeline) search: Search,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(in crate::pipeline) struct AngleAxis {
+    /// How many were transformed.
+    pub antennas: usize,
+    /// Of each bearing, if the antennas are evenly spaced along a line.
+    pub sines: Option<Vec<f64>>,
+}
+
+/// How a job searches its channels for targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::pipeline) enum Search {
+    #[default]
+    OneByOne,
+    Summed,
+    WithBearings,
 }
 
 fn one_look() -> NonZeroUsize {
@@ -79,6 +101,11 @@ pub(in crate::pipeline) struct Monostatic {
     /// The length of the range transform, if it has one. The map may keep fewer of its bins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub range_nfft: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frame_rate: Option<f64>,
+    /// How many take turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transmitters: Option<usize>,
 }
 
 impl Monostatic {
@@ -121,7 +148,15 @@ impl MapInfo {
             looks: one_look(),
             padding: [None; 2],
             lags_wrap: false,
+            angles: None,
+            search: Search::OneByOne,
         }
+    }
+
+    /// Of the sum of this many such maps.
+    pub(in crate::pipeline) fn with_more_looks(self, maps: usize) -> Self {
+        let looks = self.looks.saturating_mul(NonZeroUsize::new(maps).unwrap_or(one_look()));
+        Self { looks, ..self }
     }
 
     /// What is assumed of a map that nothing describes: it is a whole, shifted spectrum, and its
@@ -179,14 +214,14 @@ impl MapInfo {
         set.map(|keyword| (keyword, keyword.get(&chosen))).collect()
     }
 
-    /// When a frame starts, counted from the start of the recording. A monostatic radar's frames
-    /// are taken to follow one another.
+    /// When a frame starts, counted from the start of the recording. Without a frame rate, a
+    /// monostatic radar's frames are taken to follow one another.
     pub fn time_s(&self, frame: u64) -> Option<f64> {
         match self.monostatic {
-            Some(Monostatic { pulses, prf, frame_len, .. }) => {
+            Some(Monostatic { pulses, prf, frame_len, frame_rate, .. }) => {
                 let start = self.start as f64 + frame as f64 * self.hop as f64;
                 let frames = frame_len.map_or(frame as f64, |len| start / len as f64);
-                Some(frames * pulses as f64 / prf?)
+                Some(frames / frame_rate.or(prf.map(|prf| prf / pulses as f64))?)
             }
             None => {
                 let decimation = self.decimation.map_or(1, NonZeroUsize::get);
@@ -235,6 +270,7 @@ impl MapInfo {
     ///
     /// A monostatic radar also has `speed_mps`, which is positive towards it. An FMCW radar has
     /// `range_bin` and `beat_hz` in place of `lag` and `delay_s`. Listed shifts have no bins.
+    /// An axis of angles has `angle_bin`, and `angle_deg` if every bin has a bearing.
     pub fn vectors(&self) -> Vec<(&'static str, Array1<f64>)> {
         let axes = &self.axes;
         let by_row = |value: &dyn Fn(usize) -> Option<f64>| -> Option<Array1<f64>> {
@@ -254,6 +290,9 @@ impl MapInfo {
                 [("range_bin", by_lag(&Some)), ("beat_hz", by_lag(&|bin| self.beat_hz(bin)))]
             }
         };
+        let angles = self.angles.as_ref().and(self.channels);
+        let sines = self.angles.as_ref().and_then(|axis| axis.sines.as_ref());
+        let degrees = |sine: &f64| (sine.abs() <= 1.0).then(|| sine.asin().to_degrees());
         let vectors = [
             (
                 "doppler_bin",
@@ -264,6 +303,12 @@ impl MapInfo {
             units,
             ("range_m", by_lag(&|lag| self.range_m(lag))),
             ("speed_mps", by_row(&speed)),
+            (
+                "angle_bin",
+                angles
+                    .map(|count| (0..count).map(|page| page as f64 - (count / 2) as f64).collect()),
+            ),
+            ("angle_deg", sines.and_then(|sines| sines.iter().map(degrees).collect())),
         ];
         vectors.into_iter().filter_map(|(name, vector)| Some((name, vector?))).collect()
     }

@@ -10,7 +10,7 @@ mod warning;
 
 pub(super) use self::input_check::{InputCheck, overflow, refuse_non_finite};
 pub use self::map_info::MapInfo;
-pub(super) use self::map_info::{Monostatic, Sweep};
+pub(super) use self::map_info::{AngleAxis, Monostatic, Search, Sweep};
 pub use self::map_writer::MapWriter;
 pub use self::report::{Peak, Report};
 pub use self::target::{Column, Target};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::MapInfo;
+use super::{MapInfo, Search};
 use crate::base::detection::Detection;
 
 /// One detection. The physical figures are of its interpolated position, and need the sample rate.
@@ -34,6 +34,15 @@ pub struct Target {
     /// Its map's place on the third axis, where each is searched by itself, as for several codes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<usize>,
+    /// Its bearing from the array's broadside, positive towards the later antennas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bearing_deg: Option<f64>,
+    /// Its distance from the receiver along the array.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub x_m: Option<f64>,
+    /// The same towards broadside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub y_m: Option<f64>,
 }
 
 /// One column of a table of targets.
@@ -74,7 +83,10 @@ impl Target {
         mid_time_s, 6, |info| info.settings.noise;
         power_db, 2, |info| info.settings.noise;
         noise_db, 2, |info| info.settings.noise;
-        channel, 0, |info| info.channels.is_some_and(|channels| channels > 1);
+        channel, 0, |info| info.search == Search::OneByOne && info.channels > Some(1);
+        bearing_deg, 2, |info| info.search == Search::WithBearings;
+        x_m, 3, has_places;
+        y_m, 3, has_places;
     };
 }
 
@@ -82,7 +94,30 @@ fn has_units(info: &MapInfo) -> bool {
     info.doppler_hz(0, 0.0).or(info.range_m(0.0)).is_some()
 }
 
+fn has_places(info: &MapInfo) -> bool {
+    info.search == Search::WithBearings && info.place(0.0, 0.0).is_some()
+}
+
 impl MapInfo {
+    /// The x and y of an echo at this `lag` from this bearing.
+    fn place(&self, lag: f64, bearing_deg: f64) -> Option<[f64; 2]> {
+        let range = self.range_m(lag)?;
+        let distance = match self.monostatic {
+            Some(_) => range,
+            None => {
+                // The target lies on an ellipse whose foci are the transmitter and the receiver.
+                let (baseline, towards) =
+                    self.settings.baseline.zip(self.settings.transmitter_bearing)?;
+                let (path, cosine) =
+                    (range.max(0.0) + baseline, (bearing_deg - towards).to_radians().cos());
+                (path * path - baseline * baseline)
+                    / (2.0 * (path - baseline * cosine)).max(f64::MIN_POSITIVE)
+            }
+        };
+        let (sine, cosine) = bearing_deg.to_radians().sin_cos();
+        Some([distance * sine, distance * cosine])
+    }
+
     /// The columns that a table of this map's targets has.
     pub fn target_columns(&self) -> impl Iterator<Item = &'static Column> {
         Target::COLUMNS.iter().filter(|column| (column.is_listed)(self))
@@ -98,19 +133,24 @@ impl MapInfo {
         let frame = first_frame + (found.frame / channels) as u64;
         let [row, col] = self.axes.oriented([found.row, found.col]);
         let doppler_hz = self.doppler_hz(found.row, found.row_offset);
+        let lag = self.axes.lag(found.col) as f64 + found.col_offset;
+        let place = found.bearing_deg.and_then(|bearing| self.place(lag, bearing));
         Target {
             frame,
             row,
             col,
             snr_db: found.snr_db,
             time_s: self.time_s(frame),
-            range_m: self.range_m(self.axes.lag(found.col) as f64 + found.col_offset),
+            range_m: self.range_m(lag),
             doppler_hz,
             range_rate_mps: doppler_hz.and_then(|hertz| self.range_rate_mps(hertz)),
             mid_time_s: self.mid_time_s(frame),
             power_db: found.power_db,
             noise_db: None,
             channel: (channels > 1).then_some(found.frame % channels),
+            bearing_deg: found.bearing_deg,
+            x_m: place.map(|[x, _]| x),
+            y_m: place.map(|[_, y]| y),
         }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::Settings;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::SettingName;
+use crate::io::MmwaveConfig;
 
 /// One line of the table of [`Settings`], for a front end.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +39,8 @@ pub enum Group {
     Receiver,
     /// The samples and the range stage of a monostatic radar.
     Pulses,
+    /// An array of antennas.
+    Antennas,
     /// Clutter cancellation.
     Cancel,
     /// The Doppler transform, and the map's cells.
@@ -79,6 +82,8 @@ pub enum Form {
     Filter,
     /// A vector or a matrix, real or complex, as [`Matrix`](crate::Matrix) has it in JSON.
     Array,
+    /// The name of a .cfg, which is read when it is set.
+    Config,
     /// On or off.
     Switch,
     /// One of these names.
@@ -173,6 +178,7 @@ impl Keyword {
             (Form::Text(_), Value::Array(names)) if names.iter().all(Value::is_string) => {
                 names.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(",").into()
             }
+            (Form::Config, Value::String(name)) => serde_json::json!(MmwaveConfig::read(name)?),
             (Form::Whole(_), Value::Bool(false)) => 0.into(),
             (_, value) => value,
         };
@@ -320,7 +326,7 @@ mod tests {
                 Form::Weights => vec![json!("hann"), json!([0.5, -0.25])],
                 Form::Filter => vec![json!(3), json!("mean"), json!([0.5, -0.25])],
                 Form::Array => vec![json!([[0.5, -0.25], [1.5, 2.5]])],
-                Form::Text(_) => continue,
+                Form::Text(_) | Form::Config => continue,
             };
             values.extend(keyword.takes_auto.then(|| json!("auto")));
             for value in values {

@@ -3,6 +3,7 @@
 
 mod device_choice;
 mod keywords;
+mod mmwave;
 mod outputs;
 mod radar;
 mod validation;
@@ -15,13 +16,14 @@ use self::keywords::Form::*;
 pub use self::keywords::{Form, Group, Keyword, TaskKind};
 use self::keywords::{settings, tasks::*};
 pub use self::outputs::Outputs;
-pub use self::values::{Dim, Dims, Frames, OnNan, OrAuto};
+pub use self::values::{Dim, Dims, Frames, OnNan, OrAuto, Sum};
 use crate::array::Precision;
 use crate::base::axes::Shift;
 use crate::base::matrix::Matrix;
 use crate::base::values::Unit;
 use crate::base::weighting::Weighting;
 use crate::dsp::{CorrelationKind, FftChoice};
+use crate::io::MmwaveConfig;
 use crate::stages::cfar::{CfarEdges, CfarMethod};
 use crate::stages::doppler::Rows;
 use crate::stages::range::Mti;
@@ -99,6 +101,9 @@ settings! {
         /// taps then count decimated samples.
         Receiver bandwidth: Option<f64> = Positive("HZ"), BLOCKS;
 
+        /// The .cfg of a capture by Texas Instruments' mmWave SDK. It gives a frame's shape and
+        /// axes, the rates, the slope and the carrier.
+        Pulses config: Option<MmwaveConfig> = Config, RANGE_DOPPLER;
         /// Names the input's axes in order, from samples, pulses or chirps, rx, tx, frames and
         /// parts. The default is samples,pulses,frames.
         Pulses dims: Option<Dims> = Text("AXES"), RANGE_DOPPLER;
@@ -120,8 +125,25 @@ settings! {
         Pulses mti: Mti = Filter, RANGE_DOPPLER;
         /// Pulses a second. With `pulse_len` the default is that they follow one another.
         Pulses prf: Option<f64> = Positive("HZ"), RANGE_DOPPLER;
+        /// Frames a second. By default they follow one another.
+        Pulses frame_rate: Option<f64> = Positive("HZ"), RANGE_DOPPLER;
         /// How fast an FMCW radar's frequency rises, in hertz a second.
         Pulses sweep_slope: Option<f64> = Real("HZ_PER_S"), RANGE_DOPPLER;
+
+        /// Each channel's position in wavelengths, as N×1 along a line or as N×2. The default is a
+        /// line at half a wavelength.
+        Antennas antennas: Option<Matrix> = Array, CAF | RANGE_DOPPLER | DETECT;
+        /// A complex factor for each channel, which is applied before angles and bearings.
+        Antennas calibration: Option<Matrix> = Array, CAF | RANGE_DOPPLER | DETECT;
+        /// How many transmitters take turns. The default is the length of the axis tx.
+        Antennas transmitters: Option<usize> = Count("N"), RANGE_DOPPLER;
+        /// Transforms the channels into this many angles: fftshift(fft(map, N, 3), 3).
+        Antennas angles: Option<usize> = Count("N"), RANGE_DOPPLER;
+        /// The transmitter's bearing in degrees. Its direct signal then calibrates the array, and
+        /// targets have bearings.
+        Antennas transmitter_bearing: Option<f64> = Real("DEG"), CAF;
+        /// The transmitter's distance in metres. With `transmitter_bearing`, targets have places.
+        Antennas baseline: Option<f64> = Positive("M"), CAF;
 
         /// Subtracts the least-squares fit by copies of the reference at this many lags from 0,
         /// and at 16 lags before it. With auto the lags reach as far as the clutter does.
@@ -161,6 +183,9 @@ settings! {
         /// Subtracts up to this many echoes that stand 35 dB over the map's noise, with all that
         /// they spread over it. Their own cells stay.
         Map clean: usize = Whole("N"), CAF;
+        /// Adds the powers of the channels, of the frames, or of both. That axis goes, and the
+        /// `values` are powers by default.
+        Map sum: Option<Sum> = Text("channels|frames|both"), MAPS;
         /// What the map's cells hold: z, abs(z), abs(z)^2 or 20*log10(abs(z)).
         Map values: Unit = Choice(&["complex", "magnitude", "power", "db"]), MAPS | DETECT;
         /// Makes the map a mask of the real `values` above this.
@@ -216,6 +241,16 @@ settings! {
 impl Settings {
     pub(super) fn is_across(&self) -> bool {
         self.doppler_dim == Some(2)
+    }
+
+    pub(super) fn sums_frames(&self) -> bool {
+        self.sum.is_some_and(Sum::has_frames)
+    }
+
+    /// Takes the number of transmitters from the `shape` of an array with the axes `dims`.
+    pub(super) fn count_transmitters(&mut self, shape: impl Fn(usize) -> usize) {
+        let axis = self.dims.as_ref().and_then(|dims| dims.position(Dim::Tx));
+        self.transmitters = self.transmitters.or(axis.map(shape));
     }
 
     /// Whether clutter is cancelled. 0 taps switch it off.

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Form, Group, Keyword, Outputs, Settings, TaskKind};
+use super::{Form, Group, Keyword, OnNan, Outputs, Settings, TaskKind};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::*;
 use crate::base::values::Unit;
@@ -12,13 +12,15 @@ use crate::base::values::Unit;
 const MAX_DISTANCE: u64 = 1 << 56;
 
 /// Pairs of settings that decide the same thing.
-const RIVALS: [(SettingName, SettingName, &str); 6] = [
+const RIVALS: [(SettingName, SettingName, &str); 8] = [
     (ALIGN, OFFSET, "the offset"),
     (NCELL, MAX_RANGE, "the lags"),
     (CANCEL, CANCEL_RANGE, "the taps"),
     (CANCEL_BATCHES, CANCEL_WINDOW, "how the taps follow a drift"),
     (PFA, FACTOR, "the threshold"),
     (PULSE_LEN, FRAME_SHAPE, "how the samples are cut"),
+    (CALIBRATION, TRANSMITTER_BEARING, "the calibration"),
+    (PULSE_LEN, CONFIG, "how the samples are cut"),
 ];
 
 impl Settings {
@@ -56,7 +58,10 @@ impl Settings {
                 format!("needs {CANCEL}, a number of taps")
             }
             (_, "pulses") if self.pulse_len.is_none() => format!("needs {PULSE_LEN}"),
-            (_, "above") if self.values == Unit::Complex => {
+            (_, "baseline") if self.transmitter_bearing.is_none() => {
+                format!("needs {TRANSMITTER_BEARING}")
+            }
+            (_, "above") if self.values == Unit::Complex && self.sum.is_none() => {
                 format!("needs a real unit: add {}, power or db", VALUES.set_to("magnitude"))
             }
             _ => return None,
@@ -79,6 +84,8 @@ impl Settings {
             format!("{first} and {second} both set {what}: use one of them")
         } else if [CPI, NBLOCK, BLOCK_LEN].into_iter().all(|name| self.is_given(name)) {
             format!("{NBLOCK} and {BLOCK_LEN} leave nothing for {CPI} to set: drop one")
+        } else if self.sums_frames() && self.on_nan == OnNan::Skip {
+            format!("{SUM} over frames needs every frame: give {}", ON_NAN.set_to("refuse"))
         } else if self.sweep_slope.is_some_and(|slope| !slope.is_normal()) {
             format!("{SWEEP_SLOPE} must not be 0")
         } else {

@@ -181,3 +181,27 @@ impl TryFrom<String> for Dims {
         text.parse()
     }
 }
+
+/// The axes over which a map's powers are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Sum {
+    /// Antennas, angles or codes.
+    Channels,
+    /// All frames, or a code's periods.
+    Frames,
+    /// Channels and frames.
+    #[serde(alias = "channels,frames", alias = "frames,channels")]
+    Both,
+}
+
+impl Sum {
+    pub(in crate::pipeline) fn has_channels(self) -> bool {
+        self != Self::Frames
+    }
+
+    pub(in crate::pipeline) fn has_frames(self) -> bool {
+        self != Self::Channels
+    }
+}

@@ -38,7 +38,7 @@ pub(super) fn map(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
     let margin = steps.keystone.as_ref().map_or(0, |keystone| keystone.margin);
     recipe.snapshots = Some((snapshots, margin..margin + frame.ncell));
 
-    let info = describe(recipe, map, frame, steps.transform.axes)?;
+    let info = describe(recipe, frame, steps.transform.axes)?;
     add_check(recipe, signals, map, &steps)?;
     if recipe.settings.clean > 0 {
         // A sliding fit takes some of a strong echo for clutter, which leaves ghosts near 0 Hz.
@@ -67,6 +67,7 @@ fn add_conditioning(
     let [reference, surveillance] = recipe.start(inputs);
     let reference = front_end.add_to(&mut recipe.graph, reference, recipe.lead_in)?;
     let mut surveillance = front_end.add_to(&mut recipe.graph, surveillance, recipe.lead_in)?;
+    recipe.received = Some([reference, surveillance]);
     let clutter = recipe.clutter(frame.samples())?;
     if let Some(clutter) = &clutter {
         surveillance = recipe.add_cancellation(clutter, [reference, surveillance])?;
@@ -117,9 +118,9 @@ fn keystone_gains(settings: &Settings, frame: Frame, axes: Axes) -> bool {
     settings.shift != Shift::All && figures.is_some_and(walks)
 }
 
-fn describe(recipe: &mut Recipe, map: Slot, frame: Frame, axes: Axes) -> Result<MapInfo> {
+fn describe(recipe: &mut Recipe, frame: Frame, axes: Axes) -> Result<MapInfo> {
     let decimation = recipe.settings.front_end()?.decimation();
-    let info = recipe.describe(map, axes);
+    let info = recipe.describe(axes);
     Ok(MapInfo {
         sample_rate: info.sample_rate.map(|rate| rate / decimation as f64),
         decimation: NonZeroUsize::new(decimation).filter(|factor| factor.get() > 1),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Recipe;
+use super::channels::Searched;
 use crate::array::Scalar;
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
@@ -19,7 +20,7 @@ const BOTTOM_OF_THE_NOTCH: f64 = 0.15;
 
 /// Searches maps that were made earlier.
 pub(super) fn stored(recipe: &mut Recipe, input: Layout, info: &MapInfo) -> Result<()> {
-    let info = info.clone().stated_by(&recipe.settings)?;
+    let mut info = info.clone().stated_by(&recipe.settings)?;
     let Axes { rows, columns, doppler_across, .. } = info.axes;
     if input.element.scalar == Scalar::Bool {
         return Err(Error::invalid("the map is a mask, but detection needs its values"));
@@ -34,24 +35,22 @@ pub(super) fn stored(recipe: &mut Recipe, input: Layout, info: &MapInfo) -> Resu
         return Err(Error::invalid("the map does not have the shape that its description states"));
     }
     recipe.is_across = doppler_across;
-    recipe.names_channels = info.channels.is_some();
+    recipe.names_channels = info.channels == Some(1);
     recipe.outputs = recipe.outputs.map(false).db(false);
-    let [maps] = recipe.start([input]);
-    recipe.add_detection(maps, &info)?;
+    let [channels] = recipe.start([input]);
+    let looks = info.looks.get();
+    let has_phases = looks == 1 && info.angles.is_none();
+    recipe.add_detection(Searched { channels, sum: None, has_phases, looks }, &mut info)?;
     recipe.info = Some(info);
     Ok(())
 }
 
 impl Recipe {
     /// Adds a step for each of CFAR's outputs that is asked for.
-    pub(super) fn add_detection(&mut self, maps: Slot, info: &MapInfo) -> Result<()> {
-        if !self.outputs.detects() {
-            return Ok(());
-        }
+    pub(super) fn add_cfar(&mut self, maps: Slot, info: &MapInfo, looks: usize) -> Result<()> {
         self.order = info.stored_order()?;
-        self.searched_channels = self.graph.layout(maps).channels;
         let is_real = !self.graph.layout(maps).element.complex;
-        let cfar = self.settings.cfar(info, &self.order, is_real)?;
+        let cfar = self.settings.cfar(info, &self.order, is_real, looks)?;
         let ascending = self.order.add_to(&mut self.graph, maps)?;
         if self.outputs.targets {
             cfar.add_list(&mut self.graph, ascending)?;
@@ -68,17 +67,18 @@ impl Recipe {
 }
 
 impl Settings {
-    fn cfar(&self, info: &MapInfo, order: &StoredOrder, is_real: bool) -> Result<CfarSteps> {
+    fn cfar(
+        &self,
+        info: &MapInfo,
+        order: &StoredOrder,
+        is_real: bool,
+        looks: usize,
+    ) -> Result<CfarSteps> {
         let Self { method, factor, rank, edges, guard, train, .. } = *self;
         let Axes { rows, columns, nfft, listed_shifts, .. } = info.axes;
-        let usual = CfarSettings::default();
-        let pfa = match self.pfa {
-            OrAuto::Auto => usual.pfa.min(FALSE_ALARMS_IN_A_MAP / (rows * columns) as f64),
-            pfa => pfa.given().unwrap_or(usual.pfa),
-        };
         let settings = CfarSettings {
             method,
-            pfa,
+            pfa: self.false_alarm_rate(info),
             factor,
             rank,
             edges,
@@ -86,8 +86,8 @@ impl Settings {
             excluded_rows: self.excluded_rows(info, &order.rows)?,
             excluded_columns: self.excluded_columns(info, &order.columns)?,
             circular: [rows == nfft && !listed_shifts, info.lags_wrap],
-            looks: info.looks.get(),
-            ..usual
+            looks,
+            ..CfarSettings::default()
         };
         let is_image = |&column: &usize| info.is_image(column, self.exclude_lags);
         Ok(CfarSteps {
@@ -97,6 +97,14 @@ impl Settings {
             order: order.clone(),
             unlisted_columns: (0..columns).filter(is_image).collect(),
         })
+    }
+
+    pub(super) fn false_alarm_rate(&self, info: &MapInfo) -> f64 {
+        let (usual, cells) = (CfarSettings::default().pfa, info.axes.rows * info.axes.columns);
+        match self.pfa {
+            OrAuto::Auto => usual.min(FALSE_ALARMS_IN_A_MAP / cells as f64),
+            pfa => pfa.given().unwrap_or(usual),
+        }
     }
 
     fn least_doppler(&self) -> Option<f64> {

@@ -48,6 +48,6 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout) -> Result<()> {
     });
     recipe.settings.nblock.get_or_insert(nblock);
     let padding = [Some(axes.nfft as f64 / nblock as f64), None];
-    let info = MapInfo { padding, ..recipe.describe(map, axes) };
+    let info = MapInfo { padding, ..recipe.describe(axes) };
     recipe.finish_map(map, info)
 }

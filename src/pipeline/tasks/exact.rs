@@ -49,6 +49,6 @@ pub(super) fn map(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
         reference::exact::check(&page.copy(map)?, signals.each_ref(), &sum)
     });
     let lags_wrap = is_circular && ncell == lens[0];
-    let info = MapInfo { shifts_hz: Some(shifts), lags_wrap, ..recipe.describe(map, axes) };
+    let info = MapInfo { shifts_hz: Some(shifts), lags_wrap, ..recipe.describe(axes) };
     recipe.finish_map(map, info)
 }

@@ -4,6 +4,7 @@
 mod caf;
 mod caf_sizes;
 mod cancel;
+mod channels;
 mod check;
 mod clutter_choice;
 mod detect;

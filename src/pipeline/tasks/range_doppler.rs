@@ -16,7 +16,7 @@ use crate::stages::range::RangeDoppler;
 
 pub(super) fn cut(settings: &Settings, lengths: &dyn Lengths) -> Result<Cut> {
     let len = match (&settings.frame_shape, settings.pulse_len, settings.pulses) {
-        (Some(shape), ..) => return Cut::of_arrays(shape),
+        (Some(shape), ..) => return Ok(Cut { rest: Rest::Offered, ..Cut::of_arrays(shape)? }),
         (_, Some(len), Some(pulses)) => return Cut::of_arrays(&[len, pulses]),
         (_, Some(len), None) => len,
         (_, None, _) => {
@@ -52,13 +52,14 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
     recipe.is_across = true;
 
     let Settings { prf, sweep_slope: slope, correlation, range_nfft, .. } = recipe.settings;
+    let Settings { frame_rate, transmitters, .. } = recipe.settings;
     let is_fmcw = replica.is_none() && recipe.settings.symbols.is_none();
     let sweep = is_fmcw.then_some(Sweep { slope, is_real: !input.element.complex });
     let in_pulses = recipe.settings.pulse_len.map(|len| len * pulses);
     let frame_len =
         in_pulses.or(recipe.settings.frame_shape.as_ref().map(|shape| shape.iter().product()));
     let range_nfft = replica.is_none().then_some(range_nfft.unwrap_or(samples));
-    let radar = Monostatic { pulses, prf, sweep, frame_len, range_nfft };
+    let radar = Monostatic { pulses, prf, sweep, frame_len, range_nfft, frame_rate, transmitters };
 
     let builder = builder(recipe, input.shape, replica)?;
     let builder = builder.last_range_cell(last_range_cell(&recipe.settings, radar, samples)?);
@@ -74,7 +75,7 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
         monostatic: Some(radar),
         padding: [Some(axes.nfft as f64 / steps.transform.rows as f64), range_padding],
         lags_wrap: is_circular && axes.columns == builder.range_len(),
-        ..recipe.describe(map, axes)
+        ..recipe.describe(axes)
     };
     recipe.check_by(map, move |page| {
         let echo = radar::filtered(page.matrix(echo)?.view(), &steps.correction);

@@ -7,7 +7,7 @@ use crate::array::{AnyOutput, ElementType, Precision};
 use crate::base::axes::Axes;
 use crate::base::check::Check;
 use crate::base::error::Result;
-use crate::base::values::{CellFunction, Unit};
+use crate::base::values::Unit;
 use crate::chain::{Graph, Layout, Slot};
 use crate::pipeline::{MapInfo, OrAuto, Outputs, Settings, Shapes, Warning, WarningKind};
 use crate::stages::cfar::StoredOrder;
@@ -39,6 +39,8 @@ pub(in crate::pipeline) struct Recipe {
     pub map: Option<Slot>,
     /// The snapshots, and the columns of them that the caller gets.
     pub snapshots: Option<(Slot, Range<usize>)>,
+    /// The reference and the surveillance signal after the front end.
+    pub received: Option<[Slot; 2]>,
     /// The surveillance signal before and after cancellation.
     pub cancellation: Option<[Slot; 2]>,
     /// CFAR's decisions and levels. They are in ascending order, and not in the map's `order`.
@@ -59,7 +61,10 @@ pub(in crate::pipeline) struct Recipe {
 
 impl Recipe {
     /// No inputs and no steps yet. The `settings` have a precision.
-    pub(super) fn new(settings: Settings, outputs: Outputs) -> Self {
+    pub(super) fn new(mut settings: Settings, outputs: Outputs) -> Self {
+        if settings.sum.is_some() && settings.values == Unit::Complex {
+            settings.values = Unit::Power;
+        }
         Self {
             graph: Graph::new(settings.precision.unwrap_or(Precision::Single), []).0,
             outputs,
@@ -69,6 +74,7 @@ impl Recipe {
             info: None,
             map: None,
             snapshots: None,
+            received: None,
             cancellation: None,
             mask: None,
             threshold: None,
@@ -117,21 +123,10 @@ impl Recipe {
         }
     }
 
-    /// The description of a `map` with these `axes`, for the task to complete.
-    pub(super) fn describe(&mut self, map: Slot, axes: Axes) -> MapInfo {
+    /// The description of a map with these `axes`, for the task to complete.
+    pub(super) fn describe(&mut self, axes: Axes) -> MapInfo {
         self.settings.nfft = (!axes.listed_shifts).then_some(axes.nfft).into();
-        let channels = self.frame_shape(map).get(2).copied();
-        MapInfo { channels, ..MapInfo::new(axes, &self.settings) }
-    }
-
-    /// Makes a `map` the result, and adds the steps that search it.
-    pub(super) fn finish_map(&mut self, map: Slot, info: MapInfo) -> Result<()> {
-        let Settings { values, above, .. } = self.settings;
-        self.graph = self.graph.clone().returning(map, CellFunction { unit: values, above });
-        self.map = Some(map);
-        self.add_detection(map, &info)?;
-        self.info = Some(info);
-        Ok(())
+        MapInfo::new(axes, &self.settings)
     }
 
     /// Makes the complex cells in `slot` the result of a task that has no map.

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use ambfunc::Result;
 use ambfunc::internal::Sampled;
-use ambfunc::io::Recording;
-use ambfunc::pipeline::{Task, TaskKind};
+use ambfunc::io::{ReadOptions, Recording};
+use ambfunc::pipeline::{Dim, Settings, Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::products::ProductFlags;
@@ -24,10 +24,12 @@ use crate::output::print;
 Examples:
   ambfunc range-doppler echo.mat --replica chirp.mat --mti 2 --window hann -o map.mat
   ambfunc range-doppler beat.npy --range-window hann --sample-rate 2.5M --sweep-slope 6e13 \\
-      --prf 5435 --carrier 77G --plot map.png --detections targets.csv"
+      --prf 5435 --carrier 77G --plot map.png --detections targets.csv
+  ambfunc range-doppler adc_data.bin --config radar.cfg --window hann --range-window hann \\
+      --detections points.csv"
 )]
 pub struct Arguments {
-    /// Samples × pulses × pages, or with --pulse-len a vector or a recording
+    /// Samples × pulses × frames, a cube with the axes of --dims, or a recording to cut into frames
     echo: OsString,
     /// The pulse that was sent. Without it the radar is FMCW
     #[arg(long, value_name = "FILE")]
@@ -55,17 +57,34 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let task = Task::RangeDoppler { replica: replica.as_ref().map(|pulse| (&pulse.array).into()) };
     let mut named: Vec<_> = replica_name.iter().zip(&replica).collect();
 
-    let given = settings.settings();
+    let (given, options) = with_frames_of_raw_file(settings.settings(), raw.options())?;
     if given.pulses.is_some() || given.frame_shape.is_some() {
-        let recording = Recording::open(&name, &raw.options())?;
+        let recording = Recording::open(&name, &options)?;
         let echo_rate = (&*name.to_string_lossy(), recording.sample_rate());
         let rates =
             [echo_rate, ("the replica", replica.as_ref().and_then(|pulse| pulse.sample_rate))];
         let channels = || (0..recording.channels()).map(|index| recording.channel(index)).collect();
         return products.stream(task, &given.with_stated_rate(&rates)?, channels);
     }
-    let echo = Sampled::read(&name, &raw.options())?;
+    let echo = Sampled::read(&name, &options)?;
     echo.warnings.iter().for_each(print::file_warning);
     named.insert(0, (&name, &echo));
     products.run(task, &settings.or_those_of(&named)?, &[(&echo.array).into()], &name)
+}
+
+/// A .cfg, or a shape without the axis of frames, is that of one frame. The file then streams.
+fn with_frames_of_raw_file(
+    mut settings: Settings,
+    mut options: ReadOptions,
+) -> Result<(Settings, ReadOptions)> {
+    let frames_axis = settings.dims.clone().unwrap_or_default().position(Dim::Frames);
+    let is_one_frame = |shape: &mut Vec<_>| frames_axis.is_none_or(|axis| axis == shape.len());
+    if settings.pulse_len.is_none() && settings.frame_shape.is_none() {
+        settings.frame_shape = options.shape.take_if(is_one_frame);
+    }
+    let settings = settings.configured(options.format)?;
+    if let Some(config) = settings.config.as_ref().filter(|_| settings.frame_shape.is_some()) {
+        options.format = Some(config.layout(options.format)?.0);
+    }
+    Ok((settings, options))
 }

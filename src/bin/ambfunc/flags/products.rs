@@ -15,6 +15,7 @@ use crate::output::picture::Limits;
 use crate::output::products::{Names, ProductLayout, Products};
 use crate::output::streaming::stream;
 use crate::output::summary::JobSummary;
+use crate::output::views::View;
 
 #[derive(clap::Args)]
 pub struct ProductFlags {
@@ -29,6 +30,9 @@ pub struct ProductFlags {
     /// Draw the map in dB. Many frames give numbered PNGs, or an animation for a .gif
     #[arg(long, value_name = "PNG")]
     plot: Option<OsString>,
+    /// What the picture shows [default: range-angle with --angles, else range-doppler]
+    #[arg(long, value_name = "VIEW", requires = "plot")]
+    view: Option<View>,
     /// The dB at the ends of the picture's colour scale
     #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, requires = "plot")]
     pub limits: Option<Limits>,
@@ -56,6 +60,7 @@ impl ProductFlags {
             threshold: self.cells.threshold.clone(),
             detections: self.detections.clone(),
             plot: self.plot.clone(),
+            view: self.view,
             ..Names::default()
         }
     }

@@ -103,6 +103,7 @@ impl<S: Scope> clap::FromArgMatches for SettingFlags<S> {
                 self.files.push(name.into());
                 let format = matches.try_get_one("format").ok().flatten().copied();
                 value = match keyword.form {
+                    Form::Config => name.into(),
                     Form::Array => vector::read_matrix(name, format).map_err(invalid)?.into(),
                     _ => vector::read(name, format).map_err(invalid)?.into(),
                 };
@@ -156,6 +157,7 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
         Form::Weights => ("W|FILE", window_or_weights),
         Form::Filter => ("2|3|mean|FILE", filter),
         Form::Array => ("FILE", numbers),
+        Form::Config => ("FILE", |text| Ok(json!({ "file": text }))),
         Form::Text(name) => (name, |text| Ok(text.into())),
     };
     let placeholder = names + placeholder + if keyword.takes_auto { "|auto" } else { "" };
@@ -207,8 +209,8 @@ pub fn as_flags(info: &MapInfo) -> String {
     let flag = |(keyword, value): (Keyword, Value)| match (keyword.form, value) {
         (_, Value::Bool(is_on)) => is_on.then(|| super::spell(keyword.name, None)),
         (Form::Switch, _) => Some(super::spell(keyword.name, None) + "=auto"),
-        // Weights are in a file, whose name is not known here.
-        (Form::Weights, Value::Array(_)) => None,
+        // These are in a file, whose name is not known here.
+        (Form::Weights, Value::Array(_)) | (Form::Array, _) => None,
         (_, value) => Some(super::spell(keyword.name, Some(&as_typed(value)))),
     };
     info.choices().into_iter().filter_map(flag).collect::<Vec<_>>().join(" ")
@@ -262,6 +264,7 @@ fn heading(group: Group) -> &'static str {
         Group::Framing => "The recording",
         Group::Receiver => "The receiver",
         Group::Pulses => "The pulses",
+        Group::Antennas => "The antennas",
         Group::Cancel => "Clutter cancellation",
         Group::Map => "The map",
         Group::Detect => "Detection",

@@ -54,7 +54,6 @@ pub fn draw(
 /// stored, with a page for each angle, whose `sines` are known for an evenly spaced line.
 ///
 /// A mark is a target's stored row and column, and its bearing.
-#[cfg_attr(not(test), expect(dead_code, reason = "no command draws it yet"))]
 pub fn draw_range_angle(
     pictures: &mut Pictures,
     info: &MapInfo,

@@ -11,3 +11,4 @@ pub mod progress;
 pub mod streaming;
 pub mod summary;
 mod table;
+pub mod views;

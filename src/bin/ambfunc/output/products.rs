@@ -14,8 +14,9 @@ use ambfunc::{AnyArray, ElementType, Error, ErrorKind, Order, Precision, Result,
 use crate::output::failures::{Failures, Output};
 use crate::output::frame_log::{Calendar, FrameLog};
 use crate::output::picture::{History, Limits, PictureCount, Pictures};
+use crate::output::print;
 use crate::output::table::Table;
-use crate::output::{map_picture, print};
+use crate::output::views::{Drawn, View};
 
 /// The names of the files that were asked for.
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub struct Names {
     pub threshold: Option<OsString>,
     pub detections: Option<OsString>,
     pub plot: Option<OsString>,
+    pub view: Option<View>,
     pub history: Option<OsString>,
     pub json_lines: Option<OsString>,
     /// A live run always lists its targets, and shows its table and its picture as it goes.
@@ -53,7 +55,7 @@ impl Names {
             .snapshots(self.snapshots.is_some())
             .mask(self.mask.is_some())
             .threshold(self.threshold.is_some())
-            .targets(self.detections.is_some() || self.is_live)
+            .targets(self.detections.is_some() || self.is_live || self.view == Some(View::Above))
             .db(self.plot.is_some())
     }
 
@@ -94,6 +96,7 @@ pub struct Products {
     table: Option<Table>,
     log: Option<FrameLog>,
     pictures: Option<Pictures>,
+    view: View,
     history: Option<History>,
     named: Vec<PathBuf>,
     failures: Failures,
@@ -119,8 +122,9 @@ impl Products {
         if let [Some(map), ..] = &mut arrays {
             internal::store_description(info, map)?;
         }
-        let has_pages = pages != Pages::Single || frames.is_some() || info.channels.is_some();
-        let count = match (names.is_live, has_pages) {
+        let has_pages = pages != Pages::Single || frames.is_some();
+        let view = View::of(names.view, info)?;
+        let count = match (names.is_live, has_pages || view.parts_channels(info)) {
             (true, _) => PictureCount::Latest,
             (_, true) => PictureCount::Many,
             (_, false) => PictureCount::One,
@@ -148,6 +152,7 @@ impl Products {
             table,
             log,
             pictures,
+            view,
             history,
             named: names.all().map(PathBuf::from).collect(),
             failures: match names.is_live {
@@ -182,8 +187,9 @@ impl Products {
         }
         self.append([map, snapshots, mask, threshold])?;
         let is_skipped = report.skipped_frames == report.frames;
-        let Some(db) = db.as_ref().filter(|_| !is_skipped) else { return Ok(()) };
-        self.draw_over(report.noise_db, db, Unit::Db, frame.frame, targets)
+        let Some(maps) = db.as_ref().filter(|_| !is_skipped) else { return Ok(()) };
+        let (first_frame, noise_db) = (frame.frame, report.noise_db);
+        self.draw_all(&Drawn { maps, unit: Unit::Db, first_frame, targets, noise_db })
     }
 
     /// This comes first, since somebody may be waiting for the lines.
@@ -210,39 +216,19 @@ impl Products {
         first_frame: u64,
         targets: &[Target],
     ) -> Result<()> {
-        self.draw_over(None, maps, unit, first_frame, targets)
+        self.draw_all(&Drawn { maps, unit, first_frame, targets, noise_db: None })
     }
 
-    fn draw_over(
-        &mut self,
-        noise_db: Option<f64>,
-        maps: &AnyArray,
-        unit: Unit,
-        first_frame: u64,
-        targets: &[Target],
-    ) -> Result<()> {
-        let Some(pictures) = &mut self.pictures else { return Ok(()) };
-        let channels = self.info.channels.unwrap_or(1);
-        for page in 0..maps.shape().iter().skip(2).product() {
-            let (frame, channel) = (first_frame + (page / channels) as u64, page % channels);
-            let mut title = match (self.has_pages, self.info.time_s(frame)) {
-                (false, _) => self.title.clone(),
-                (true, None) => format!("{}, frame {frame}", self.title),
-                (true, Some(seconds)) => format!("{}, frame {frame} at {seconds:.2} s", self.title),
-            };
-            title.extend(self.info.channels.map(|_| format!(", channel {channel}")));
-            let marks = targets
-                .iter()
-                .filter(|target| {
-                    target.frame == frame && target.channel.is_none_or(|own| own == channel)
-                })
-                .map(|target| (target.row, target.col));
-            let db = internal::page_in_db(maps, page, unit)?;
-            self.failures.attempt(Output::Pictures, || {
-                map_picture::draw(pictures, &self.info, &title, db, noise_db, marks)
-            })?;
-        }
-        Ok(())
+    fn draw_all(&mut self, drawn: &Drawn<'_>) -> Result<()> {
+        let Self { pictures: Some(pictures), info, title, view, failures, .. } = self else {
+            return Ok(());
+        };
+        let title = |frame| match (self.has_pages, info.time_s(frame)) {
+            (false, _) => title.clone(),
+            (true, None) => format!("{title}, frame {frame}"),
+            (true, Some(seconds)) => format!("{title}, frame {frame} at {seconds:.2} s"),
+        };
+        failures.attempt(Output::Pictures, || view.draw(pictures, info, drawn, title))
     }
 
     /// Completes every file, and only then puts them in place. It returns their names.

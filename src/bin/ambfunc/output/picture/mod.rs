@@ -120,7 +120,6 @@ impl Pictures {
     }
 
     /// Adds a frame that shows the targets from above.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no command draws it yet"))]
     pub fn draw_from_above(&mut self, ground: FromAbove, title: &str, dots: &[Dot]) -> Result<()> {
         self.add(ground.draw(title, dots, self.limits))
     }

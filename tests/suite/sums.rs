@@ -1,0 +1,182 @@
+//! Sums of powers, angles and bearings, from a job's settings.
+
+use std::f64::consts::{PI, TAU};
+use std::ops::ControlFlow;
+
+use ambfunc::io::{MmwaveConfig, Recording};
+use ambfunc::ndarray::{Array, Array1, Array4, ArrayD, Axis, Ix4, ShapeBuilder, array, s};
+use ambfunc::num_complex::Complex64;
+use ambfunc::pipeline::{Job, MapInfo, Outputs, Plan, Results, Settings, Sum, Task};
+use ambfunc::{AnyArray, CorrelationKind, Device, Input, Matrix, Unit, Window};
+
+use crate::oracle::{self, assert_matches, noise};
+
+once_on_each_device! {
+    sums_add_the_powers_of_their_axes,
+    angles_are_the_shifted_transform_of_the_channels,
+    summed_noise_keeps_the_false_alarm_rate,
+    each_target_of_an_array_is_listed_once_at_its_place,
+    periods_of_a_code_add_up_to_a_detection,
+}
+
+const FMCW: Task<'static> = Task::RangeDoppler { replica: None };
+
+fn with_axes(dims: &str) -> Settings {
+    Settings::default().dims(dims.parse::<ambfunc::pipeline::Dims>().unwrap())
+}
+
+fn run(
+    device: &Device,
+    task: Task<'_>,
+    settings: &Settings,
+    outputs: Outputs,
+    inputs: &[Input<'_>],
+) -> (Results, MapInfo) {
+    let mut plan = Plan::on(device, task, settings, outputs, inputs).unwrap();
+    (plan.run(inputs).unwrap(), plan.info().unwrap().clone())
+}
+
+/// `fftshift(fft2(cube), 2)`, by the defining sums.
+fn maps_of(cube: &Array4<Complex64>) -> Array4<Complex64> {
+    let (samples, pulses, channels, frames) = cube.dim();
+    let mut maps = cube.clone();
+    for (channel, frame) in (0..channels).flat_map(|c| (0..frames).map(move |f| (c, f))) {
+        let profiles = oracle::dft(&cube.slice(s![.., .., channel, frame]), samples);
+        let map = oracle::fftshift(&oracle::dft(&profiles.t(), pulses), 0);
+        maps.slice_mut(s![.., .., channel, frame]).assign(&map.t());
+    }
+    maps
+}
+
+fn real(array: Option<AnyArray>) -> ArrayD<f64> {
+    let array = array.unwrap();
+    assert!(!array.element().complex);
+    array.to_complex().mapv(|cell| cell.re)
+}
+
+fn sums_add_the_powers_of_their_axes(device: &Device) {
+    let cube = noise((12, 10, 3, 4).f(), 1);
+    let powers = maps_of(&cube).mapv(|cell| cell.norm_sqr()).into_dyn();
+    let cases = [
+        (Sum::Channels, powers.sum_axis(Axis(2)), 3),
+        (Sum::Frames, powers.sum_axis(Axis(3)), 4),
+        (Sum::Both, powers.sum_axis(Axis(3)).sum_axis(Axis(2)), 12),
+    ];
+    for (sum, want, looks) in cases {
+        let settings = with_axes("samples,chirps,rx,frames").sum(sum);
+        let (results, info) = run(device, FMCW, &settings, Outputs::default(), &[(&cube).into()]);
+        assert_matches(&real(results.map), &want, sum);
+        assert_eq!((info.looks.get(), info.values), (looks, Unit::Power));
+
+        // The same from a recording, in dB.
+        let samples = Array1::from_iter(cube.t().iter().copied());
+        let recording = Recording::from_array((&samples).into(), "a capture").unwrap();
+        let settings = settings.frame_shape(vec![12, 10, 3]).values(Unit::Db);
+        let channels = [recording.channel(0).unwrap()];
+        let job = Job::on(device, FMCW, &settings, Outputs::default(), &channels).unwrap();
+        assert_eq!(job.has_frames(), sum == Sum::Channels);
+        let mut cells = Vec::new();
+        let sink = |frame: Results| {
+            cells.extend(real(frame.map).t());
+            Ok(ControlFlow::Continue(()))
+        };
+        assert_eq!(job.run(sink).unwrap().shape, want.shape());
+        let got = ArrayD::<f64>::from_shape_vec(want.raw_dim().f(), cells).unwrap();
+        assert_matches(&got, &want.mapv(|power| 10.0 * power.log10()), sum);
+    }
+}
+
+fn angles_are_the_shifted_transform_of_the_channels(device: &Device) {
+    let cube = noise((6, 5, 4, 2), 2);
+    let factors = noise(4, 3);
+    let maps = maps_of(&cube);
+    let want = Array::from_shape_fn((6, 5, 8, 2), |(row, column, angle, frame)| {
+        let phasor = |channel| Complex64::cis(-TAU * (angle as f64 - 4.0) * channel as f64 / 8.0);
+        let term =
+            |channel| maps[(row, column, channel, frame)] * factors[channel] * phasor(channel);
+        (0..4).map(term).sum::<Complex64>()
+    });
+    let settings = with_axes("samples,chirps,rx,frames").angles(8);
+    let settings = settings.calibration(Matrix::new(&factors).unwrap());
+    let (results, info) = run(device, FMCW, &settings, Outputs::default(), &[(&cube).into()]);
+    assert_matches(&results.map.unwrap(), &want, "angles");
+    let (_, degrees) = info.vectors().into_iter().find(|(name, _)| *name == "angle_deg").unwrap();
+    assert_matches(&degrees.slice(s![..;2]), &array![-90.0, -30.0, 0.0, 30.0], "their bearings");
+
+    let too_few = settings.antennas(Matrix::new(&array![0.0, 0.5, 1.0]).unwrap());
+    let error = Plan::on(device, FMCW, &too_few, Outputs::default(), &[(&cube).into()]);
+    assert!(error.unwrap_err().settings().contains(&"antennas"));
+}
+
+fn summed_noise_keeps_the_false_alarm_rate(device: &Device) {
+    let cube = oracle::single(&noise((128, 128, 3, 2).f(), 4));
+    for sum in [None, Some(Sum::Channels), Some(Sum::Frames), Some(Sum::Both)] {
+        let settings = with_axes("samples,chirps,rx,frames").sum(sum).pfa(0.03);
+        let outputs = Outputs::default().map(false).mask(true);
+        let mask = real(run(device, FMCW, &settings, outputs, &[(&cube).into()]).0.mask);
+        let rate = mask.mean().unwrap();
+        assert!((rate / 0.03 - 1.0).abs() < 0.15, "{sum:?}: {rate}");
+        assert_eq!(mask.ndim(), 2 + usize::from(matches!(sum, None | Some(Sum::Channels))));
+    }
+}
+
+fn each_target_of_an_array_is_listed_once_at_its_place(device: &Device) {
+    const CONFIG: &str = "channelCfg 15 3 0\nprofileCfg 0 77 40 0 60 0 0 30 1 64 2000 0 0 30
+        chirpCfg 0 0 0 0 0 0 0 1\nchirpCfg 1 1 0 0 0 0 0 2\nframeCfg 0 1 32 2 50 1 0";
+    let metres_in_a_bin = 299_792_458.0 / 2.0 * 2e6 / 64.0 / 30e12;
+    // The range bin, the Doppler bin and the bearing.
+    let targets = [(10.0, 11.0, 30.0), (40.0, -7.0, -52.0f64)];
+    let mut capture = noise((64, 4, 2, 32, 2).f(), 5);
+    for ((n, rx, tx, chirp, _), sample) in capture.indexed_iter_mut() {
+        for (bin, doppler, bearing) in targets {
+            let turns = bin * n as f64 / 64.0 + doppler * (chirp as f64 + tx as f64 / 2.0) / 32.0;
+            let along_the_array = PI * (rx + 4 * tx) as f64 * bearing.to_radians().sin();
+            *sample += Complex64::from_polar(0.8, TAU * turns + along_the_array);
+        }
+    }
+    let samples = Array1::from_iter(capture.t().iter().copied());
+    let settings = Settings::default().config(CONFIG.parse::<MmwaveConfig>().unwrap());
+    let settings = settings.window(Window::Hann).range_window(Window::Hann).pfa(1e-9);
+    let outputs = Outputs::default().targets(true);
+    let (results, info) = run(device, FMCW, &settings, outputs, &[(&samples).into()]);
+
+    let maps = results.map.unwrap();
+    let stored = Settings::default().pfa(1e-9);
+    let (again, _) = run(device, Task::Detect(&info), &stored, outputs, &[(&maps).into()]);
+    assert_eq!(maps.to_complex().into_dimensionality::<Ix4>().unwrap().dim(), (64, 32, 8, 2));
+    for mut found in [results.targets, again.targets] {
+        found.sort_by_key(|target| (target.frame, target.row));
+        assert_eq!(found.len(), 4, "{found:?}");
+        for (target, (bin, _, bearing)) in found.iter().zip(targets.iter().cycle()) {
+            assert!((target.bearing_deg.unwrap() - bearing).abs() < 1.0, "{target:?}");
+            let (sine, cosine) = bearing.to_radians().sin_cos();
+            let errors = [target.x_m.unwrap() / sine, target.y_m.unwrap() / cosine];
+            assert!(
+                errors.iter().all(|range| (range / (bin * metres_in_a_bin) - 1.0).abs() < 0.04)
+            );
+            assert_eq!(target.time_s, Some(target.frame as f64 / 20.0));
+        }
+    }
+
+    let longer = Array1::from_iter(samples.iter().chain(samples.slice(s![..100])).copied());
+    let error = Plan::on(device, FMCW, &settings, outputs, &[(&longer).into()]).unwrap_err();
+    assert!(error.to_string().contains("2 frame(s) of 16384 samples"), "{error}");
+}
+
+fn periods_of_a_code_add_up_to_a_detection(device: &Device) {
+    let codes = noise((500, 3).f(), 6).mapv(|chip| chip.re.signum());
+    let satellite =
+        |n: usize| codes[((n + 500 - 123) % 500, 1)] * Complex64::cis(TAU * 0.254 * n as f64);
+    // In one period it stands 4 dB over the noise.
+    let signal = noise(30 * 500, 7);
+    let level = (2.5 * signal.mapv(|sample| sample.norm_sqr()).mean().unwrap() / 500.0).sqrt();
+    let signal = signal + Array1::from_shape_fn(30 * 500, satellite) * level;
+    let shifts: Vec<_> = (-4..=4).map(|step| f64::from(step) * 1e3).collect();
+    let settings = Settings::default().sample_rate(500e3).tune(125e3).doppler_hz(shifts);
+    let settings = settings.correlation(CorrelationKind::Circular).sum(Sum::Frames);
+    let (outputs, inputs) = (Outputs::default().targets(true), [(&codes).into(), (&signal).into()]);
+    let (results, _) = run(device, Task::Exact, &settings, outputs, &inputs);
+    assert_eq!((results.report.frames, results.map.unwrap().shape()), (30, &[9, 500, 3][..]));
+    let found: Vec<_> = results.targets.iter().map(|t| (t.channel, t.row, t.col)).collect();
+    assert_eq!(found, [(Some(1), 6, 123)]);
+}

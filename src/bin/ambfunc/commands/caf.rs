@@ -22,6 +22,10 @@ use crate::output::streaming::stream;
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
+    mut_args(super::short_help(
+        "output detections plot nblock block_len ncell sample_rate max_doppler max_range frames \
+         cancel window values device format"
+    )),
     after_help = "\
 Examples:
   ambfunc caf ref.npy surv.npy --nblock 1014 --ncell 256 -o map.npy --check

@@ -23,6 +23,7 @@ use crate::output::summary::JobSummary;
 #[command(
     allow_negative_numbers = true,
     mut_arg("cancel", |taps| taps.required(true)),
+    mut_args(super::short_help("output cancel cancel_batches format num_channels")),
     after_help = "Example:\n  ambfunc cancel ref.npy surv.npy --taps 64 --batches 8 -o clean.npy"
 )]
 pub struct Arguments {

@@ -15,9 +15,12 @@ use crate::{Outcome, about};
 
 /// Find targets in a map by two-dimensional CFAR
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_args(super::short_help("output plot values method pfa guard train exclude_doppler")),
+    after_help = "\
 Example:
-  ambfunc detect map.npy -o targets.csv --method os --exclude-doppler 2 --plot targets.png")]
+  ambfunc detect map.npy -o targets.csv --method os --exclude-doppler 2 --plot targets.png"
+)]
 pub struct Arguments {
     /// The list of targets
     #[arg(short, long, value_name = "CSV")]

@@ -16,6 +16,7 @@ use crate::flags::settings::{Scope, SettingFlags};
 #[derive(clap::Args)]
 #[command(
     mut_arg("nblock", |nblock| nblock.help("Take nfft from this Nblock [default: from the rows]")),
+    mut_args(super::short_help("output plot nblock rows doppler_dim nfft window values check")),
     after_help = "\
 Examples:
   ambfunc doppler workspace.mat:snap_shot -o amb.mat --check

@@ -12,7 +12,8 @@ use crate::flags::settings::{Scope, SettingFlags};
 /// Compute the cross-ambiguity function at your own Doppler shifts, with no blocks
 ///
 /// map(i,k) is the sum of surv(n+k)·conj(ref(n))·exp(-j2π·f(i)·n/fs) over the whole reference.
-/// Two matrices of samples × frames give a page for each frame.
+/// Two matrices of samples × frames give a page for each frame. For acquisition, give a code in
+/// each column of the reference, and --correlation circular.
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
@@ -20,6 +21,9 @@ use crate::flags::settings::{Scope, SettingFlags};
     mut_arg("correlation", |kind| {
         kind.help("linear, the default, or circular").hide_possible_values(true)
     }),
+    mut_args(super::short_help(
+        "output detections plot doppler_hz sample_rate ncell first_lag correlation sum values"
+    )),
     after_help = "\
 Examples:
   ambfunc exact ref.npy surv.npy --sample-rate 2.048M --doppler-hz -500:0.5:500 -o map.npy

@@ -16,9 +16,9 @@ use crate::output::streaming::stream;
 
 /// Find the targets in a passive radar's recording or live stream
 ///
-/// Say where to look. It makes the other choices itself, and prints them as flags of caf, any of
-/// which overrides its choice. With no output named, the targets go to standard output. Ctrl-C ends
-/// the run, and keeps every finished frame.
+/// Give the largest Doppler shift and range to search. The other settings are chosen for you, and
+/// are printed as flags of caf. Give any of those flags to override a choice. If no output is
+/// named, the targets go to standard output. Ctrl-C ends the run and keeps every finished frame.
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
@@ -26,6 +26,10 @@ use crate::output::streaming::stream;
     mut_arg("max_range", |flag| flag.required(true)),
     mut_arg("plot", |flag| flag.help(
         "Draw the newest frame in dB over its noise, or every frame for a .gif"
+    )),
+    mut_args(super::short_help(
+        "detections plot history max_doppler max_range sample_rate carrier tune bandwidth \
+         format num_channels"
     )),
     after_help = "\
 Examples:

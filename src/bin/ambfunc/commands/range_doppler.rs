@@ -20,6 +20,10 @@ use crate::output::print;
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
+    mut_args(super::short_help(
+        "replica output detections plot config dims sample_rate carrier prf sweep_slope \
+         range_window mti window values"
+    )),
     after_help = "\
 Examples:
   ambfunc range-doppler echo.mat --replica chirp.mat --mti 2 --window hann -o map.mat

@@ -27,6 +27,9 @@ const TRUTH: &str = "truth.json";
     allow_negative_numbers = true,
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
+    mut_args(super::short_help(
+        "output targets seconds transmitter sample_rate carrier moving seed"
+    )),
     after_help = "\
 Examples:
   ambfunc simulate -o scene --transmitter fm --target 40,-62.5,-20 --seconds 5

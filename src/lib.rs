@@ -20,9 +20,10 @@
 //! # Ok::<(), ambfunc::Error>(())
 //! ```
 //!
-//! Every stage has that form: plain settings, `plan`, then `run` or `run_into`. [`Caf`] is
-//! [`Snapshots`] followed by [`Doppler`]. Shapes are MATLAB's, many frames are pages on the last
-//! axis, and storage order never changes a result.
+//! [`RangeDoppler`], [`Exact`], [`Angle`], [`Clutter`] and [`Cfar`] have the same form: plain
+//! settings, `plan`, then `run` or `run_into`. [`Caf`] is [`Snapshots`] followed by [`Doppler`].
+//! Shapes are MATLAB's, many frames are pages on the last axis, and storage order never changes a
+//! result. [`pipeline`] runs whole jobs, as the command does.
 //!
 //! A plan is `Send`. On a GPU its first run compiles the kernels for the arrays' types and layouts.
 //! After that, `run_into` with the same shapes allocates nothing, and repeats bit for bit.
@@ -70,10 +71,8 @@ pub use {ndarray, num_complex};
 /// The manual's Rust examples run as tests.
 #[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../README.md")]
-    struct Readme;
-    #[doc = include_str!("../docs/reference/definition.md")]
-    struct Definition;
+    #[doc = include_str!("../docs/guides/rust.md")]
+    struct Rust;
     #[doc = include_str!("../docs/guides/detection.md")]
     struct Detection;
     #[doc = include_str!("../docs/guides/gpu.md")]

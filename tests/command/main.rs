@@ -20,6 +20,7 @@ mod radar;
 #[path = "../suite/recorders.rs"]
 mod recorders;
 mod recordings;
+mod settings_page;
 mod shell;
 mod simulate;
 mod stand_in_cuda;

@@ -19,6 +19,6 @@ void transform_columns(Source source, Output output, Index columns,
         Fft::forward(
             tables, loaded < columns,
             [&](Position row) { return Transform::load(samples, row, weights); }, stored < columns,
-            [&](Position bin, typename Fft::Sample z) { Transform::store(bins, bin, z); });
+            [&](Position bin, auto z) { Transform::store(bins, bin, z, weights); });
     }
 }

@@ -2,9 +2,14 @@
 #pragma once
 #include "tile_fft.cuh"
 
+// What a transform's table of weights holds: one for each row, and with COMPLEX_WITH_BINS then one
+// for each row of the output. Mirrors src/dsp/columns/operands.rs.
+enum Weighting { UNWEIGHTED, REAL_WEIGHTS, COMPLEX_WEIGHTS, COMPLEX_WITH_BINS };
+
 // The sizes that a plan fixes. Row i of the output is bin (FIRST_BIN + i) mod NFFT, for i below
 // BINS.
-template <int ROWS, Index COLUMNS_, int NFFT, int FIRST_BIN, int BINS, bool WEIGHTED, bool INVERSE>
+template <int ROWS, Index COLUMNS_, int NFFT, int FIRST_BIN, int BINS, Weighting WEIGHTING,
+          bool INVERSE>
 struct Transform {
     static constexpr Index COLUMNS = COLUMNS_;
 
@@ -14,20 +19,31 @@ struct Transform {
                                                          const Real* weights) {
         if (ROWS < NFFT && !row.is_below(ROWS)) return {};
         Complex<Real> point = samples[row];
-        if (WEIGHTED) point = point * read_table(weights + Index(row));
+        if (WEIGHTING == REAL_WEIGHTS) point = point * read_table(weights + Index(row));
+        if (WEIGHTING >= COMPLEX_WEIGHTS) point = point * complex_weight(weights, row);
         return INVERSE ? point.swapped() : point;
     }
 
     template <class Bins, class Real>
-    __device__ __forceinline__ static void store(const Bins& bins, Position bin, Complex<Real> z) {
+    __device__ __forceinline__ static void store(const Bins& bins, Position bin, Complex<Real> z,
+                                                 const Real* weights) {
         const int turn = FIRST_BIN > 0 && bin.is_below(FIRST_BIN) ? NFFT - FIRST_BIN : -FIRST_BIN;
         const Position row = {bin.own, bin.run, bin.offset + turn};
-        if (BINS == NFFT || row.is_below(BINS)) bins.store(row, INVERSE ? z.swapped() : z);
+        if (BINS < NFFT && !row.is_below(BINS)) return;
+        if (INVERSE) z = z.swapped();
+        if (WEIGHTING == COMPLEX_WITH_BINS) z = z * complex_weight(weights, ROWS + Index(row));
+        bins.store(row, z);
     }
 
     // `index` counts the columns through the pages.
     template <class Array>
     __device__ static auto column(const Array& array, unsigned long long index) {
         return array.column(index % COLUMNS, index / COLUMNS);
+    }
+
+private:
+    template <class Real>
+    __device__ static Complex<Real> complex_weight(const Real* weights, Index index) {
+        return read_table(reinterpret_cast<const Complex<Real>*>(weights) + index);
     }
 };

@@ -75,8 +75,9 @@ struct Pages {
     }
 
     template <class Line, class Real>
-    __device__ static void put(Line line, Tables<Real>, Index, Position bin, Complex<Real> z) {
-        Down::store(line, bin, z);
+    __device__ static void put(Line line, Tables<Real> tables, Index, Position bin,
+                               Complex<Real> z) {
+        Down::store(line, bin, z, tables.first_weights);
     }
 
     template <class Line, class Real>
@@ -84,10 +85,11 @@ struct Pages {
         return Along::load(Differences<Line, DIFFERENCES>{line}, row, tables.second_weights);
     }
 
-    template <class Output>
-    __device__ static auto bins(const Output& output, Index page, Index column) {
-        return [bins = output.column(column, page)](Position bin, auto z) {
-            Along::store(bins, bin, z);
+    template <class Output, class Real>
+    __device__ static auto bins(const Output& output, Tables<Real> tables, Index page,
+                                Index column) {
+        return [=, bins = output.column(column, page)](Position bin, auto z) {
+            Along::store(bins, bin, z, tables.second_weights);
         };
     }
 };
@@ -117,10 +119,11 @@ struct LongColumns {
         return line[n2];
     }
 
-    template <class Output>
-    __device__ static auto bins(const Output& output, Index column, unsigned k1) {
+    template <class Output, class Real>
+    __device__ static auto bins(const Output& output, Tables<Real> tables, Index column,
+                                unsigned k1) {
         return [=, bins = Transform::column(output, column)](Position k2, auto z) {
-            Transform::store(bins, k2.spread(k1, N1), z);
+            Transform::store(bins, k2.spread(k1, N1), z, tables.first_weights);
         };
     }
 };
@@ -227,7 +230,7 @@ void transform_in_two_passes(Source source, Output output, Index items,
             Fft::forward(
                 tables.second_fft, loaded.exists,
                 [&](Position row) { return Job::take(line, tables, row); }, stored.exists,
-                Job::bins(output, first_item + stored.item, stored.line));
+                Job::bins(output, tables, first_item + stored.item, stored.line));
             if constexpr (DISCARDS) discard<First, Second>(slot, task.tile - First::TILES);
         }
         // Another warp than the first, which may be waiting for this very count.

@@ -9,8 +9,8 @@ mod correlation;
 mod filter;
 mod host_copy;
 mod lag_sums;
+mod lane_fft;
 mod noise;
-#[cfg_attr(not(test), expect(dead_code, reason = "no step is made of it yet"))]
 mod pages;
 mod passes;
 mod row_sums;
@@ -35,7 +35,6 @@ pub(crate) use filter::{Filter, Filtered, Subtractor};
 pub(crate) use host_copy::HostCopy;
 pub(crate) use lag_sums::{Factors, LagSummer, LagSums, Table};
 pub(crate) use noise::noise_power;
-#[cfg(test)]
 pub(crate) use pages::Pages;
 pub(crate) use passes::{Correction, Moments, Passes, PeakAndEnergy, passes};
 pub(crate) use row_sums::RowSums;

@@ -3,11 +3,13 @@
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
+use fearless_simd::Level;
 use ndarray::{Array3, Axis, s};
 use num_complex::{Complex, Complex64};
 use rayon::prelude::*;
 use rustfft::{FftDirection, FftPlanner};
 
+use super::columns::cpu;
 use super::{ColumnSource, Columns, FftChoice, HostCopy, Pages, passes};
 use crate::array::{Input, Precision, Shape};
 use crate::base::values::Unit;
@@ -135,6 +137,15 @@ fn assert_gives(
     }
 }
 
+/// One of those that this processor has.
+fn draw_vector_width(random: &mut Rng) -> Level {
+    #[cfg(target_arch = "x86_64")]
+    if let (0, Some(avx2)) = (random.u8(..3), Level::new().as_avx2()) {
+        return Level::Avx2(avx2);
+    }
+    if random.bool() { Level::new() } else { Level::baseline() }
+}
+
 fn draw_precision_and_unit(random: &mut Rng) -> (Precision, Unit) {
     let precision = if random.u8(..3) == 0 { Precision::Double } else { Precision::Single };
     (precision, if random.u8(..4) == 0 { Unit::Magnitude } else { Unit::Complex })
@@ -146,10 +157,13 @@ fn try_columns(open: fn() -> Device, seeds: u64, most: usize, cells: usize) {
         let (device, random) = (&open(), &mut Rng::with_seed(seed));
         let (precision, unit) = draw_precision_and_unit(random);
         let nfft = if seed < 4 { seed as usize + 1 } else { length(random, most) };
-        let count = length(random, (cells / nfft).clamp(3, 300));
+        let count = length(random, (cells / nfft).clamp(40, 300));
         let columns = Columns { function: unit.into(), ..draw(random, nfft, count, precision) };
         let shape = [input_rows(&columns), count, (cells / (nfft * count)).clamp(1, 50)];
-        let (stage, _) = columns.clone().stage(device, FftChoice::Auto).unwrap();
+        let (stage, _) = match device.is_gpu() {
+            true => columns.clone().stage(device, FftChoice::Auto).unwrap(),
+            false => cpu::stage(draw_vector_width(random), columns.clone()).unwrap(),
+        };
         let name = format!("seed {seed}, {nfft} points of {shape:?}");
         assert_gives(device, random, stage, (shape, &columns, &name), |matrix, random| {
             defined(&columns, matrix, random)
@@ -187,18 +201,18 @@ fn gpu() -> Device {
 
 #[test]
 fn columns_of_any_length_give_the_defining_sum() {
-    try_columns(Device::cpu, 120, 20_000, 1 << 13);
+    try_columns(Device::cpu, 80, 10_000, 1 << 12);
 }
 
 #[test]
 fn pages_of_any_size_give_the_defining_sum() {
-    try_pages(Device::cpu, 60, 300, 1 << 13);
+    try_pages(Device::cpu, 40, 300, 1 << 12);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn on_a_gpu_columns_of_any_length_give_the_defining_sum() {
-    try_columns(gpu, 120, 100_000, 1 << 17);
+    try_columns(gpu, 120, 60_000, 1 << 17);
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn caf_writes_the_map_the_snapshots_and_a_summary(flags: &str, device: &str, fft
 
 #[test]
 fn cpu_caf_writes_the_map_the_snapshots_and_a_summary() {
-    caf_writes_the_map_the_snapshots_and_a_summary("", "cpu", "rustfft");
+    caf_writes_the_map_the_snapshots_and_a_summary("", "cpu", "fused");
 }
 
 #[test]

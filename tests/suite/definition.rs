@@ -311,5 +311,5 @@ fn a_plan_names_its_transform(setup: &Setup) {
         (true, FftChoice::Cufft) => [FftEngine::Cufft; 2],
         (true, _) => [FftEngine::Fused, FftEngine::Cufft],
     };
-    assert_eq!([engine(129), engine(65537)], want);
+    assert_eq!([engine(129), engine((1 << 20) + 1024)], want);
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cufft::CufftColumns;
 use super::fused::{self, FusedColumns};
-use super::operands::{LagProducts, Matrix, SourceArgument};
+use super::operands::{LagProducts, Matrix, SourceArgument, Weighting};
 use super::{ColumnSource, Columns, FftChoice, FftEngine};
 use crate::base::error::Result;
 use crate::device::cuda::Gpu;
@@ -28,7 +28,7 @@ fn stage_reading<S: SourceArgument>(
 ) -> Result<(Box<dyn Stage>, FftEngine)> {
     let weights = columns.weights_on(gpu)?;
     Ok(if fft == FftChoice::Auto && fused::fits(&gpu.properties, &columns) {
-        (Box::new(FusedColumns::<S>::new(gpu, columns, weights)), FftEngine::Fused)
+        (Box::new(FusedColumns::<S>::new(gpu, columns, Weighting::Own, weights)), FftEngine::Fused)
     } else {
         (Box::new(CufftColumns::<S>::new(gpu, columns, weights)), FftEngine::Cufft)
     })

@@ -1,5 +1,5 @@
-//! Plans and launches the fused column kernel, kernels/columns.cu, or the two passes that take its
-//! place for long columns.
+//! Plans and launches the fused column kernel, kernels/columns.cu, or what takes its place for
+//! long columns: two passes, or a convolution.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -7,7 +7,8 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::Columns;
-use super::operands::{Arrays, ByArrays, Neighbours, SourceArgument};
+use super::convolution::{self, Convolution};
+use super::operands::{Arrays, ByArrays, Neighbours, SourceArgument, Weighting};
 use super::two_passes::{Job, Split, TwoPasses};
 use crate::array::{AnyOutput, Input, collected};
 use crate::base::error::Result;
@@ -20,6 +21,10 @@ use crate::device::stage::Stage;
 const MAX_SPLIT_LEN: usize = 1 << 20;
 /// Two passes never cost less than this, as [`TileFft::cost`] counts.
 const LEAST_SPLIT_COST: f64 = 1.5;
+/// That of two transforms of twice the length, in two passes each.
+const CONVOLUTION_COST: f64 = 6.0;
+/// Wide tiles of such columns fit, so whatever makes them slow would slow a convolution too.
+const SHORT_LEN: usize = 256;
 
 /// The source, the output, its columns through all pages, the weights and the FFT's tables.
 type Arguments<S> = (S, Writer, usize, *mut u8, *mut u8);
@@ -31,16 +36,28 @@ enum Method {
 }
 
 impl Method {
-    fn fastest(properties: &GpuProperties, columns: &Columns, arrays: &Arrays) -> Option<Self> {
+    /// With its cost on very many columns.
+    fn fastest(
+        properties: &GpuProperties,
+        columns: &Columns,
+        arrays: &Arrays,
+    ) -> Option<(Self, f64)> {
         let Columns { nfft, precision, .. } = *columns;
         let layout = TileLayout { load: arrays.input.walk(), store: arrays.output.walk() };
         let one_pass = |lines| TileFft::new(properties, nfft, precision, layout, lines);
-        let cost = one_pass(usize::MAX)
-            .map_or(f64::INFINITY, |fft| fft.cost(properties, fft.min_blocks(properties)));
+        let cost =
+            one_pass(usize::MAX).map_or(f64::INFINITY, |fft| Self::OnePass(fft).cost(properties));
         let split = (cost > LEAST_SPLIT_COST).then(|| Self::split(properties, columns, arrays));
-        match split.flatten().filter(|split| split.cost(properties) < cost) {
-            Some(split) => Some(Self::TwoPasses(split)),
-            None => one_pass(arrays.items).map(Self::OnePass),
+        match split.flatten().map(Self::TwoPasses) {
+            Some(split) if split.cost(properties) < cost => Some((split, split.cost(properties))),
+            _ => Some((Self::OnePass(one_pass(arrays.items)?), cost)),
+        }
+    }
+
+    fn cost(&self, properties: &GpuProperties) -> f64 {
+        match self {
+            Self::OnePass(fft) => fft.cost(properties, fft.min_blocks(properties)),
+            Self::TwoPasses(split) => split.cost(properties),
         }
     }
 
@@ -65,8 +82,17 @@ impl Method {
     }
 }
 
-/// Whether there is a fused kernel for these columns. That does not depend on the arrays.
+/// Whether fused kernels can transform these columns. That does not depend on the arrays.
 pub(super) fn fits(properties: &GpuProperties, columns: &Columns) -> bool {
+    has_method(properties, columns)
+        || (columns.nfft <= MAX_SPLIT_LEN && convolution_spectra(properties, columns).is_some())
+}
+
+fn convolution_spectra(properties: &GpuProperties, columns: &Columns) -> Option<Columns> {
+    convolution::forward(columns).filter(|spectra| has_method(properties, spectra))
+}
+
+fn has_method(properties: &GpuProperties, columns: &Columns) -> bool {
     let Columns { nfft, precision, .. } = *columns;
     let fits = |len| TileFft::exists(properties, len, precision);
     let evenest = || (4..=nfft.isqrt()).rev().find(|&factor| nfft.is_multiple_of(factor));
@@ -77,13 +103,14 @@ pub(super) fn fits(properties: &GpuProperties, columns: &Columns) -> bool {
 fn kernel<S: SourceArgument>(
     properties: &GpuProperties,
     columns: &Columns,
+    weighting: Weighting,
     arrays: &Arrays,
     fft: TileFft,
 ) -> KernelSpec<Arguments<S>> {
     let instance = format!(
         "transform_columns<{}, {}, {}, {}, {}, {}>",
         fft.c_type(),
-        columns.c_type(),
+        columns.c_type(weighting),
         fft.threads(),
         fft.min_blocks(properties),
         S::c_type(columns, arrays.reader),
@@ -93,11 +120,11 @@ fn kernel<S: SourceArgument>(
 }
 
 /// `LongColumns` of kernels/two_passes.cu.
-fn long_columns(columns: &Columns, split: &Split) -> String {
+fn long_columns(columns: &Columns, weighting: Weighting, split: &Split) -> String {
     let [second, first] = split.lines;
     format!(
         "LongColumns<{}, {first}, {second}, {}>",
-        columns.c_type(),
+        columns.c_type(weighting),
         !split.keeps_rows_together()
     )
 }
@@ -113,31 +140,44 @@ fn twiddles(gpu: &Arc<Gpu>, columns: &Columns, split: &Split) -> Result<Buffer> 
 enum Prepared<S> {
     OnePass { fft: TileFft, tables: Buffer, kernel: Specialised<(), Arguments<S>> },
     TwoPasses(Box<TwoPasses<S>>),
+    Convolution(Box<Convolution<S>>),
 }
 
 pub(super) struct FusedColumns<S> {
     gpu: Arc<Gpu>,
     columns: Columns,
+    weighting: Weighting,
     weights: Buffer,
     prepared: ByArrays<Prepared<S>>,
 }
 
 impl<S: SourceArgument> FusedColumns<S> {
     /// The columns [`fit`](fits).
-    pub fn new(gpu: &Arc<Gpu>, columns: Columns, weights: Buffer) -> Self {
-        Self { gpu: gpu.clone(), columns, weights, prepared: ByArrays::new() }
+    pub fn new(gpu: &Arc<Gpu>, columns: Columns, weighting: Weighting, weights: Buffer) -> Self {
+        Self { gpu: gpu.clone(), columns, weighting, weights, prepared: ByArrays::new() }
     }
 }
 
 impl<S: SourceArgument> Prepared<S> {
-    fn new(gpu: &Arc<Gpu>, columns: &Columns, arrays: &Arrays) -> Result<Self> {
+    fn new(
+        gpu: &Arc<Gpu>,
+        columns: &Columns,
+        weighting: Weighting,
+        arrays: &Arrays,
+    ) -> Result<Self> {
         let method = Method::fastest(&gpu.properties, columns, arrays);
-        Ok(match method.expect("a narrow tile fits in any layout") {
+        if weighting == Weighting::Own
+            && method.is_none_or(|(_, cost)| cost > CONVOLUTION_COST && columns.nfft > SHORT_LEN)
+            && let Some(spectra) = convolution_spectra(&gpu.properties, columns)
+        {
+            return Ok(Self::Convolution(Box::new(Convolution::new(gpu, columns, spectra)?)));
+        }
+        Ok(match method.expect("a narrow tile fits in any layout").0 {
             Method::OnePass(fft) => {
                 Prepared::OnePass { fft, tables: fft.tables(gpu)?, kernel: Specialised::new() }
             }
             Method::TwoPasses(split) => {
-                let job = Job::new::<S>(long_columns(columns, &split), columns, arrays);
+                let job = Job::new::<S>(long_columns(columns, weighting, &split), columns, arrays);
                 let twiddles = twiddles(gpu, columns, &split)?;
                 Prepared::TwoPasses(Box::new(TwoPasses::new(gpu, split, job, twiddles)?))
             }
@@ -147,16 +187,17 @@ impl<S: SourceArgument> Prepared<S> {
 
 impl<S: SourceArgument> Stage for FusedColumns<S> {
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
-        let Self { gpu, columns, weights, prepared } = self;
+        let Self { gpu, columns, weighting, weights, prepared } = self;
         columns.assert_shapes(inputs, &output);
         let all_columns = columns.columns * output.view().shape[2];
         let arrays = Arrays::of(columns, 1, &inputs[0], &output);
         let source = S::new(gpu, columns, inputs);
         let writer = Writer::new(gpu, &output, columns.function, columns.precision);
-        match prepared.get(arrays, || Prepared::new(gpu, columns, &arrays))? {
+        match prepared.get(arrays, || Prepared::new(gpu, columns, *weighting, &arrays))? {
             Prepared::OnePass { fft, tables, kernel: loaded } => {
-                let kernel =
-                    loaded.get(gpu, (), |()| kernel(&gpu.properties, columns, &arrays, *fft))?;
+                let kernel = loaded.get(gpu, (), |()| {
+                    kernel(&gpu.properties, columns, *weighting, &arrays, *fft)
+                })?;
                 let arguments = (source, writer, all_columns, weights.first(), tables.first());
                 // SAFETY: the shapes were checked, and the tables were made for this transform.
                 unsafe { gpu.launch(kernel, all_columns.div_ceil(fft.teams), arguments) }
@@ -165,6 +206,7 @@ impl<S: SourceArgument> Stage for FusedColumns<S> {
             Prepared::TwoPasses(passes) => unsafe {
                 passes.run(source, writer, all_columns, [weights, weights])
             },
+            Prepared::Convolution(convolution) => convolution.run(inputs, output),
         }
     }
 }
@@ -185,15 +227,17 @@ mod tests {
                 let columns = Columns::plain(1, 1, nfft, precision);
                 assert!(fits(&properties, &columns), "{nfft} in {precision}");
                 for arrays in Arrays::samples(precision) {
-                    let bytes = match Method::fastest(&properties, &columns, &arrays).unwrap() {
+                    let bytes = match Method::fastest(&properties, &columns, &arrays).unwrap().0 {
                         Method::OnePass(fft) => fft.shared_bytes(),
                         Method::TwoPasses(split) => split.shared_bytes(),
                     };
                     assert!(bytes < 64 << 10);
                 }
             }
-            for nfft in [8191, 2 * 8191, 2 << 20] {
-                assert!(!fits(&properties, &Columns::plain(1, 1, nfft, precision)), "{nfft}");
+            for (nfft, is_convolved) in [(8191, true), (2 * 8191, true), (2 << 20, false)] {
+                let columns = Columns::plain(nfft, 1, nfft, precision);
+                assert!(!has_method(&properties, &columns), "{nfft}");
+                assert_eq!(fits(&properties, &columns), is_convolved, "{nfft}");
             }
         }
     }
@@ -206,7 +250,7 @@ mod tests {
             source: ColumnSource::Matrix { first_column: 0, differences: index % 3 },
             ..Columns::plain(nfft / 2 + 1, 7, nfft, precision)
         };
-        let method = Method::fastest(&GpuProperties::small(), &columns, &arrays).unwrap();
+        let method = Method::fastest(&GpuProperties::small(), &columns, &arrays).unwrap().0;
         (columns, arrays, method)
     }
 
@@ -218,7 +262,7 @@ mod tests {
         let (columns, arrays, Method::OnePass(fft)) = sample(index, nfft, precision) else {
             panic!("{nfft} points take one pass")
         };
-        kernel(&GpuProperties::small(), &columns, &arrays, fft)
+        kernel(&GpuProperties::small(), &columns, Weighting::Own, &arrays, fft)
     }
 
     #[test]
@@ -235,7 +279,11 @@ mod tests {
         else {
             panic!("a small GPU takes two passes")
         };
-        let job = Job::new::<Matrix>(long_columns(&columns, &split), &columns, &arrays);
+        let job = Job::new::<Matrix>(
+            long_columns(&columns, Weighting::ComplexWithBins, &split),
+            &columns,
+            &arrays,
+        );
         assert_compiles(&[job.kernel::<Matrix>(&GpuProperties::small(), &split)]);
     }
 }

@@ -1,7 +1,9 @@
 //! A batch of 1-D transforms down the columns: pad, weight, transform, rotate, and apply a cell
 //! function.
 
-mod cpu;
+#[cfg(feature = "cuda")]
+mod convolution;
+pub(super) mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 #[cfg(feature = "cuda")]
@@ -15,6 +17,7 @@ pub(super) mod two_passes;
 
 use std::fmt;
 
+use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
 use super::assert_holds;
@@ -42,11 +45,11 @@ pub enum FftChoice {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum FftEngine {
-    /// RustFFT, on the CPU.
+    /// RustFFT, on the CPU, for columns that are very few or very long.
     Rustfft,
     /// The batched cuFFT call.
     Cufft,
-    /// One kernel that pads, weights, transforms, shifts and converts.
+    /// One kernel that pads, weights, transforms, shifts and converts, on a GPU or on the CPU.
     Fused,
 }
 
@@ -108,6 +111,11 @@ impl Columns {
         }
     }
 
+    /// A copy for code that keeps the weights in its own precision.
+    fn without_weights(&self) -> Self {
+        Self { weights: None, ..*self }
+    }
+
     /// Panics unless the arrays hold every cell that a run touches.
     fn assert_shapes(&self, inputs: &[Input<'_>], output: &AnyOutput<'_>) {
         let [bins, columns, pages] = output.view().shape;
@@ -127,7 +135,7 @@ impl Columns {
     /// A stage on data that lies on `device`.
     pub fn stage(self, device: &Device, fft: FftChoice) -> Result<(Box<dyn Stage>, FftEngine)> {
         match (device.backend(), fft) {
-            (Backend::Cpu, FftChoice::Auto) => Ok((cpu::stage(self)?, FftEngine::Rustfft)),
+            (Backend::Cpu, FftChoice::Auto) => cpu::stage(Level::new(), self),
             (Backend::Cpu, FftChoice::Cufft) => Err(Error::new(
                 ErrorKind::Unavailable,
                 "cuFFT was asked for, but the device is the CPU: choose a GPU",

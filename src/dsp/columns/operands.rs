@@ -66,12 +66,28 @@ impl SourceArgument for LagProducts {
     }
 }
 
+/// What a transform's table of weights holds. Mirrors kernels/transform.cuh.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Weighting {
+    /// The columns' own weights, if they have any.
+    Own,
+    /// A complex weight for each row.
+    Complex,
+    /// The same, followed by one for each row of the output.
+    ComplexWithBins,
+}
+
 impl Columns {
     /// `Transform` of kernels/transform.cuh.
-    pub(crate) fn c_type(&self) -> String {
+    pub(crate) fn c_type(&self, weighting: Weighting) -> String {
         let Self { rows, columns, nfft, first_bin, bins, inverse, .. } = *self;
-        let weighted = self.weights.is_some();
-        format!("Transform<{rows}, {columns}, {nfft}, {first_bin}, {bins}, {weighted}, {inverse}>")
+        let weights = match weighting {
+            Weighting::Own if self.weights.is_none() => "UNWEIGHTED",
+            Weighting::Own => "REAL_WEIGHTS",
+            Weighting::Complex => "COMPLEX_WEIGHTS",
+            Weighting::ComplexWithBins => "COMPLEX_WITH_BINS",
+        };
+        format!("Transform<{rows}, {columns}, {nfft}, {first_bin}, {bins}, {weights}, {inverse}>")
     }
 
     /// Empty if there are none.

@@ -7,7 +7,7 @@ use crate::array::{AnyOutput, Input};
 use crate::base::error::Result;
 use crate::device::cuda::{Buffer, Gpu, GpuProperties, TileFft, Writer};
 use crate::device::stage::Stage;
-use crate::dsp::columns::operands::{Arrays, ByArrays, Matrix, SourceArgument};
+use crate::dsp::columns::operands::{Arrays, ByArrays, Matrix, SourceArgument, Weighting};
 use crate::dsp::columns::two_passes::{Job, Split, TwoPasses};
 
 /// A pass of longer lines has tiles too narrow for row-major data. Two steps can split such lines.
@@ -26,7 +26,8 @@ fn plan(properties: &GpuProperties, pages: &Pages, arrays: &Arrays) -> (Split, J
     let lines = [first.columns, second.columns];
     let sides = [arrays.input, arrays.output];
     let split = Split::new(properties, lens, lines, first.precision, sides, arrays.items);
-    let job = format!("Pages<{}, {}, {}>", first.c_type(), second.c_type(), pages.differences());
+    let [down, along] = [first, second].map(|columns| columns.c_type(Weighting::Own));
+    let job = format!("Pages<{down}, {along}, {}>", pages.differences());
     (split.expect("both transforms exist"), Job::new::<Matrix>(job, first, arrays))
 }
 

@@ -1,6 +1,7 @@
 //! A batch of 2-D transforms, such as an FMCW radar's: over the samples of each chirp, and then
 //! over the chirps.
 
+mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod steps;
@@ -38,8 +39,15 @@ impl Pages {
     }
 
     /// The order of the differences between the second transform's rows.
+    #[cfg(feature = "cuda")]
     fn differences(&self) -> usize {
         self.first.columns - self.second.rows
+    }
+
+    /// Of one page, between the transforms.
+    fn between_bytes(&self) -> usize {
+        let Columns { bins, columns, precision, .. } = self.first;
+        bins.saturating_mul(columns * precision.complex().size())
     }
 
     /// Panics unless the arrays hold every cell that a run touches.
@@ -56,7 +64,11 @@ impl Pages {
             (Backend::Gpu(gpu), FftChoice::Auto) if cuda::fits(&gpu.properties, &self) => {
                 Ok((Box::new(cuda::FusedPages::new(gpu, self)?), FftEngine::Fused))
             }
-            _ => steps::stage(self, device, fft),
+            (Backend::Cpu, FftChoice::Auto) => cpu::stage(self, device),
+            _ => {
+                let (steps, engine) = steps::Steps::new(self, device, fft)?;
+                Ok((Box::new(steps), engine))
+            }
         }
     }
 }

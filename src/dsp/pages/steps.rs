@@ -10,21 +10,19 @@ use crate::dsp::{FftChoice, FftEngine};
 /// Pages go in groups of this size, so that the second transform finds them in a cache.
 const GROUP_BYTES: usize = 16 << 20;
 
-pub(super) fn stage(
-    pages: Pages,
-    device: &Device,
-    fft: FftChoice,
-) -> Result<(Box<dyn Stage>, FftEngine)> {
-    let (first, _) = pages.first.clone().stage(device, fft)?;
-    let (second, engine) = pages.second.clone().stage(device, fft)?;
-    Ok((Box::new(Steps { pages, first, second, between: Memory::empty(device) }), engine))
-}
-
-struct Steps {
+pub(super) struct Steps {
     pages: Pages,
     first: Box<dyn Stage>,
     second: Box<dyn Stage>,
     between: Memory,
+}
+
+impl Steps {
+    pub fn new(pages: Pages, device: &Device, fft: FftChoice) -> Result<(Self, FftEngine)> {
+        let (first, _) = pages.first.clone().stage(device, fft)?;
+        let (second, engine) = pages.second.clone().stage(device, fft)?;
+        Ok((Self { pages, first, second, between: Memory::empty(device) }, engine))
+    }
 }
 
 impl Stage for Steps {
@@ -32,7 +30,7 @@ impl Stage for Steps {
         self.pages.assert_shapes(inputs, &output);
         let first = &self.pages.first;
         let element = first.precision.complex();
-        let page_bytes = first.bins.saturating_mul(first.columns * element.size());
+        let page_bytes = self.pages.between_bytes();
         for group in chunks(output.view().shape[2], (GROUP_BYTES / page_bytes).max(1)) {
             let shape = [first.bins, first.columns, group.len()];
             let mut between = self.between.output(element, shape, COLUMN_MAJOR)?;

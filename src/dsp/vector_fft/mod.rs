@@ -17,7 +17,7 @@ use std::ops::Range;
 use fearless_simd::Simd;
 use lanes::Shuffle;
 use num_complex::Complex;
-pub(crate) use pack::Pack;
+pub(crate) use pack::{Pack, Vector};
 
 use crate::array::{Float, collected, prefetch, reserve};
 use crate::base::error::Result;

@@ -8,12 +8,12 @@ use num_complex::Complex;
 use super::lanes::Shuffle;
 use crate::array::Float;
 
-type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
+pub(crate) type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
 /// One vector's worth of complex numbers.
 pub(crate) struct Pack<S: Simd, T: Float> {
-    re: Vector<S, T>,
-    im: Vector<S, T>,
+    pub re: Vector<S, T>,
+    pub im: Vector<S, T>,
 }
 
 impl<S: Simd, T: Float> Copy for Pack<S, T> {}
@@ -109,6 +109,30 @@ impl<S: Simd, T: Float> Pack<S, T> {
     }
 
     #[inline(always)]
+    pub fn scaled(self, factor: T) -> Self {
+        Self { re: self.re * factor, im: self.im * factor }
+    }
+
+    /// `self + x · factor`.
+    #[inline(always)]
+    pub fn plus_scaled(self, x: Self, factor: T) -> Self {
+        Self { re: x.re.mul_add(factor, self.re), im: x.im.mul_add(factor, self.im) }
+    }
+
+    #[inline(always)]
+    pub fn swapped(self) -> Self {
+        Self { re: self.im, im: self.re }
+    }
+
+    #[inline(always)]
+    pub fn times(self, w: Self) -> Self {
+        Self {
+            re: self.re.mul_sub(w.re, self.im * w.im),
+            im: self.im.mul_add(w.re, self.re * w.im),
+        }
+    }
+
+    #[inline(always)]
     pub fn times_conjugate(self, w: Self) -> Self {
         Self {
             re: self.re.mul_add(w.re, self.im * w.im),
@@ -118,7 +142,7 @@ impl<S: Simd, T: Float> Pack<S, T> {
 
     /// `self - j · other` and `self + j · other`.
     #[inline(always)]
-    fn minus_plus_j(self, other: Self) -> [Self; 2] {
+    pub fn minus_plus_j(self, other: Self) -> [Self; 2] {
         [
             Self { re: self.re + other.im, im: self.im - other.re },
             Self { re: self.re - other.im, im: self.im + other.re },

@@ -46,8 +46,8 @@ fn max_radix(precision: Precision) -> usize {
     256 / precision.complex().size()
 }
 
-/// Above this, Bluestein's method is faster than the direct sum. A constant in double precision does
-/// not fit in an instruction, so a long sum runs out of registers.
+/// Above this, Bluestein's method is faster than the direct sum. A constant in double precision
+/// does not fit in an instruction, so a long sum runs out of registers.
 fn max_summed_prime(precision: Precision) -> usize {
     if precision == Precision::Single { 127 } else { 47 }
 }

@@ -1,25 +1,24 @@
-//! The column transform on the CPU: one task for each tile of neighbouring columns.
+//! Transforms the columns of a tile one by one, with RustFFT.
 
 use std::sync::Arc;
 
 use num_complex::Complex;
 use rustfft::{FftDirection, FftPlanner};
 
-use super::{ColumnSource, Columns};
+use super::{TileWorker, Tiling};
 use crate::array::{
     AnyOutput, Float, Input, Shape, Tile, collected, ensure_room, with_float, zeros,
 };
 use crate::base::error::Result;
-use crate::device::stage::Stage;
-use crate::dsp::workers::{Workers, Workload};
+use crate::dsp::{ColumnSource, Columns, FftEngine};
 
 /// A tile of row-major data is this wide, so that the cache lines of each row are used whole.
 const TILE_ROW_BYTES: usize = 128;
 /// A tile is narrowed until it is no larger than this.
 const MAX_TILE_BYTES: usize = 2 << 20;
 
-pub(super) fn stage(columns: Columns) -> Result<Box<dyn Stage>> {
-    Ok(with_float!(columns.precision, T => Box::new(CpuColumns::<T>::new(columns)?)))
+pub(super) fn tiling(columns: &Columns) -> Result<Tiling> {
+    with_float!(columns.precision, T => TileTransform::<T>::tiling(columns))
 }
 
 /// RustFFT aborts if it cannot allocate, so the most that it takes while it plans is tried first.
@@ -31,11 +30,6 @@ fn plan_fft<T: Float>(len: usize, direction: FftDirection) -> Result<Arc<dyn rus
     Ok(FftPlanner::new().plan_fft(len, direction))
 }
 
-struct CpuColumns<T: Float> {
-    tiles: TileTransform<T>,
-    workers: Workers<Scratch<T>>,
-}
-
 struct TileTransform<T: Float> {
     columns: Columns,
     weights: Option<Vec<T>>,
@@ -43,10 +37,10 @@ struct TileTransform<T: Float> {
     /// From one column of a tile to the next. One cache line more than a column keeps them in
     /// different sets.
     pitch: usize,
-    max_width: usize,
 }
 
-struct Scratch<T> {
+struct Worker<T: Float> {
+    transform: Arc<TileTransform<T>>,
     tile: Vec<Complex<T>>,
     fft: Vec<Complex<T>>,
 }
@@ -58,55 +52,48 @@ fn aligned<C>(buffer: &mut [C]) -> &mut [C] {
 }
 const ALIGNMENT_SLACK: usize = 8;
 
-impl<T: Float> CpuColumns<T> {
-    fn new(mut columns: Columns) -> Result<Self> {
+impl<T: Float> TileWorker for Worker<T> {
+    fn fill(&mut self, inputs: &[Input<'_>], Tile { first, cells }: Tile<'_>) {
+        let Self { transform, tile, fft } = self;
+        let width = cells.view().shape[1];
+        let tile = &mut aligned(tile)[..width * transform.pitch];
+        transform.load(inputs, first, width, tile);
+        for column in tile.chunks_exact_mut(transform.pitch) {
+            transform.transform(column, aligned(fft));
+        }
+        transform.store(tile, cells);
+    }
+}
+
+impl<T: Float> TileTransform<T> {
+    fn tiling(columns: &Columns) -> Result<Tiling> {
         let direction = if columns.inverse { FftDirection::Inverse } else { FftDirection::Forward };
         let line = 64 / size_of::<Complex<T>>();
         let pitch = columns.nfft.next_multiple_of(line) + line;
         let fitting = MAX_TILE_BYTES / (pitch * size_of::<Complex<T>>());
         let widest = TILE_ROW_BYTES / size_of::<Complex<T>>();
-        let rounded = |weights: Vec<f64>| collected(weights.into_iter().map(T::of));
-        let tiles = TileTransform {
-            weights: columns.weights.take().map(rounded).transpose()?,
+        let width = widest.min(fitting).min(columns.columns).max(1);
+        let rounded = |weights: &[f64]| collected(weights.iter().map(|&weight| T::of(weight)));
+        let transform = Arc::new(Self {
+            columns: columns.without_weights(),
+            weights: columns.weights.as_deref().map(rounded).transpose()?,
             fft: plan_fft(columns.nfft, direction)?,
             pitch,
-            max_width: widest.min(fitting).min(columns.columns).max(1),
-            columns,
+        });
+        let tile_len = width * pitch + ALIGNMENT_SLACK;
+        let fft_len = transform.fft.get_inplace_scratch_len() + ALIGNMENT_SLACK;
+        let new_worker = move || {
+            let transform = transform.clone();
+            Ok(Box::new(Worker { transform, tile: zeros(tile_len)?, fft: zeros(fft_len)? }) as _)
         };
-        Ok(Self { tiles, workers: Workers::new() })
-    }
-}
-
-impl<T: Float> Stage for CpuColumns<T> {
-    fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
-        let Self { tiles, workers } = self;
-        let Columns { columns, nfft, bins, .. } = tiles.columns;
-        tiles.columns.assert_shapes(inputs, &output);
-        let crosses_rows = inputs[0].view().is_row_major() || output.view().is_row_major();
-        let width = if crosses_rows { tiles.max_width } else { 1 };
-        let pages = output.view().shape[2];
-
-        let tile_len = tiles.max_width * tiles.pitch + ALIGNMENT_SLACK;
-        let fft_scratch_len = tiles.fft.get_inplace_scratch_len() + ALIGNMENT_SLACK;
-        let load = Workload {
-            points: (columns * pages).saturating_mul(nfft),
-            data_bytes: bins * columns * pages * size_of::<Complex<T>>(),
-            scratch_bytes: (tile_len + fft_scratch_len) * size_of::<Complex<T>>(),
-        };
-        let new_scratch = || Ok(Scratch { tile: zeros(tile_len)?, fft: zeros(fft_scratch_len)? });
-        workers.fill(output, [bins, width], load, new_scratch, |scratch, Tile { first, cells }| {
-            let width = cells.view().shape[1];
-            let tile = &mut aligned(&mut scratch.tile)[..width * tiles.pitch];
-            tiles.load(inputs, first, width, tile);
-            for column in tile.chunks_exact_mut(tiles.pitch) {
-                tiles.transform(column, aligned(&mut scratch.fft));
-            }
-            tiles.store(tile, cells);
+        Ok(Tiling {
+            engine: FftEngine::Rustfft,
+            widths: [1, width],
+            scratch_bytes: (tile_len + fft_len) * size_of::<Complex<T>>(),
+            new_worker: Box::new(new_worker),
         })
     }
-}
 
-impl<T: Float> TileTransform<T> {
     fn load(
         &self,
         inputs: &[Input<'_>],

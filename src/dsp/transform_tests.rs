@@ -157,7 +157,7 @@ fn try_columns(open: fn() -> Device, seeds: u64, most: usize, cells: usize) {
         let (device, random) = (&open(), &mut Rng::with_seed(seed));
         let (precision, unit) = draw_precision_and_unit(random);
         let nfft = if seed < 4 { seed as usize + 1 } else { length(random, most) };
-        let count = length(random, (cells / nfft).clamp(40, 300));
+        let count = length(random, (cells / nfft).clamp(24, 300));
         let columns = Columns { function: unit.into(), ..draw(random, nfft, count, precision) };
         let shape = [input_rows(&columns), count, (cells / (nfft * count)).clamp(1, 50)];
         let (stage, _) = match device.is_gpu() {
@@ -177,12 +177,13 @@ fn try_pages(open: fn() -> Device, seeds: u64, most: usize, cells: usize) {
         let (device, random) = (&open(), &mut Rng::with_seed(seed));
         let (precision, unit) = draw_precision_and_unit(random);
         let lens = [length(random, most), length(random, most / 4)];
-        let second = Columns { function: unit.into(), ..draw(random, lens[1], lens[0], precision) };
-        let first = Columns {
-            source: ColumnSource::Matrix { first_column: 0, differences: 0 },
-            bins: lens[0],
-            ..draw(random, lens[0], input_rows(&second), precision)
-        };
+        let mut first = draw(random, lens[0], 1, precision);
+        let mut second = draw(random, lens[1], first.bins, precision);
+        first.columns = input_rows(&second);
+        let differences = first.columns - second.rows;
+        first.source = ColumnSource::Matrix { first_column: 0, differences: 0 };
+        second.source = ColumnSource::Matrix { first_column: 0, differences };
+        second.function = unit.into();
         let shape = [first.rows, first.columns, (cells / (lens[0] * lens[1])).clamp(1, 200)];
         let fft =
             if device.is_gpu() && seed % 16 == 0 { FftChoice::Cufft } else { FftChoice::Auto };

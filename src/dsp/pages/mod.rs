@@ -21,20 +21,15 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    /// `first` takes a plain matrix, and keeps all its bins as complex values. `second` has a
-    /// column for each of those.
-    pub fn new(mut first: Columns, mut second: Columns) -> Self {
-        let ColumnSource::Matrix { first_column, differences } = second.source else {
-            panic!("the second transform reads a matrix")
+    /// `first` takes a plain matrix and gives complex values. `second` has a column for each of its
+    /// bins, in their order.
+    pub fn new(first: Columns, second: Columns) -> Self {
+        let ColumnSource::Matrix { first_column: 0, differences } = second.source else {
+            panic!("the second transform reads a matrix from its first column on")
         };
         assert_eq!(first.source, ColumnSource::Matrix { first_column: 0, differences: 0 });
         assert!(first.function == Unit::Complex.into() && first.precision == second.precision);
-        assert_eq!([first.bins, second.columns], [first.nfft; 2]);
-        assert!(second.rows + differences <= first.columns);
-        // Rotating the second's columns is rotating the first's bins.
-        first.first_bin = (first.first_bin + first_column) % first.nfft;
-        first.columns = second.rows + differences;
-        second.source = ColumnSource::Matrix { first_column: 0, differences };
+        assert_eq!([second.rows + differences, second.columns], [first.columns, first.bins]);
         Self { first, second }
     }
 

@@ -45,19 +45,22 @@ impl DopplerTransform {
         precision: Precision,
         device: &Device,
     ) -> Result<(Box<dyn Stage>, FftEngine)> {
+        self.columns(function, precision)?.stage(device, self.fft)
+    }
+
+    pub fn columns(&self, function: CellFunction, precision: Precision) -> Result<Columns> {
         let Self { axes, rows, differences, .. } = *self;
         if function.above.is_some_and(f64::is_nan) {
             return Err(Error::invalid("the threshold of a mask is NaN"));
         }
         let weights = self.weights.as_ref().map(|weights| collected(weights.iter().copied()));
-        let columns = Columns {
+        Ok(Columns {
             source: ColumnSource::Matrix { first_column: axes.first_column(), differences },
             weights: weights.transpose()?,
             first_bin: axes.first_row(),
             bins: axes.rows,
             function,
             ..Columns::plain(rows, axes.columns, axes.nfft, precision)
-        };
-        columns.stage(device, self.fft)
+        })
     }
 }

@@ -14,7 +14,7 @@ use crate::base::matrix::Matrix;
 use crate::base::setting_name::{MTI, RANGE_WINDOW, SYMBOLS};
 use crate::chain::{Graph, Layout, Slot, Step};
 use crate::device::stage::Stage;
-use crate::dsp::{ColumnFilter, Columns};
+use crate::dsp::{ColumnFilter, Columns, Pages};
 use crate::stages::doppler::{DopplerTransform, Spectrum};
 
 /// A [`RangeDoppler`] with every size and weight worked out.
@@ -126,6 +126,11 @@ impl RangeDopplerSteps {
     pub fn add_to(&self, graph: &mut Graph, echo: Slot) -> Result<Slot> {
         let layout = graph.output(&[echo], graph.layout(echo).shape);
         let echo = add_filter(&self.correction, graph, echo, layout)?;
+        if let Ranging::Beat(range) = &self.ranging
+            && self.clutter_filter.is_identity()
+        {
+            return self.add_both_transforms(graph, echo, range.clone());
+        }
 
         let (ranging, fft) = (self.ranging.clone(), self.transform.fft);
         let [cells, pulses] = ranging.shape();
@@ -137,6 +142,19 @@ impl RangeDopplerSteps {
         let profiles = graph.add(step.points(self.ranging.transformed_points()))?;
         let profiles = add_filter(&self.clutter_filter, graph, profiles, layout)?;
         self.transform.add_to(graph, profiles)
+    }
+
+    /// They are one step, so that the range profiles never leave the cache.
+    fn add_both_transforms(&self, graph: &mut Graph, echo: Slot, range: Columns) -> Result<Slot> {
+        let doppler = self.transform.clone();
+        let Axes { nfft, columns, .. } = doppler.axes;
+        checked_bytes(&[nfft, columns], range.precision.complex().size())?;
+        let layout = doppler.layout(graph, echo);
+        let step = Step::with_function(&[echo], layout, move |device, function| {
+            let second = doppler.columns(function, range.precision)?;
+            Pages::new(range.clone(), second).stage(device, doppler.fft)
+        });
+        graph.add(step.points(self.ranging.transformed_points() + nfft * columns))
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod compare;
 mod convert_and_info;
+mod cubes;
+mod defaults;
 #[allow(dead_code, reason = "the library's tests use the rest")]
 #[path = "../suite/faulty_port.rs"]
 mod faulty_port;
@@ -20,6 +22,7 @@ mod radar;
 #[path = "../suite/recorders.rs"]
 mod recorders;
 mod recordings;
+mod released_maps;
 mod settings_page;
 mod shell;
 mod simulate;

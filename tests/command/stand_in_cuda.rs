@@ -67,6 +67,26 @@ fn a_gpu_that_computes_nothing_fails_every_trial_of_the_self_test() {
 }
 
 #[test]
+fn a_gpu_that_computes_nothing_fails_the_check_of_every_map() {
+    let shell = crate::nothing_lost::with_scene();
+    let sizes = "sc/scene.sigmf-meta --nblock 64 --block-len 64 --ncell 64";
+    let lines = [
+        format!("caf {sizes}"),
+        format!("caf {sizes} --cancel 4 --remove-dc"),
+        "exact sc/scene.sigmf-meta --doppler-hz 0,5".into(),
+        "range-doppler sc/scene.sigmf-meta:1 --pulse-len 64".into(),
+    ];
+    let mut with_libraries = shell.command();
+    use_stand_ins(&mut with_libraries, &shell, 120, &[8]);
+    for line in lines {
+        let mut command = shell.command();
+        command.envs(with_libraries.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.args(line.split(' ')).args(["--device", "cuda", "--check", "-o", "map.npy"]);
+        Run::of(&mut command).fails_its_check();
+    }
+}
+
+#[test]
 fn after_a_reset_the_gpu_is_opened_again_and_no_old_handle_is_used() {
     on_the_stand_in("after_a_reset", run_around_resets);
 }

@@ -103,7 +103,8 @@ fn search_files(arguments: &Arguments<'_>, settings: &Settings, outputs: Outputs
     let (names, options) = (arguments.texts("file")?, read_options(arguments)?);
     options.check_used(&names)?;
     let recordings = Recording::open_all(&names, &options)?;
-    let channels = pipeline::pick_channels(&recordings, arguments.counts("channels")?.as_deref())?;
+    let numbers = arguments.counts("channels")?;
+    let channels = pipeline::pick_radar_channels(&recordings, numbers.as_deref(), settings)?;
 
     let job = Job::new(Task::Caf, settings, outputs, &channels)?;
     let info = job.info().expect("a CAF has a map").clone();

@@ -46,8 +46,9 @@ pub fn radar(
 ) -> PyResult<(Vec<FrameRow>, Description, Vec<String>)> {
     interruptible(py, |stop| {
         let outputs = Outputs::default().map(maps).targets(true);
-        let channels = channels_of(Task::Caf, &recordings, channels.as_deref())?;
-        let job = Job::new(Task::Caf, &settings::parse_for("radar", fields)?, outputs, &channels)?;
+        let settings = settings::parse_for("radar", fields)?;
+        let channels = channels_of("radar", &settings, &recordings, channels.as_deref())?;
+        let job = Job::new(Task::Caf, &settings, outputs, &channels)?;
         let info = map_info(job.info()).clone();
         let description = describe(&info, job.report().precision);
         let mut frames = Vec::new();

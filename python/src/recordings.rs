@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ambfunc::Result;
 use ambfunc::internal::{self, Borrowed};
 use ambfunc::io::{self, Channel, ReadOptions};
-use ambfunc::pipeline::{self, MapInfo, Outputs, Task, TaskKind};
+use ambfunc::pipeline::{self, MapInfo, Outputs, Settings, Task, TaskKind};
 use pyo3::prelude::*;
 
 use crate::dlpack::{self, Lent};
@@ -134,21 +134,23 @@ impl Recording {
     }
 }
 
-/// The channels that a `task` takes: all, or a reference and those beside it.
+/// The channels that the call with this `name` takes: all, or a reference and those beside it.
 pub fn channels_of(
-    task: Task<'_>,
+    name: &str,
+    settings: &Settings,
     recordings: &[Py<Recording>],
     numbers: Option<&[usize]>,
 ) -> Result<Vec<Channel>> {
     let recordings: Vec<_> = recordings.iter().map(|each| each.get().recording.clone()).collect();
-    if !matches!(task, Task::RangeDoppler { .. }) {
-        return pipeline::pick_channels(&recordings, numbers);
-    }
     let of_each = recordings.iter().flat_map(|recording| {
         let numbers = numbers.map_or_else(|| (0..recording.channels()).collect(), <[_]>::to_vec);
         numbers.into_iter().map(|number| recording.channel(number))
     });
-    of_each.collect()
+    match name {
+        "range_doppler" => of_each.collect(),
+        "radar" => pipeline::pick_radar_channels(&recordings, numbers, settings),
+        _ => pipeline::pick_channels(&recordings, numbers),
+    }
 }
 
 /// A job that is planned once, and computes any share of its frames.
@@ -186,8 +188,8 @@ impl Job {
         released(py, || {
             let task = settings::task(call, replica.as_ref().map(Borrowed::input).transpose()?)?;
             let outputs = Outputs::default().map(!detects).targets(detects);
-            let channels = channels_of(task, &recordings, channels.as_deref())?;
             let settings = settings::parse_for(call, fields)?;
+            let channels = channels_of(call, &settings, &recordings, channels.as_deref())?;
             let mut job = pipeline::Job::new(task, &settings, outputs, &channels)?;
             let report = job.expected_report()?;
             Ok(Self {

@@ -147,6 +147,14 @@ impl AnyArray {
         );
         to.expect("the bytes fill the shape").assign(&from.expect("the bytes fill the shape"));
     }
+
+    /// Exchanges the real and the imaginary parts. A real array stays as it is.
+    pub fn swap_iq(&mut self) {
+        let element = self.element();
+        for cell in self.bytes_mut().chunks_exact_mut(element.size()).filter(|_| element.complex) {
+            cell.rotate_left(element.scalar.size());
+        }
+    }
 }
 
 impl<E: Element, S: Data<Elem = E>, D: Dimension> From<&ArrayBase<S, D>> for AnyArray {

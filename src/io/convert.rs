@@ -39,7 +39,7 @@ pub struct Converted {
 ///
 /// A recording passes through in flat memory, at any length, and a map keeps its axes and unit.
 /// `output` is a name as [`write`](super::write) takes it, and
-/// `order` is the storage order of a .npy or .npz.
+/// `order` is the storage order of a .npy or .npz. `swap_iq` exchanges the parts of complex values.
 ///
 /// ```
 /// use ambfunc::{Order, io};
@@ -47,7 +47,7 @@ pub struct Converted {
 /// # let folder = tempfile::tempdir()?;
 /// # let [capture, signal] = ["capture.cu8", "signal.mat"].map(|name| folder.path().join(name));
 /// std::fs::write(&capture, [0, 255, 255, 0])?;
-/// let converted = io::convert(&capture, &signal, &Default::default(), Order::ColumnMajor)?;
+/// let converted = io::convert(&capture, &signal, &Default::default(), Order::ColumnMajor, false)?;
 /// assert_eq!(converted.shape, [2]);
 /// # Ok::<(), ambfunc::Error>(())
 /// ```
@@ -56,6 +56,7 @@ pub fn convert(
     output: impl AsRef<OsStr>,
     options: &ReadOptions,
     order: Order,
+    swap_iq: bool,
 ) -> Result<Converted> {
     let (input, output) = (input.as_ref(), output.as_ref());
     options.check_used(&[input])?;
@@ -64,14 +65,22 @@ pub fn convert(
     check_ending(Kind::of(&path)).map_err(|error| error.in_file(&path))?;
     match InputName::parse(input)? {
         InputName::One(source) if !source.is_array(options) => {
-            convert_recording(&source, output, options, order)
+            convert_recording(&source, output, options, order, swap_iq)
         }
         _ => {
             let mut warnings = Vec::new();
             let array = read_and_warn(input, options, |warning| warnings.push(warning))?;
+            let array = swapped_if(swap_iq, array);
             Ok(Converted { warnings, ..convert_array(input, &array, output, order)? })
         }
     }
+}
+
+fn swapped_if(swap_iq: bool, mut array: AnyArray) -> AnyArray {
+    if swap_iq {
+        array.swap_iq();
+    }
+    array
 }
 
 fn convert_array(
@@ -125,15 +134,16 @@ fn convert_recording(
     output: &OsStr,
     options: &ReadOptions,
     order: Order,
+    swap_iq: bool,
 ) -> Result<Converted> {
     let recording = Recording::open_source(source, options)?;
     let element = recording.value_type();
     let shape = recording.value_shape(recording.samples().unwrap_or(0) as usize);
     let mut writer = ArrayWriter::create(output, element, &shape, Pages::Single, order)?;
     let samples = if writer.order() == Order::RowMajor || recording.channels() == 1 {
-        recording.for_each_piece(|piece| writer.extend(&piece))?
+        recording.for_each_piece(|piece| writer.extend(&swapped_if(swap_iq, piece)))?
     } else {
-        write_channel_by_channel(&recording, &mut writer)?
+        write_channel_by_channel(&recording, &mut writer, swap_iq)?
     };
     let mut converted = finish(writer, recording.value_shape(samples))?;
     converted.sample_rate = recording.sample_rate();
@@ -143,13 +153,18 @@ fn convert_recording(
 
 /// Reads the recording once, which is all that a pipe allows. The first channel goes straight to
 /// the output, and the others wait on disk for their turn.
-fn write_channel_by_channel(recording: &Recording, writer: &mut ArrayWriter) -> Result<usize> {
+fn write_channel_by_channel(
+    recording: &Recording,
+    writer: &mut ArrayWriter,
+    swap_iq: bool,
+) -> Result<usize> {
     let path = writer.path().to_owned();
     let named = |error| Error::from(error).in_file(&path);
     let element = recording.value_type();
     let mut scratch = writer.scratch().map_err(named)?;
     let mut piece_lens = Vec::new();
     let samples = recording.for_each_piece(|piece| {
+        let piece = swapped_if(swap_iq, piece);
         let len = piece.shape()[0];
         let mut column = AnyArray::zeros(element, &[len], Order::ColumnMajor)?;
         let (first, others) = piece.bytes().split_at(len * element.size());

@@ -45,7 +45,7 @@ pub(crate) mod results;
 mod settings;
 mod tasks;
 
-pub use frames::pick_channels;
+pub use frames::{pick_channels, pick_radar_channels};
 pub use job::Job;
 pub use live::Live;
 pub use plan::Plan;

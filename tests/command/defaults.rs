@@ -4,6 +4,7 @@ use std::fs;
 
 use ambfunc::io;
 use ambfunc::ndarray::{Array2, Axis};
+use ambfunc::num_complex::Complex64;
 use serde_json::json;
 
 use crate::oracle::{assert_matches, dft, fftshift, noise, single};
@@ -109,5 +110,19 @@ fn a_pipe_streams_in_frames_of_pulses() {
         let want = fftshift(&dft(&profiles.t(), 8), 0);
         let got = single(&maps.index_axis(Axis(2), frame));
         assert_matches(&got, &want.t(), frame);
+    }
+}
+
+#[test]
+fn every_command_can_exchange_i_and_q() {
+    let shell = Shell::new();
+    let signal = noise((12, 5), 2);
+    io::write(shell.path("iq.npy"), &signal).unwrap();
+    io::write(shell.path("qi.npy"), &signal.mapv(|z| Complex64::new(z.im, z.re))).unwrap();
+    for command in ["convert", "fft", "xcorr", "doppler", "range-doppler"] {
+        shell.run(&format!("{command} iq.npy -o want.npy")).succeeds();
+        shell.run(&format!("{command} qi.npy --swap-iq -o got.npy")).succeeds();
+        let [got, want] = ["got.npy", "want.npy"].map(|name| io::read(shell.path(name)).unwrap());
+        assert_matches(&got, &want, command);
     }
 }

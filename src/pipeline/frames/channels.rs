@@ -1,8 +1,10 @@
 //! Finds the reference and the surveillance channels in one recording or several.
 
+use super::Aligner;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CHANNELS, NUM_CHANNELS};
 use crate::io::{Channel, Recording};
+use crate::pipeline::Settings;
 
 /// The reference, and then the surveillance channels.
 ///
@@ -43,6 +45,29 @@ pub fn pick_channels(recordings: &[Recording], numbers: Option<&[usize]>) -> Res
             Err(Error::invalid(cause).about(first.name()))
         }
     }
+}
+
+/// As [`pick_channels`], but by default one recording gives every channel that hears what its
+/// channel 0 does. An array that finds bearings keeps all, since each has its place.
+pub fn pick_radar_channels(
+    recordings: &[Recording],
+    numbers: Option<&[usize]>,
+    settings: &Settings,
+) -> Result<Vec<Channel>> {
+    let ([recording], None) = (recordings, numbers) else {
+        return pick_channels(recordings, numbers);
+    };
+    let mut channels: Vec<_> = all_channels(recording).collect::<Result<_>>()?;
+    if channels.len() > 2 && settings.transmitter_bearing.is_some() {
+        return Ok(channels);
+    }
+    let others = channels.split_off(1);
+    for other in others.iter().filter(|_| others.len() > 1) {
+        if Aligner::hears([channels[0].clone(), other.clone()], settings)? {
+            channels.push(other.clone());
+        }
+    }
+    if channels.len() > 1 { Ok(channels) } else { pick_channels(recordings, None) }
 }
 
 fn all_channels(recording: &Recording) -> impl Iterator<Item = Result<Channel>> {

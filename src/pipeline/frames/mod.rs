@@ -16,7 +16,7 @@ mod throttle;
 pub(super) use align::Aligner;
 pub(super) use arrange::{Unfolding, as_cube, as_signals, refuse_unlikely_axes};
 pub(super) use batch::{Batch, CHANNELS, FRAMES, Gatherer, Origin, layouts};
-pub use channels::pick_channels;
+pub use channels::{pick_channels, pick_radar_channels};
 pub(super) use cut::{Cut, Lengths, Rest, SignalLengths};
 pub(super) use framing::{Ending, Framing, Next, Placed};
 pub(super) use pace::Pace;

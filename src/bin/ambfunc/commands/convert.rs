@@ -31,6 +31,9 @@ pub struct Arguments {
     /// The storage order of a .npy or .npz
     #[arg(long, default_value = "f")]
     order: Order,
+    /// Exchanges the real and the imaginary parts of a complex input
+    #[arg(long)]
+    swap_iq: bool,
     /// Print the summary as one JSON object
     #[arg(long)]
     json: bool,
@@ -44,6 +47,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         &arguments.output,
         &arguments.raw.options(),
         arguments.order,
+        arguments.swap_iq,
     )?;
     converted.warnings.iter().for_each(print::warning);
     let path = converted.path.display();

@@ -71,5 +71,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
     names.refuse_replacing(&settings.with_files(&signals.inputs))?;
     let interruption = Interruption::listen(Stopping::Keeps)?;
-    stream(Task::Caf, &settings.settings(), &signals.open(&raw)?, &names, &flags, &interruption)
+    let settings = settings.settings();
+    let channels = signals.open_for_radar(&raw, &settings)?;
+    stream(Task::Caf, &settings, &channels, &names, &flags, &interruption)
 }

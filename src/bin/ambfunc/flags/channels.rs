@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use ambfunc::internal::Sampled;
 use ambfunc::io::{Channel, Recording};
-use ambfunc::pipeline::pick_channels;
+use ambfunc::pipeline::{Settings, pick_channels, pick_radar_channels};
 use ambfunc::{Error, ErrorKind, Result};
 
 use crate::flags::number;
@@ -18,7 +18,7 @@ pub struct ChannelFlags {
     #[arg(value_name = "REF [SURV]", required = true)]
     pub inputs: Vec<OsString>,
     /// The reference's and the surveillance signals' channels, counted from 0 [default: 0,1 of one
-    /// recording]
+    /// recording, but for radar all that hear the transmitter]
     #[arg(long, value_name = "R,S,...", value_delimiter = ',', value_parser = number::count)]
     channels: Option<Vec<usize>>,
 }
@@ -44,8 +44,16 @@ impl ChannelFlags {
     }
 
     pub fn open(&self, raw: &RawFlags) -> Result<Vec<Channel>> {
+        pick_channels(&self.recordings(raw)?, self.channels.as_deref())
+    }
+
+    pub fn open_for_radar(&self, raw: &RawFlags, settings: &Settings) -> Result<Vec<Channel>> {
+        pick_radar_channels(&self.recordings(raw)?, self.channels.as_deref(), settings)
+    }
+
+    fn recordings(&self, raw: &RawFlags) -> Result<Vec<Recording>> {
         let recordings = Recording::open_all(&self.inputs, &raw.options())?;
         recordings.iter().flat_map(Recording::warnings).for_each(print::file_warning);
-        pick_channels(&recordings, self.channels.as_deref())
+        Ok(recordings)
     }
 }

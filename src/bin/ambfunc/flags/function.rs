@@ -28,6 +28,9 @@ pub struct FunctionFlags {
     /// Compare with a plain version in double precision and the defining sum, and print the error
     #[arg(long)]
     check: bool,
+    /// Exchanges the real and the imaginary parts of complex inputs
+    #[arg(long)]
+    swap_iq: bool,
     #[command(flatten)]
     raw: RawFlags,
     #[command(flatten)]
@@ -81,7 +84,13 @@ impl FunctionFlags {
         }
         let names: Vec<_> = [x].into_iter().chain(y).collect();
         internal::refuse_overwriting(&names, outputs)?;
-        let read = |name| self.raw.read(name);
+        let read = |name| -> Result<_> {
+            let mut array = self.raw.read(name)?;
+            if self.swap_iq {
+                array.swap_iq();
+            }
+            Ok(array)
+        };
         let names: Vec<_> = names.iter().map(|name| name.to_string_lossy()).collect();
         Ok(CallInputs { x: read(x)?, y: y.map(read).transpose()?, names: names.join(" and ") })
     }

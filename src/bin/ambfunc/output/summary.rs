@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use ambfunc::Result;
-use ambfunc::pipeline::{MapInfo, Peak, Report};
+use ambfunc::pipeline::{Frames, MapInfo, Peak, Report};
 use serde::Serialize;
 
 use crate::Outcome;
@@ -46,6 +46,8 @@ struct Sizes {
     cell: Option<[f64; 2]>,
     #[serde(skip)]
     seconds: Option<f64>,
+    #[serde(skip)]
+    takes_every_frame: bool,
 }
 
 impl JobSummary {
@@ -131,6 +133,9 @@ impl fmt::Display for JobSummary {
         }
         if let Some(unused @ 1..) = report.unused_samples {
             let way = match sizes.as_ref().and_then(Sizes::frame_len) {
+                _ if sizes.as_ref().is_some_and(|sizes| sizes.takes_every_frame) => {
+                    "they do not fill a frame"
+                }
                 Some(len) if unused < len as u64 => "another --nblock or --block-len takes them in",
                 _ => "--frames all processes every frame",
             };
@@ -158,6 +163,7 @@ impl Sizes {
             sample_rate,
             cell: cell_size(info),
             seconds: frame_seconds(info),
+            takes_every_frame: settings.frames == Some(Frames::All),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the pictures of a job's maps show.
 
 use ambfunc::internal::page_in_db;
-use ambfunc::ndarray::{Array1, Array3, Axis};
+use ambfunc::ndarray::{Array1, Array2, Array3, Axis};
 use ambfunc::pipeline::{MapInfo, Target};
 use ambfunc::{AnyArray, Error, ErrorKind, Result, Unit};
 
@@ -10,7 +10,7 @@ use crate::output::picture::{Dot, FromAbove, Pictures};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum View {
-    /// Each map
+    /// The map, or the mean power of several antennas' maps
     RangeDoppler,
     /// Range against bearing, with the strongest Doppler bin of each. It needs --angles
     RangeAngle,
@@ -43,9 +43,11 @@ impl View {
         Err(Error::new(ErrorKind::InvalidInput, lack))
     }
 
-    /// Whether each channel of a frame has a picture of its own.
+    /// Whether each channel of a frame has a picture of its own. Codes do, and antennas share one.
     pub fn parts_channels(self, info: &MapInfo) -> bool {
-        self == Self::RangeDoppler && info.channels.is_some()
+        self == Self::RangeDoppler
+            && info.channels.is_some()
+            && vector(info, "doppler_bin").is_none()
     }
 
     /// Draws every frame, each under its `title`.
@@ -64,11 +66,15 @@ impl View {
             let db = |channel: usize| page_in_db(maps, index * channels + channel, unit);
             let title = title(frame);
             match self {
+                Self::RangeDoppler if !self.parts_channels(info) => {
+                    let mean = mean_power_db((0..channels).map(db))?;
+                    let marks = targets.map(|target| (target.row, target.col));
+                    map_picture::draw(pictures, info, &title, mean, noise_db, marks)?;
+                }
                 Self::RangeDoppler => (0..channels).try_for_each(|channel| {
-                    let named = info.channels.map(|_| format!("{title}, channel {channel}"));
+                    let title = &format!("{title}, channel {channel}");
                     let own = |target: &&Target| target.channel.is_none_or(|own| own == channel);
                     let marks = targets.clone().filter(own).map(|target| (target.row, target.col));
-                    let title = named.as_ref().unwrap_or(&title);
                     map_picture::draw(pictures, info, title, db(channel)?, noise_db, marks)
                 })?,
                 Self::RangeAngle => {
@@ -96,6 +102,18 @@ impl View {
         }
         Ok(())
     }
+}
+
+fn mean_power_db(
+    mut maps: impl ExactSizeIterator<Item = Result<Array2<f64>>>,
+) -> Result<Array2<f64>> {
+    let count = maps.len() as f64;
+    let mut sum = maps.next().expect("a frame has a channel")?;
+    let power = |db: f64| 10_f64.powf(db / 10.0);
+    for map in maps {
+        sum.zip_mut_with(&map?, |sum, &db| *sum = 10.0 * (power(*sum) + power(db)).log10());
+    }
+    Ok(sum - 10.0 * count.log10())
 }
 
 fn vector(info: &MapInfo, name: &str) -> Option<Array1<f64>> {

@@ -45,6 +45,7 @@ mod reference;
 pub mod scene;
 mod self_test;
 mod stages;
+pub mod tracking;
 
 pub use array::{
     AnyArray, AnyOutput, Element, ElementType, Input, Order, Output, Precision, Real, Scalar,

@@ -19,6 +19,7 @@ from ambfunc._native import Comparison, free_plans
 from ambfunc._plans import Plan, plan_caf, plan_doppler, plan_exact, plan_range_doppler
 from ambfunc._radar import Frame, Live, RadarResult, radar
 from ambfunc._recordings import Recording, read
+from ambfunc._tracking import Tracker
 
 __all__ = [
     "Comparison",
@@ -27,6 +28,7 @@ __all__ = [
     "Plan",
     "RadarResult",
     "Recording",
+    "Tracker",
     "ambgfun",
     "caf",
     "cancel",

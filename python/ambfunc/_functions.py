@@ -23,9 +23,7 @@ def caf(reference: Array, surveillance: Array, **keywords: Unpack[types.Caf]) ->
     return planned("caf", signals, given("Caf", keywords))(*signals)
 
 
-def snapshots(
-    reference: Array, surveillance: Array, **keywords: Unpack[types.Snapshots]
-) -> Array:
+def snapshots(reference: Array, surveillance: Array, **keywords: Unpack[types.Snapshots]) -> Array:
     """The snapshot matrix that `caf` transforms: a row for each block, a column for each lag."""
     signals = [reference, surveillance]
     return planned("snapshots", signals, given("Snapshots", keywords))(*signals)

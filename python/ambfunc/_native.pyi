@@ -13,6 +13,7 @@ __all__ = [
     "Live",
     "Plan",
     "Recording",
+    "Tracker",
     "absolute_name",
     "ambgfun",
     "compare",
@@ -30,7 +31,8 @@ __all__ = [
 _Lent: TypeAlias = tuple[object, int | None]
 _Axes: TypeAlias = list[tuple[str, NDArray[np.float64]]]
 _Targets: TypeAlias = list[tuple[str, bool, list[float]]]
-_Frames: TypeAlias = list[tuple[int, NDArray[Any] | None, _Targets, list[float]]]
+_Tracks: TypeAlias = list[tuple[Any, ...]]
+_Frames: TypeAlias = list[tuple[int, NDArray[Any] | None, _Targets, _Tracks, list[float]]]
 _Description: TypeAlias = tuple[_Axes, str]
 
 @final
@@ -46,9 +48,16 @@ class Comparison:
 @final
 class Live:
     is_double: bool
-    def __new__(cls, fields: str, call: str, channels: int, maps: bool, targets: bool) -> Self: ...
+    def __new__(
+        cls, fields: str, call: str, channels: int, maps: bool, targets: bool, tracks: bool
+    ) -> Self: ...
     def describe(self) -> _Description: ...
     def push(self, chunks: list[_Lent]) -> tuple[_Frames, list[str]]: ...
+
+@final
+class Tracker:
+    def __new__(cls, errors: tuple[float, float], agility: tuple[float, float]) -> Self: ...
+    def update(self, time_s: float, hits: list[tuple[float, float]]) -> _Tracks: ...
 
 @final
 class Plan:
@@ -107,9 +116,7 @@ def ambgfun(
     cut: tuple[str | None, list[float] | None],
     lend_result: Callable[[list[int], str], _Lent],
 ) -> _Axes: ...
-def compare(
-    arrays: list[_Lent], tolerance: float | None, values: str | None
-) -> Comparison: ...
+def compare(arrays: list[_Lent], tolerance: float | None, values: str | None) -> Comparison: ...
 def detect(
     map: _Lent,
     plan: Plan | None,
@@ -123,7 +130,11 @@ def fft(
 def free_plans() -> int: ...
 def keywords(task: str) -> list[tuple[str, str, str, str]]: ...
 def radar(
-    recordings: list[Recording], channels: Sequence[int] | None, fields: str, maps: bool
+    recordings: list[Recording],
+    channels: Sequence[int] | None,
+    fields: str,
+    maps: bool,
+    tracks: bool,
 ) -> tuple[_Frames, _Description, list[str]]: ...
 def read(
     name: str | os.PathLike[str],

@@ -128,6 +128,4 @@ def plan_exact(
 ) -> Plan:
     """A plan for `exact` on signals of these lengths, types and place."""
     needed = {"sample_rate": sample_rate, "doppler_hz": doppler_hz}
-    return planned(
-        "exact", [reference, surveillance], given("Exact", {**needed, **keywords})
-    )
+    return planned("exact", [reference, surveillance], given("Exact", {**needed, **keywords}))

@@ -14,6 +14,7 @@ from ambfunc._arrays import as_pages, lend_as, lend_dense
 from ambfunc._keywords import channel_numbers, count, encode, given
 from ambfunc._recordings import Name, Recording
 from ambfunc._reports import as_table, warn
+from ambfunc._tracking import as_tracks
 
 _SIGNAL_NAMES = ("the reference", "the surveillance signal")
 
@@ -26,6 +27,8 @@ class Frame:
     map: NDArray[Any] | None
     targets: NDArray[np.void]
     """The strongest first."""
+    tracks: NDArray[np.void]
+    """As from `Tracker`, if they were asked for."""
     mid_time_s: float
     noise_db: float
     cancelled_db: float
@@ -37,6 +40,8 @@ class RadarResult:
 
     targets: NDArray[np.void]
     """By frame, the strongest first."""
+    tracks: NDArray[np.void]
+    """Each confirmed track in each frame, if they were asked for."""
     mid_time_s: NDArray[np.float64]
     noise_db: NDArray[np.float64]
     cancelled_db: NDArray[np.float64]
@@ -51,7 +56,8 @@ class RadarResult:
 
 def _as_frames(rows: list[tuple[Any, ...]]) -> list[Frame]:
     return [
-        Frame(index, map, as_table(targets), *figures) for index, map, targets, figures in rows
+        Frame(index, map, as_table(targets), as_tracks(tracks), *figures)
+        for index, map, targets, tracks, figures in rows
     ]
 
 
@@ -88,6 +94,7 @@ def radar(
     max_doppler: float,
     max_range: float,
     maps: bool = False,
+    tracks: bool = False,
     **keywords: Unpack[types.Radar],
 ) -> RadarResult:
     """The targets in every frame, up to `max_doppler` hertz and `max_range` metres of extra path.
@@ -102,12 +109,15 @@ def radar(
         settings.pop("format", None),
         count("num_channels", settings.pop("num_channels", None)),
     )
-    rows, (axes, described), messages = _native.radar(recordings, channels, encode(settings), maps)
+    rows, (axes, described), messages = _native.radar(
+        recordings, channels, encode(settings), maps, tracks
+    )
     warn(messages)
     frames = _as_frames(rows)
     pages = [frame.map for frame in frames if frame.map is not None]
     return RadarResult(
         targets=np.concatenate([frame.targets for frame in frames]),
+        tracks=np.concatenate([frame.tracks for frame in frames]),
         mid_time_s=np.array([frame.mid_time_s for frame in frames]),
         noise_db=np.array([frame.noise_db for frame in frames]),
         cancelled_db=np.array([frame.cancelled_db for frame in frames]),
@@ -126,9 +136,16 @@ class Live:
     """
 
     def __init__(
-        self, *, maps: bool = True, targets: bool = False, channels: int = 2, **keywords: Unpack[types.Live]
+        self,
+        *,
+        maps: bool = True,
+        targets: bool = False,
+        channels: int = 2,
+        **keywords: Unpack[types.Live],
     ) -> None:
-        self._native = _native.Live(encode(given("Live", keywords)), "caf", channels, maps, targets)
+        self._native = _native.Live(
+            encode(given("Live", keywords)), "caf", channels, maps, targets, False
+        )
 
     @classmethod
     def radar(
@@ -137,13 +154,16 @@ class Live:
         max_doppler: float,
         max_range: float,
         maps: bool = False,
+        tracks: bool = False,
         channels: int = 2,
         **keywords: Unpack[types.LiveRadar],
     ) -> Self:
         """One that computes what `radar` does. It needs `sample_rate`."""
-        settings = given("LiveRadar", {"max_doppler": max_doppler, "max_range": max_range, **keywords})
+        settings = given(
+            "LiveRadar", {"max_doppler": max_doppler, "max_range": max_range, **keywords}
+        )
         live = cls.__new__(cls)
-        live._native = _native.Live(encode(settings), "radar", channels, maps, True)
+        live._native = _native.Live(encode(settings), "radar", channels, maps, True, tracks)
         return live
 
     def push(self, reference: ArrayLike, surveillance: ArrayLike, *more: ArrayLike) -> list[Frame]:

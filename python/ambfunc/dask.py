@@ -85,7 +85,9 @@ class _Job:
         return maps, as_table(targets)
 
     def _plan(self, **changes: str) -> _native.Job:
-        recordings = [_native.Recording(name, self.format, self.num_channels) for name in self.names]
+        recordings = [
+            _native.Recording(name, self.format, self.num_channels) for name in self.names
+        ]
         replica = None if self.replica is None else lend_dense(self.replica)
         fields = encode(self.settings | changes)
         return _native.Job(self.task, recordings, self.channels, fields, replica, self.detects)

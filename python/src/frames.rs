@@ -13,18 +13,22 @@ use crate::host_array::{HostArray, NamedAxes, named_axes};
 use crate::recordings::{Recording, channels_of};
 use crate::settings;
 use crate::targets::{OF_A_RADAR, Table, table};
+use crate::tracking::{TrackRow, track_rows};
 use crate::work::{InTurns, interruptible, released};
 
-/// A frame's index, its map, its targets, and its `mid_time_s`, `noise_db` and `cancelled_db`.
-type FrameRow = (u64, Option<HostArray>, Table, [f64; 3]);
+/// A frame's index, its map, its targets, its tracks, and its `mid_time_s`, `noise_db` and `cancelled_db`.
+type FrameRow = (u64, Option<HostArray>, Table, Vec<TrackRow>, [f64; 3]);
 
 /// The axes, and the settings as [`settings::describe`] gives them.
 type Description = (NamedAxes, String);
 
-fn frame_row(Results { frame, map, targets, report, .. }: Results, info: &MapInfo) -> FrameRow {
+fn frame_row(
+    Results { frame, map, targets, tracks, report, .. }: Results,
+    info: &MapInfo,
+) -> FrameRow {
     let figures = [info.mid_time_s(frame), report.noise_db, report.cancelled_db];
     let figures = figures.map(|known| known.unwrap_or(f64::NAN));
-    (frame, map.map(HostArray), table(&targets, info, OF_A_RADAR), figures)
+    (frame, map.map(HostArray), table(&targets, info, OF_A_RADAR), track_rows(&tracks), figures)
 }
 
 fn describe(info: &MapInfo, precision: Precision) -> Description {
@@ -43,9 +47,10 @@ pub fn radar(
     channels: Option<Vec<usize>>,
     fields: &str,
     maps: bool,
+    tracks: bool,
 ) -> PyResult<(Vec<FrameRow>, Description, Vec<String>)> {
     interruptible(py, |stop| {
-        let outputs = Outputs::default().map(maps).targets(true);
+        let outputs = Outputs::default().map(maps).targets(true).tracks(tracks);
         let settings = settings::parse_for("radar", fields)?;
         let channels = channels_of("radar", &settings, &recordings, channels.as_deref())?;
         let job = Job::new(Task::Caf, &settings, outputs, &channels)?;
@@ -78,12 +83,13 @@ impl Live {
         channels: usize,
         maps: bool,
         targets: bool,
+        tracks: bool,
     ) -> PyResult<Self> {
         released(py, || {
             let settings = settings::parse_for(call, fields)?;
             let is_double = settings.precision == Some(Precision::Double);
             let element = ElementType::complex(if is_double { Scalar::F64 } else { Scalar::F32 });
-            let outputs = Outputs::default().map(maps).targets(targets);
+            let outputs = Outputs::default().map(maps).targets(targets).tracks(tracks);
             let live = pipeline::Live::new(Task::Caf, &settings, outputs, element, channels)?;
             Ok(Self { live: InTurns::new(live), is_double })
         })

@@ -17,6 +17,7 @@ mod plan;
 mod recordings;
 mod settings;
 mod targets;
+mod tracking;
 mod work;
 
 #[pyo3::pymodule]
@@ -37,6 +38,8 @@ mod _native {
     use crate::recordings::{Job, Recording, absolute_name, read};
     #[pymodule_export]
     use crate::settings::keywords;
+    #[pymodule_export]
+    use crate::tracking::Tracker;
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {

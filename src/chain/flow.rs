@@ -15,6 +15,8 @@ pub(crate) struct Flow<'a> {
     stages: [Option<&'a mut dyn Stage>; MAX_SLOTS],
     /// What the steps have detected. Their `frame` is a page of the chunk's maps.
     pub detections: &'a mut Vec<Detection>,
+    /// The same at a lower threshold, for a tracker.
+    pub weak_detections: Vec<Detection>,
 }
 
 impl<'a> Flow<'a> {
@@ -26,7 +28,13 @@ impl<'a> Flow<'a> {
         detections.clear();
         let mut arrays = [const { None }; MAX_SLOTS];
         arrays.iter_mut().zip(inputs).for_each(|(array, &input)| *array = Some(input));
-        Self { graph, arrays, stages: [const { None }; MAX_SLOTS], detections }
+        Self {
+            graph,
+            arrays,
+            stages: [const { None }; MAX_SLOTS],
+            detections,
+            weak_detections: Vec::new(),
+        }
     }
 
     /// The frames in `slot`, without any lead-in.

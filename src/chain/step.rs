@@ -38,6 +38,7 @@ pub(crate) struct Step {
     pub(super) lead_in: usize,
     pub(super) frames_in_chunk: fn(&Device, usize) -> usize,
     reads_lead_in: bool,
+    is_on_weak_list: bool,
     plan: Arc<Planner>,
 }
 
@@ -86,6 +87,7 @@ impl Step {
             lead_in: 0,
             frames_in_chunk: Device::pages_in_chunk,
             reads_lead_in: false,
+            is_on_weak_list: false,
             plan,
         }
     }
@@ -106,6 +108,12 @@ impl Step {
     #[must_use]
     pub fn lead_in(self, lead_in: usize) -> Self {
         Self { reads_lead_in: true, lead_in, ..self }
+    }
+
+    /// Has a step on the list work on that of the weak detections.
+    #[must_use]
+    pub fn on_weak_list(self, is_on_weak_list: bool) -> Self {
+        Self { is_on_weak_list, ..self }
     }
 
     /// How many frames of so many bytes suit it at once, if not [`Device::pages_in_chunk`].
@@ -150,6 +158,9 @@ impl PlannedStep {
 
         let stage = match &mut self.work {
             Work::Array(stage) => stage.as_mut(),
+            Work::List(stage) if step.is_on_weak_list => {
+                return stage.run(inputs, &mut flow.weak_detections);
+            }
             Work::List(stage) => return stage.run(inputs, flow.detections),
         };
         let Layout { element, shape: [rows, columns], channels, storage } = flow.graph.layout(slot);

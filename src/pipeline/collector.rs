@@ -181,6 +181,10 @@ impl Collection<'_> {
                 target.noise_db = own.noise_db;
                 results.targets.push(target);
             }
+            // Tracks take one frame at a time, so every page is of this one.
+            let weak = flow.weak_detections.iter();
+            results.weak =
+                weak.map(|hit| info.target(hit, chunk.first_frame, usize::MAX)).collect();
             own.detections = Some(flow.detections.len() as u64);
         }
         report.absorb(own);

@@ -5,6 +5,7 @@ use super::frame_sum::FrameSum;
 use super::frames::{ArraySignal, Batch, CHANNELS, FRAMES, Gatherer, Unfolding, layouts};
 use super::results::InputCheck;
 use super::tasks::{Product, Recipe, with_chosen_taps};
+use super::tracks::JobTracker;
 use super::{OnNan, Report, Results, Settings, Task, TaskKind, Warning, WarningKind};
 use crate::array::{AnyOutput, Dimensions, Input, MAX_RANK, Place, ensure_room};
 use crate::base::error::{Error, Result};
@@ -26,6 +27,8 @@ pub(super) struct Engine {
     unfolding: Option<Unfolding>,
     tap_choice: Option<TapChoice>,
     frame_sum: Option<Box<FrameSum>>,
+    /// As it was planned, and after the frames so far.
+    trackers: Option<[JobTracker; 2]>,
 }
 
 /// The kind of run that an engine is first planned for. Another may plan its last step again.
@@ -76,6 +79,7 @@ impl Engine {
             Purpose::Recording | Purpose::Live => Scrutiny::new(&recipe, true, true),
             Purpose::Arrays(place) => Scrutiny::new(&recipe, false, place == Place::Host),
         };
+        let tracker = recipe.info.as_ref().filter(|_| recipe.outputs.tracks).map(JobTracker::new);
         let precision = recipe.graph.precision;
         let is_recording = matches!(purpose, Purpose::Recording);
         Ok(Self {
@@ -85,6 +89,7 @@ impl Engine {
             gatherer: Gatherer::new(&device, precision),
             unfolding: None,
             tap_choice: None,
+            trackers: tracker.transpose()?.map(|tracker| [tracker.clone(), tracker]),
             frame_sum: frame_sum.transpose()?.map(Box::new),
             recipe,
         })
@@ -124,6 +129,7 @@ impl Engine {
     /// Forgets what earlier frames have shown, before frames that do not follow them.
     pub fn start_anew(&mut self) {
         self.input_check.start_anew();
+        self.trackers.iter_mut().for_each(|[planned, tracker]| tracker.clone_from(planned));
         self.frame_sum.iter_mut().for_each(|sum| sum.clear());
         if let Some(choice) = self.tap_choice.as_mut().filter(|choice| choice.level_db.is_some()) {
             (choice.has_chosen, choice.level_db) = (false, None);
@@ -184,7 +190,11 @@ impl Engine {
                 let done = results.report.frames as usize;
                 let output =
                     into.as_mut().map(|all| all.narrowed(FRAMES, done..done + frames.len()));
-                self.run_adapting(&batch.part(frames), output, is_full, &mut results)?;
+                let (part, listed) = (batch.part(frames), results.targets.len());
+                self.run_adapting(&part, output, is_full, &mut results)?;
+                if let (Some([_, tracker]), Some(info)) = (&mut self.trackers, &self.recipe.info) {
+                    tracker.follow(info, part.first_frame, listed, &mut results)?;
+                }
             }
         }
         Collector::complete(&self.recipe, own, &mut results)?;
@@ -218,7 +228,8 @@ impl Engine {
     /// Whether the chain can take all frames of a `batch` as the pages of one run.
     fn takes_at_once(&self, batch: &Batch<'_>, into: Option<&mut AnyOutput<'_>>) -> Result<bool> {
         let Settings { on_nan, noise, check, .. } = self.recipe.settings;
-        if on_nan == OnNan::Skip || noise || check || self.tap_choice.is_some() {
+        let has_memory = self.tap_choice.is_some() || self.trackers.is_some();
+        if on_nan == OnNan::Skip || noise || check || has_memory {
             return Ok(false);
         }
         let arrays = arranged(&self.recipe, self.unfolding.as_ref(), &batch.arrays)?;

@@ -154,6 +154,11 @@ impl Job {
     /// The results of just these `frames` of a file, so that workers can share a recording out.
     pub fn frames(&mut self, frames: Range<u64>) -> Result<Vec<Results>> {
         self.require_a_file()?;
+        if self.engine.recipe.outputs.tracks {
+            return Err(Error::invalid(
+                "tracks need every frame in turn, so they cannot be shared out",
+            ));
+        }
         let mut buffer = FrameBuffer::new(&self.framing, self.engine.device())?;
         self.engine.start_anew();
         self.framing.seek(frames.start);

@@ -44,6 +44,7 @@ mod planning;
 pub(crate) mod results;
 mod settings;
 mod tasks;
+mod tracks;
 
 pub use frames::{pick_channels, pick_radar_channels};
 pub use job::Job;

@@ -55,6 +55,7 @@ mod sums;
 mod support;
 mod text_files;
 mod ti_captures;
+mod tracks;
 mod wav_files;
 mod windows;
 mod writing;

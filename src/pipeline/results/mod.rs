@@ -16,6 +16,7 @@ pub use self::report::{Peak, Report};
 pub use self::target::{Column, Target};
 pub use self::warning::{Warning, WarningKind};
 use crate::array::AnyArray;
+use crate::tracking::Track;
 
 /// The results of one frame of a stream, or of all frames of a [`Plan`](super::Plan).
 ///
@@ -39,6 +40,10 @@ pub struct Results {
     pub cleaned: Option<AnyArray>,
     /// By frame, and then the strongest first.
     pub targets: Vec<Target>,
+    /// By frame, and then by their numbers.
+    pub tracks: Vec<Track>,
+    /// The latest frame's hits at the tracker's threshold.
+    pub(super) weak: Vec<Target>,
     /// The summary of these frames. A stream's warnings come with the frame that they came up in,
     /// so that a long job need not end to show them.
     pub report: Report,
@@ -46,8 +51,9 @@ pub struct Results {
 
 impl Results {
     pub(super) fn new(frame: u64, report: Report) -> Self {
-        let (map, db, snapshots, mask, threshold, cleaned, targets) = Default::default();
-        Self { frame, map, db, snapshots, mask, threshold, cleaned, targets, report }
+        let (map, db, snapshots, mask, threshold, cleaned, targets, tracks, weak) =
+            Default::default();
+        Self { frame, map, db, snapshots, mask, threshold, cleaned, targets, tracks, weak, report }
     }
 }
 

@@ -17,6 +17,9 @@ pub struct Outputs {
     pub snapshots: bool,
     /// The targets that CFAR finds.
     pub targets: bool,
+    /// The tracks that follow the targets, and weaker hits, from frame to frame. They come with the
+    /// targets.
+    pub tracks: bool,
     /// CFAR's decision for each cell.
     pub mask: bool,
     /// The level that CFAR holds each cell to.
@@ -30,6 +33,7 @@ impl Default for Outputs {
             db: false,
             snapshots: false,
             targets: false,
+            tracks: false,
             mask: false,
             threshold: false,
         }
@@ -41,10 +45,11 @@ impl Outputs {
     setter!(db: bool);
     setter!(snapshots: bool);
     setter!(targets: bool);
+    setter!(tracks: bool);
     setter!(mask: bool);
     setter!(threshold: bool);
 
     pub(in crate::pipeline) fn detects(self) -> bool {
-        self.targets || self.mask || self.threshold
+        self.targets || self.tracks || self.mask || self.threshold
     }
 }

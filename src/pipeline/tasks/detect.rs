@@ -15,6 +15,9 @@ use crate::stages::cfar::{CfarSettings, CfarSteps, StoredOrder, WindowFit};
 
 /// With `pfa = auto`, noise gives this many false alarms in a map, or fewer.
 const FALSE_ALARMS_IN_A_MAP: f64 = 0.02;
+/// A tracker gets this many false hits in a frame, or fewer in a small map.
+const FALSE_HITS_FOR_A_TRACKER: f64 = 2.0;
+const MOST_PFA_FOR_A_TRACKER: f64 = 2e-5;
 /// Within this many cycles a sliding window leaves no echo, so a peak is what is left of clutter.
 const BOTTOM_OF_THE_NOTCH: f64 = 0.15;
 
@@ -54,6 +57,12 @@ impl Recipe {
         let ascending = self.order.add_to(&mut self.graph, maps)?;
         if self.outputs.targets {
             cfar.add_list(&mut self.graph, ascending)?;
+        }
+        let layout = self.graph.layout(maps);
+        let cells = (layout.shape[0] * layout.shape[1] * layout.channels) as f64;
+        let weak_pfa = (FALSE_HITS_FOR_A_TRACKER / cells).min(MOST_PFA_FOR_A_TRACKER);
+        if self.outputs.tracks && self.settings.factor.is_none() && weak_pfa > cfar.settings.pfa {
+            cfar.add_weak_list(&mut self.graph, ascending, weak_pfa)?;
         }
         if self.outputs.mask {
             self.mask = Some(cfar.add_mask(&mut self.graph, ascending, info.axes.storage())?);

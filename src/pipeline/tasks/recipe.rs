@@ -67,7 +67,7 @@ impl Recipe {
         }
         Self {
             graph: Graph::new(settings.precision.unwrap_or(Precision::Single), []).0,
-            outputs,
+            outputs: outputs.targets(outputs.targets || outputs.tracks),
             product: Product::Map,
             is_across: settings.is_across(),
             names_channels: false,

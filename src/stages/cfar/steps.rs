@@ -43,11 +43,22 @@ impl CfarSteps {
     }
 
     pub fn add_list(&self, graph: &mut Graph, maps: Slot) -> Result<()> {
+        graph.add(self.list_step(graph, maps)).map(drop)
+    }
+
+    /// Adds a list of its own, of the hits at this probability of a false alarm.
+    pub fn add_weak_list(&self, graph: &mut Graph, maps: Slot, pfa: f64) -> Result<()> {
+        let weaker =
+            Self { settings: CfarSettings { pfa, ..self.settings.clone() }, ..self.clone() };
+        graph.add(weaker.list_step(graph, maps).on_weak_list(true)).map(drop)
+    }
+
+    fn list_step(&self, graph: &Graph, maps: Slot) -> Step {
         let (cfar, shape, precision) = (self.clone(), graph.layout(maps).shape, graph.precision);
         let step = Step::on_list(&[maps], move |device| {
             Ok(Box::new(Tests::new(&cfar, shape, precision, device)?))
         });
-        graph.add(step.points(POINTS_FOR_A_CELL * shape[0] * shape[1])).map(drop)
+        step.points(POINTS_FOR_A_CELL * shape[0] * shape[1])
     }
 
     pub fn add_mask(&self, graph: &mut Graph, maps: Slot, storage: [usize; 3]) -> Result<Slot> {

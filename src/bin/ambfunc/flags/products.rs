@@ -25,6 +25,9 @@ pub struct ProductFlags {
     /// Detect targets, and list them. With - or a named pipe each frame's lines go out at once
     #[arg(long, value_name = "CSV")]
     detections: Option<OsString>,
+    /// Follow the targets from frame to frame, and list each track in each frame
+    #[arg(long, value_name = "CSV")]
+    tracks: Option<OsString>,
     #[command(flatten)]
     cells: CfarCellFlags,
     /// Draw the map in dB. Many frames give numbered PNGs, or an animation for a .gif
@@ -59,6 +62,7 @@ impl ProductFlags {
             mask: self.cells.mask.clone(),
             threshold: self.cells.threshold.clone(),
             detections: self.detections.clone(),
+            tracks: self.tracks.clone(),
             plot: self.plot.clone(),
             view: self.view,
             ..Names::default()

@@ -20,6 +20,7 @@ const RESERVED_BYTES_PER_LINE: usize = 96;
 pub enum Output {
     Array(usize),
     Table,
+    Tracks,
     Log,
     Pictures,
 }

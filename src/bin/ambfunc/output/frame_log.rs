@@ -6,6 +6,7 @@ use ambfunc::Result;
 use ambfunc::internal::LineWriter;
 use ambfunc::io::Channel;
 use ambfunc::pipeline::{MapInfo, Results, Target};
+use ambfunc::tracking::Track;
 use serde::Serialize;
 
 /// Later times have no four-digit year.
@@ -55,16 +56,19 @@ struct Line<'a> {
     noise_db: Option<f64>,
     cancelled_db: Option<f64>,
     targets: &'a [Target],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tracks: Option<&'a [Track]>,
 }
 
 pub struct FrameLog {
     pub lines: LineWriter,
     calendar: Calendar,
+    has_tracks: bool,
 }
 
 impl FrameLog {
-    pub fn new(lines: LineWriter, calendar: Calendar) -> Self {
-        Self { lines, calendar }
+    pub fn new(lines: LineWriter, calendar: Calendar, has_tracks: bool) -> Self {
+        Self { lines, calendar, has_tracks }
     }
 
     pub fn add(&mut self, frame: &Results, info: &MapInfo) -> Result<()> {
@@ -78,6 +82,7 @@ impl FrameLog {
             noise_db: frame.report.noise_db,
             cancelled_db: frame.report.cancelled_db,
             targets: &frame.targets,
+            tracks: self.has_tracks.then_some(&frame.tracks),
         };
         self.lines.write(&(serde_json::to_string(&line).map_err(std::io::Error::from)? + "\n"))
     }

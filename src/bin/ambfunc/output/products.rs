@@ -15,7 +15,7 @@ use crate::output::failures::{Failures, Output};
 use crate::output::frame_log::{Calendar, FrameLog};
 use crate::output::picture::{History, Limits, PictureCount, Pictures};
 use crate::output::print;
-use crate::output::table::Table;
+use crate::output::table::{Table, TrackTable};
 use crate::output::views::{Drawn, View};
 
 /// The names of the files that were asked for.
@@ -26,6 +26,7 @@ pub struct Names {
     pub mask: Option<OsString>,
     pub threshold: Option<OsString>,
     pub detections: Option<OsString>,
+    pub tracks: Option<OsString>,
     pub plot: Option<OsString>,
     pub view: Option<View>,
     pub history: Option<OsString>,
@@ -56,6 +57,7 @@ impl Names {
             .mask(self.mask.is_some())
             .threshold(self.threshold.is_some())
             .targets(self.detections.is_some() || self.is_live || self.view == Some(View::Above))
+            .tracks(self.tracks.is_some())
             .db(self.plot.is_some())
     }
 
@@ -65,7 +67,9 @@ impl Names {
 
     fn besides_plot(&self) -> impl Iterator<Item = &OsString> {
         let Self { map, snapshots, mask, threshold, detections, history, json_lines, .. } = self;
-        [map, snapshots, mask, threshold, detections, history, json_lines].into_iter().flatten()
+        let names =
+            [map, snapshots, mask, threshold, detections, &self.tracks, history, json_lines];
+        names.into_iter().flatten()
     }
 }
 
@@ -94,6 +98,7 @@ pub struct Products {
     /// The map, the snapshots, the mask and the thresholds.
     arrays: [Option<ArrayWriter>; 4],
     table: Option<Table>,
+    tracks: Option<TrackTable>,
     log: Option<FrameLog>,
     pictures: Option<Pictures>,
     view: View,
@@ -142,14 +147,16 @@ impl Products {
             name.as_ref().map(|name| LineWriter::create(name, appearing, &layout.stop)).transpose()
         };
         let table = lines(&names.detections, appearing)?.map(|lines| Table::new(lines, info));
+        let tracks = lines(&names.tracks, appearing)?.map(TrackTable::new);
         let log = lines(&names.json_lines, Appearing::AtOnce)?;
-        let log = log.map(|lines| FrameLog::new(lines, layout.calendar));
+        let log = log.map(|lines| FrameLog::new(lines, layout.calendar, tracks.is_some()));
         let products = Self {
             info: info.clone(),
             title: layout.title,
             has_pages,
             arrays,
             table,
+            tracks,
             log,
             pictures,
             view,
@@ -170,7 +177,9 @@ impl Products {
     }
 
     fn lines(&self) -> impl Iterator<Item = &LineWriter> {
-        self.table.iter().map(|table| &table.lines).chain(self.log.iter().map(|log| &log.lines))
+        (self.table.iter().map(|table| &table.lines))
+            .chain(self.tracks.iter().map(|tracks| &tracks.lines))
+            .chain(self.log.iter().map(|log| &log.lines))
     }
 
     /// Whether every output has failed, or is a stream that nobody reads any more.
@@ -182,6 +191,10 @@ impl Products {
     pub fn add(&mut self, frame: &Results) -> Result<()> {
         let Results { map, snapshots, mask, threshold, db, targets, report, .. } = frame;
         self.list(targets)?;
+        self.history.iter_mut().for_each(|history| history.add_tracks(&frame.tracks));
+        if let Some(table) = &mut self.tracks {
+            self.failures.attempt(Output::Tracks, || table.add(&frame.tracks))?;
+        }
         if let Some(log) = &mut self.log {
             self.failures.attempt(Output::Log, || log.add(frame, &self.info))?;
         }
@@ -258,9 +271,10 @@ impl Products {
 
     /// Completes one output after another, as the iterator is advanced.
     fn finish_each(self) -> impl Iterator<Item = Result<OutputSet>> {
-        let Self { arrays, table, history, pictures, title, .. } = self;
+        let Self { arrays, table, tracks, history, pictures, title, .. } = self;
         (arrays.into_iter().flatten().map(ArrayWriter::finish))
             .chain(table.into_iter().map(|table| Ok(table.lines.finish())))
+            .chain(tracks.into_iter().map(|tracks| Ok(tracks.lines.finish())))
             .chain(history.into_iter().map(move |history| history.finish(&title)))
             .chain(pictures.into_iter().map(Pictures::finish))
     }

@@ -1,8 +1,9 @@
-//! The list of detections, as CSV.
+//! The lists of detections and of tracks, as CSV.
 
 use ambfunc::Result;
 use ambfunc::internal::LineWriter;
 use ambfunc::pipeline::{Column, MapInfo, Target};
+use ambfunc::tracking::Track;
 
 pub struct Table {
     pub lines: LineWriter,
@@ -31,5 +32,37 @@ impl Table {
 
     fn line(&self, cell: impl Fn(&Column) -> String) -> String {
         self.columns.iter().copied().map(cell).collect::<Vec<_>>().join(",") + "\n"
+    }
+}
+
+pub struct TrackTable {
+    pub lines: LineWriter,
+    /// It goes out with the first frame.
+    header: &'static str,
+}
+
+impl TrackTable {
+    pub fn new(lines: LineWriter) -> Self {
+        Self { lines, header: "frame,track,time_s,range_m,doppler_hz,range_rate_mps,seen\n" }
+    }
+
+    pub fn add(&mut self, tracks: &[Track]) -> Result<()> {
+        let line = |&Track {
+                        frame,
+                        track,
+                        time_s,
+                        range_m,
+                        doppler_hz,
+                        range_rate_mps,
+                        seen,
+                        ..
+                    }| {
+            let (hertz, seen) = (doppler_hz.unwrap_or(f64::NAN), u8::from(seen));
+            format!(
+                "{frame},{track},{time_s:.6},{range_m:.3},{hertz:.4},{range_rate_mps:.3},{seen}\n"
+            )
+        };
+        let header = std::mem::take(&mut self.header).to_owned();
+        self.lines.write(&tracks.iter().map(line).fold(header, |text, line| text + &line))
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use ambfunc::internal::{OutputSet, StagedFile};
 use ambfunc::ndarray::Array2;
 use ambfunc::pipeline::{MapInfo, Target};
+use ambfunc::tracking::Track;
 use ambfunc::{Error, ErrorKind, Result};
 
 use super::axis::{AxisUnit, Scale};
@@ -24,6 +25,8 @@ pub struct History {
     hertz: [f64; 2],
     /// The time of the last detection at each pixel within the axes, by x and y, or NaN.
     latest: Array2<f64>,
+    /// Whether a track has passed each of those pixels.
+    is_tracked: Array2<bool>,
     /// The times of the first detection and of the last.
     seconds: Option<[f64; 2]>,
 }
@@ -41,7 +44,15 @@ impl History {
             return Err(refusal("a history needs the sample rate: give --sample-rate"));
         };
         let latest = Array2::from_elem((XS.len(), YS.len()), f64::NAN);
-        Ok(Self { file: StagedFile::create(path)?, metres, hertz, latest, seconds: None })
+        let is_tracked = latest.mapv(|_| false);
+        Ok(Self {
+            file: StagedFile::create(path)?,
+            metres,
+            hertz,
+            latest,
+            is_tracked,
+            seconds: None,
+        })
     }
 
     pub fn add(&mut self, targets: &[Target]) {
@@ -53,11 +64,23 @@ impl History {
         }
     }
 
-    fn add_dot(&mut self, range_m: f64, doppler_hz: f64, time_s: f64) {
+    pub fn add_tracks(&mut self, tracks: &[Track]) {
+        for &Track { range_m, doppler_hz, .. } in tracks {
+            let Some(pixel) = doppler_hz.map(|hertz| self.pixel(range_m, hertz)) else { continue };
+            self.is_tracked[pixel] = true;
+        }
+    }
+
+    fn pixel(&self, range_m: f64, doppler_hz: f64) -> [usize; 2] {
         let along = |value: f64, [low, high]: [f64; 2]| (value - low) / (high - low);
         let x = x_of(along(range_m, self.metres)) - XS.start;
         let y = y_of(along(doppler_hz, self.hertz)) - YS.start;
-        let latest = &mut self.latest[[x as usize, y as usize]];
+        [x as usize, y as usize]
+    }
+
+    fn add_dot(&mut self, range_m: f64, doppler_hz: f64, time_s: f64) {
+        let pixel = self.pixel(range_m, doppler_hz);
+        let latest = &mut self.latest[pixel];
         *latest = latest.max(time_s);
         let [first, last] = self.seconds.unwrap_or([time_s; 2]);
         self.seconds = Some([first.min(time_s), last.max(time_s)]);
@@ -79,6 +102,10 @@ impl History {
                 (middle - RADIUS).max(within.start)..(middle + RADIUS + 1).min(within.end)
             };
             canvas.fill(around(x, XS), around(y, YS), Colour::shade((time_s - first) / span));
+        }
+        for ((x, y), _) in self.is_tracked.indexed_iter().filter(|(_, is_tracked)| **is_tracked) {
+            let [x, y] = [XS.start + x as i32, YS.start + y as i32];
+            canvas.fill(x..x + 2, y..y + 2, Colour::MARK);
         }
         let across = Scale::new("Range", AxisUnit::Metres, self.metres);
         axes(&mut canvas, &across, &Scale::new("Doppler", AxisUnit::Hertz, self.hertz));

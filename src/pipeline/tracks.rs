@@ -1,0 +1,69 @@
+//! Feeds a job's detections to a tracker.
+
+use super::{MapInfo, Results, Target};
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{CARRIER, SAMPLE_RATE};
+use crate::tracking::{Hit, MAX_HITS, Track, Tracker};
+
+/// The errors of a faint echo's range and rate, as shares of their resolutions.
+const ERRORS: [f64; 2] = [0.5, 0.25];
+/// People and vehicles near an FMCW radar change their acceleration within a second.
+const NEARBY_AGILITY: (f64, f64) = (3.0, 1.0);
+
+#[derive(Clone)]
+pub(super) struct JobTracker {
+    tracker: Tracker,
+    /// The range rate of a Doppler shift of 1 Hz.
+    mps_per_hz: f64,
+}
+
+impl JobTracker {
+    pub fn new(info: &MapInfo) -> Result<Self> {
+        let figures = || {
+            let metres = info.range_m(2.0)? - info.range_m(1.0)?;
+            let hertz = info.doppler_hz(0, 0.5)? - info.doppler_hz(0, -0.5)?;
+            info.time_s(1).and(Some((metres, hertz, info.range_rate_mps(1.0)?)))
+        };
+        let Some((metres, hertz, mps_per_hz)) = figures() else {
+            return Err(Error::invalid(format!(
+                "tracks need ranges, speeds and times: give {SAMPLE_RATE}, {CARRIER}, and the \
+                 figures of any pulses"
+            )));
+        };
+        let [along_doppler, along_lags] = info.padding.map(|padding| padding.unwrap_or(1.0));
+        let tracker = Tracker::new(
+            ERRORS[0] * along_lags * metres.abs(),
+            ERRORS[1] * along_doppler * (hertz * mps_per_hz).abs(),
+        )?;
+        let tracker = match info.sweep() {
+            Some(_) => tracker.agility(NEARBY_AGILITY.0, NEARBY_AGILITY.1)?,
+            None => tracker,
+        };
+        Ok(Self { tracker, mps_per_hz })
+    }
+
+    /// Adds the tracks of a `frame` to the `results`, whose targets it has from `first_target` on.
+    pub fn follow(
+        &mut self,
+        info: &MapInfo,
+        frame: u64,
+        first_target: usize,
+        results: &mut Results,
+    ) -> Result<()> {
+        let (listed, weak) = (&results.targets[first_target..], std::mem::take(&mut results.weak));
+        let is_new = |weak: &&Target| {
+            !listed.iter().any(|own| own.row.abs_diff(weak.row).max(own.col.abs_diff(weak.col)) < 2)
+        };
+        let hit = |target: &Target| Some(Hit::new(target.range_m?, target.range_rate_mps?));
+        let all = listed.iter().chain(weak.iter().take(MAX_HITS).filter(is_new));
+        let hits: Vec<_> = all.filter_map(hit).take(MAX_HITS).collect();
+        let time_s = info.mid_time_s(frame).or(info.time_s(frame)).expect("planning checked it");
+        let complete = |track: Track| Track {
+            frame,
+            doppler_hz: Some(track.range_rate_mps / self.mps_per_hz),
+            ..track
+        };
+        results.tracks.extend(self.tracker.update(time_s, &hits)?.into_iter().map(complete));
+        Ok(())
+    }
+}

@@ -1,7 +1,7 @@
 function run_tests(command)
 %RUN_TESTS Tests in Octave what ambfunc.selftest does not. COMMAND is the built `ambfunc`.
 %   It writes into the working folder.
-    tests = {@shapes_and_classes, @names_and_values, @axes_and_targets, @ambgfun_forms, ...
+    tests = {@shapes_and_classes, @names_and_values, @axes_and_targets, @cubes, @ambgfun_forms, ...
              @ambgfun_draws, @files, @() recordings(command), @refusals, @warnings, ...
              @inputs_stay_and_results_are_apart, @a_failed_selftest_is_an_error, @help_pages};
     for test = tests
@@ -35,6 +35,29 @@ function assert_near(got, want, type)
     assert(size(got), size(want));
     tolerance = struct('single', 2e-6, 'double', 1e-13).(type);
     assert(norm(double(got(:)) - want(:)) <= tolerance * norm(want(:)));
+end
+
+function cubes()
+    cube = noise(24, 10, 4, 3);
+    axes = {'Dims', 'samples,chirps,rx,frames'};
+    maps = fftshift(fft(filter([1, -1], 1, fft(cube - mean(cube, 1)), [], 2), [], 2), 2);
+    steps = [axes, {'RemoveDc', true, 'MTI', [1, -1]}];
+    assert_near(ambfunc.rangeDoppler(cube, steps{:}), maps, 'double');
+    assert_near(ambfunc.rangeDoppler(cube, steps{:}, 'Sum', 'both'), ...
+                sum(sum(abs(maps) .^ 2, 3), 4), 'double');
+    factors = noise(1, 1, 4);
+    assert_near(ambfunc.rangeDoppler(cube, steps{:}, 'Angles', 8, 'Calibration', factors), ...
+                fftshift(fft(maps .* factors, 8, 3), 3), 'double');
+    symbols = noise(24, 10) + 5;
+    assert_near(ambfunc.rangeDoppler(cube(:, :, 1), 'Symbols', symbols), ...
+                fftshift(fft(ifft(cube(:, :, 1) ./ symbols), [], 2), 2), 'double');
+
+    [n, chirp, antenna] = ndgrid(0:63, 0:31, 0:3);
+    echo = exp(2i * pi * (10 * n / 64 + 3 * chirp / 32 - antenna / 4)) + noise(64, 32, 4);
+    [maps, ~, ~, info] = ambfunc.rangeDoppler(echo, axes{:});
+    targets = ambfunc.detect(maps, info, 'Pfa', 1e-10);
+    assert([targets.row, targets.col], [11, 20]);
+    assert(targets.bearing_deg, -30, 1.5);
 end
 
 function shapes_and_classes()

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::f64::consts::{PI, TAU};
 use std::fs;
 
-use ambfunc::io;
 use ambfunc::ndarray::{Array2, Array4};
 use ambfunc::num_complex::Complex64;
+use ambfunc::{AnyArray, io};
 
 use crate::oracle::noise;
 use crate::shell::{Run, Shell};
@@ -154,7 +154,7 @@ fn gps_codes(samples: usize) -> Array2<f32> {
 #[ignore = "needs AMBFUNC_DATA"]
 fn outside_data_one_call_acquires_every_satellite_that_is_there() {
     let shell = Shell::new();
-    io::write(shell.path("codes.npy"), &gps_codes(12_000)).unwrap();
+    io::write(shell.path("codes.npy"), &AnyArray::from(&gps_codes(12_000))).unwrap();
     let mut command = shell.command();
     command.args(["exact", "codes.npy"]).arg(outside_data("recordings/gps_if/l1_12MHz_20ms.bin"));
     let flags = "--format ri8 --sample-rate 12M --tune 3M --doppler-hz -5000:250:5000 \

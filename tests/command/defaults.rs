@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use ambfunc::io;
 use ambfunc::ndarray::{Array2, Axis};
 use ambfunc::num_complex::Complex64;
+use ambfunc::{AnyArray, io};
 use serde_json::json;
 
 use crate::oracle::{assert_matches, dft, fftshift, noise, single};
@@ -83,7 +83,7 @@ fn the_unit_of_a_bare_real_map_is_not_guessed() {
     let shell = Shell::new();
     let mut power = noise((40, 40), 1).mapv(|cell| cell.norm_sqr());
     power[(7, 31)] = 1e4;
-    io::write(shell.path("bare.npy"), &power).unwrap();
+    io::write(shell.path("bare.npy"), &AnyArray::from(&power)).unwrap();
     shell.run("detect bare.npy -o -").refuses(&["--values"]);
     let table = shell.run("detect bare.npy -o - --values power").succeeds().stdout;
     assert!(table.lines().nth(1).unwrap().starts_with("0,7,31,"), "{table}");
@@ -117,8 +117,9 @@ fn a_pipe_streams_in_frames_of_pulses() {
 fn every_command_can_exchange_i_and_q() {
     let shell = Shell::new();
     let signal = noise((12, 5), 2);
-    io::write(shell.path("iq.npy"), &signal).unwrap();
-    io::write(shell.path("qi.npy"), &signal.mapv(|z| Complex64::new(z.im, z.re))).unwrap();
+    io::write(shell.path("iq.npy"), &AnyArray::from(&signal)).unwrap();
+    io::write(shell.path("qi.npy"), &AnyArray::from(&signal.mapv(|z| Complex64::new(z.im, z.re))))
+        .unwrap();
     for command in ["convert", "fft", "xcorr", "doppler", "range-doppler"] {
         shell.run(&format!("{command} iq.npy -o want.npy")).succeeds();
         shell.run(&format!("{command} qi.npy --swap-iq -o got.npy")).succeeds();

@@ -5,7 +5,7 @@ python python/generate_keyword_types.py > python/ambfunc/_keyword_types.py
 
 from ambfunc._keywords import CALLS, settings_of
 
-HEAD = '''"""The keywords of each call, for type checkers. generate_keyword_types.py writes this file."""
+HEAD = '''"""Each call's keywords and types. generate_keyword_types.py writes this file."""
 
 from collections.abc import Sequence
 from os import PathLike

@@ -16,7 +16,8 @@ use crate::targets::{OF_A_RADAR, Table, table};
 use crate::tracking::{TrackRow, track_rows};
 use crate::work::{InTurns, interruptible, released};
 
-/// A frame's index, its map, its targets, its tracks, and its `mid_time_s`, `noise_db` and `cancelled_db`.
+/// A frame's index, its map, its targets, its tracks, and its `mid_time_s`, `noise_db` and
+/// `cancelled_db`.
 type FrameRow = (u64, Option<HostArray>, Table, Vec<TrackRow>, [f64; 3]);
 
 /// The axes, and the settings as [`settings::describe`] gives them.

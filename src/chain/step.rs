@@ -55,11 +55,14 @@ impl Step {
 
     /// One whose stage can apply the cell function itself, which saves a pass over the result. Its
     /// `plan` also says which code transforms the columns, if any does.
-    pub fn with_function<Engine: Into<Option<FftEngine>>>(
+    pub fn with_function<Plan, Engine: Into<Option<FftEngine>>>(
         reads: &[Slot],
         writes: Layout,
-        plan: impl Fn(&Device, CellFunction) -> Result<(Box<dyn Stage>, Engine)> + Send + Sync + 'static,
-    ) -> Self {
+        plan: Plan,
+    ) -> Self
+    where
+        Plan: Fn(&Device, CellFunction) -> Result<(Box<dyn Stage>, Engine)> + Send + Sync + 'static,
+    {
         let plan = move |device: &Device, function| {
             let (stage, engine) = plan(device, function)?;
             Ok((Work::Array(stage), engine.into()))

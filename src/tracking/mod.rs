@@ -11,8 +11,8 @@
 //! let mut tracks = Vec::new();
 //! for second in 0..4 {
 //!     let time_s = f64::from(second);
-//!     let aircraft = Hit::new(40e3 - 200.0 * time_s, -200.0);
-//!     tracks = tracker.update(time_s, if second == 3 { &[] } else { std::slice::from_ref(&aircraft) })?;
+//!     let aircraft = [Hit::new(40e3 - 200.0 * time_s, -200.0)];
+//!     tracks = tracker.update(time_s, if second < 3 { &aircraft } else { &[] })?;
 //! }
 //! assert!(!tracks[0].seen && (tracks[0].range_m - 39.4e3).abs() < 1.0);
 //! # Ok::<(), ambfunc::Error>(())

@@ -263,10 +263,10 @@ macro_rules! settings {
                 }
             }
 
-            fn set_field(&mut self, field: &str, value: serde_json::Value) -> serde_json::Result<()> {
-                match field {
-                    $(stringify!($field) => self.$field = serde_json::from_value(value)?,)*
-                    _ => unreachable!("{field} is no setting"),
+            fn set_field(&mut self, name: &str, to: serde_json::Value) -> serde_json::Result<()> {
+                match name {
+                    $(stringify!($field) => self.$field = serde_json::from_value(to)?,)*
+                    _ => unreachable!("{name} is no setting"),
                 }
                 Ok(())
             }

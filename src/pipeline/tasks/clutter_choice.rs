@@ -69,7 +69,7 @@ pub(in crate::pipeline) fn with_chosen_taps<S: Signal>(
 }
 
 impl Settings {
-    /// Resolves the `auto` of the sliding window and the lead-in, for frames of this many `samples`.
+    /// Resolves the `auto` of the sliding window and the lead-in, for frames of these `samples`.
     pub(super) fn choose_window(&mut self, samples: usize) -> Result<()> {
         if self.cancel_lead_in.is_auto() {
             self.cancel_lead_in = self.cancels().then_some(true).into();

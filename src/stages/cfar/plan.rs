@@ -59,8 +59,8 @@ impl<T: Real> CfarPlan<T> {
     }
 
     /// Fills `thresholds`, which has the shape of `maps`, with the value that each cell must be
-    /// above to be a hit, in the plan's [`unit`](super::Cfar::unit). It is infinite where a cell is not
-    /// tested.
+    /// above to be a hit, in the plan's [`unit`](super::Cfar::unit). It is infinite where a cell is
+    /// not tested.
     pub fn thresholds_into<'a, 'b>(
         &mut self,
         maps: impl Into<Input<'a>>,

@@ -47,7 +47,7 @@ impl HostFed {
         Self { gpu: gpu.clone(), transfers: None }
     }
 
-    /// Does `work` on chunks of at most `most_frames`, with copies on the GPU for the host's arrays.
+    /// Does `work` on chunks of at most `most_frames`, with the host's arrays copied to the GPU.
     pub fn feed(&mut self, whole: Chunk<'_>, most_frames: usize, work: Work<'_>) -> Result<()> {
         let on_host = whole.views().filter(|view| view.place == Place::Host);
         let crossing_bytes: usize = on_host.map(View::packed_bytes).sum();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ambfunc::Result;
 use ambfunc::internal::{self, Borrowed};
 use ambfunc::io::{self, Channel, ReadOptions};
-use ambfunc::pipeline::{self, MapInfo, Outputs, Settings, Task, TaskKind};
+use ambfunc::pipeline::{self, MapInfo, Outputs, Settings, TaskKind};
 use pyo3::prelude::*;
 
 use crate::dlpack::{self, Lent};

@@ -41,3 +41,12 @@ __device__ inline Complex<double> read_table(const Complex<double>* at) {
     const double2 pair = __ldg(reinterpret_cast<const double2*>(at));
     return {pair.x, pair.y};
 }
+
+// exp(jπ·half_turns).
+template <class Real>
+__device__ Complex<Real> cis_pi(Real half_turns) {
+    Complex<Real> z;
+    if constexpr (sizeof(Real) == 4) sincospif(half_turns, &z.im, &z.re);
+    else sincospi(half_turns, &z.im, &z.re);
+    return z;
+}

@@ -2,7 +2,15 @@
 #pragma once
 #include "fft.cuh"
 #include "launch.cuh"
-#include "reach.cuh"
+
+// What a lag meets past the end of its block. See `CorrelationKind` in src/dsp/correlation/mod.rs.
+enum Kind { LINEAR, BLOCK, CIRCULAR };
+
+// The remainder that is never negative.
+__device__ inline Index wrapped(Index index, Index period) {
+    const Index remainder = index % period;
+    return remainder < 0 ? remainder + period : remainder;
+}
 
 // Loads `len` samples from `start` on, with zeros for those outside the signal and after them.
 // `len` is at most MAX_LEN, and `start` is negative only with MAY_LEAD: the compiler drops the
@@ -66,16 +74,19 @@ struct Row {
             load<Fft, MAY_LEAD, OVERHANG>(x, samples, block_start() + lag(), segment, rank);
         } else if constexpr (Blocks::KIND == BLOCK) {
             load<Fft, MAY_LEAD, OVERHANG>(x, block_of(samples), lag(), segment, rank);
+        } else if constexpr (Blocks::BLOCK_LEN == Fft::N && Blocks::HOP == Fft::N &&
+                             Blocks::PIECES == 1 && Blocks::FIRST_LAG == 0) {
+            // The block is the transform, so nothing wraps around.
+#pragma unroll
+            for (int i = 0; i < Fft::POINTS; i++) x[i] = block_of(samples)[rank + Fft::THREADS * i];
         } else {
             load_wrapped<Fft>(x, block_of(samples), segment, rank);
         }
     }
 
-    // A replica stays in the cache.
     template <class Signal>
     __device__ void prefetch_reference(const Signal& signal, int segment) const {
-        if constexpr (Blocks::REFERENCE_STEP > 0)
-            prefetch<false, 0>(signal, number * Blocks::REFERENCE_STEP, segment);
+        prefetch<false, 0>(signal, number * Blocks::REFERENCE_STEP, segment);
     }
 
     // Near a block's ends this fetches what a linear correlation would read, which is about right.

@@ -1,6 +1,7 @@
 // What a column transform reads. `column(j, page)` gives something that is indexed by row.
 // These mirror structs in src/dsp/columns/operands.rs.
 #pragma once
+#include "acquisition.cuh"
 #include "array.cuh"
 
 // MATLAB's diff(column, ORDER).

@@ -10,12 +10,11 @@ mod filter;
 mod host_copy;
 mod lag_sums;
 mod lane_fft;
+pub(crate) mod line_fft;
 mod noise;
 mod pages;
 mod passes;
 mod row_sums;
-#[cfg(test)]
-mod testing;
 #[cfg(test)]
 mod transform_tests;
 pub(crate) mod vector_fft;
@@ -26,6 +25,8 @@ use num_complex::Complex;
 pub(crate) use batches::{Batches, Delayed};
 pub(crate) use channels::{ChannelPasses, channel_passes};
 pub(crate) use column_filter::ColumnFilter;
+#[cfg(feature = "cuda")]
+pub(crate) use columns::operands::SourceArgument;
 pub(crate) use columns::{ColumnSource, Columns};
 pub use columns::{FftChoice, FftEngine};
 pub(crate) use constant::Constant;
@@ -46,7 +47,7 @@ pub(crate) const MAX_FFT_LEN: usize = 1 << 27;
 
 /// Panics if `input` is shorter than `least` along any axis. A kernel would read past its end.
 #[track_caller]
-fn assert_holds(input: &Input<'_>, least: Shape) {
+pub(crate) fn assert_holds(input: &Input<'_>, least: Shape) {
     let shape = input.view().shape;
     assert!((0..3).all(|axis| shape[axis] >= least[axis]), "{shape:?} does not hold {least:?}");
 }

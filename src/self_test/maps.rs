@@ -33,8 +33,8 @@ const GEOMETRIES: [Geometry; 6] = [
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },
     // Columns too long for any GPU's shared memory.
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..5, nfft: Some(30_000) },
-    // More lags than any GPU's segments hold.
-    Geometry { blocks: Blocks { count: 3, len: 700 }, lags: -9..9000, nfft: None },
+    // A correlation that every GPU has to split.
+    Geometry { blocks: Blocks { count: 3, len: 9000 }, lags: -9..9000, nfft: None },
     // The standard frame.
     Geometry { blocks: Blocks { count: 1014, len: 2048 }, lags: 0..256, nfft: None },
 ];

@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::random::Random;
 use crate::call::Call;
 use crate::device::Device;
+use crate::dsp::CorrelationKind;
 use crate::pipeline::{Outputs, Plan, Results, Settings, Task};
 use crate::stages::range::Mti;
 
@@ -19,6 +20,7 @@ const BLOCK_LEN: usize = 512;
 const TAPS: usize = 16;
 /// The lag and the amplitude of clutter within the taps, and of a target beyond them.
 const ECHOES: [(usize, f32); 2] = [(3, 0.5), (20, 0.2)];
+const CODE_LEN: usize = 1000;
 const WAVEFORM_LEN: usize = 200;
 
 /// The reference and the surveillance signal.
@@ -26,8 +28,14 @@ type Signals<'a> = [Input<'a>; 2];
 type Runner = fn(&Device, Precision, Signals<'_>) -> Result<Check>;
 
 /// The stages that have a reference implementation.
-const BY_REFERENCE: [(&str, Runner); 4] =
-    [("keystone", keystone), ("exact CAF", exact), ("FMCW", fmcw), ("ambgfun", ambgfun)];
+const BY_REFERENCE: [(&str, Runner); 6] = [
+    ("keystone", keystone),
+    ("exact CAF", exact),
+    ("acquisition", acquisition),
+    ("pulse compression", pulse_compression),
+    ("FMCW", fmcw),
+    ("ambgfun", ambgfun),
+];
 /// The stages that are judged by the CPU's result in double precision.
 const BY_CPU: [(&str, Runner); 4] = [
     ("front end", front_end),
@@ -83,6 +91,19 @@ fn keystone(device: &Device, precision: Precision, signals: Signals<'_>) -> Resu
 fn exact(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
     let shifts = (-20..=20).map(|step| 7.3 * f64::from(step)).collect::<Vec<_>>();
     by_reference(device, Task::Exact, settings(precision).nblock(None).doppler_hz(shifts), signals)
+}
+
+fn acquisition(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
+    let shifts = (-4..=4).map(|step| 500.0 * f64::from(step)).collect::<Vec<_>>();
+    let settings = settings(precision).nblock(None).ncell(CODE_LEN).doppler_hz(shifts);
+    let period = signals.map(|signal| signal.slice(0, 0..CODE_LEN));
+    by_reference(device, Task::Exact, settings.correlation(CorrelationKind::Circular), period)
+}
+
+fn pulse_compression(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
+    let task = Task::RangeDoppler { replica: Some(signals[0].slice(0, 0..WAVEFORM_LEN)) };
+    let settings = Settings::default().pulse_len(BLOCK_LEN).precision(precision);
+    by_reference(device, task, settings, signals)
 }
 
 fn fmcw(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {

@@ -18,6 +18,8 @@ macro_rules! on_both_devices {
         }
     )*};
 }
+#[cfg(test)]
+pub(crate) use on_both_devices;
 
 pub(crate) mod antennas;
 pub(crate) mod caf;

@@ -8,7 +8,7 @@ pub(crate) use compile::abi::{Assertions, Mirrored, mirror};
 #[cfg(test)]
 pub(crate) use compile::compiler::assert_compiles;
 pub(crate) use compile::disk_cache::DiskCache;
-pub(crate) use compile::kernel::{Kernel, KernelSpec, PLAIN_THREADS, Specialised};
+pub(crate) use compile::kernel::{KernelSpec, PLAIN_THREADS, Specialised};
 pub(crate) use compile::operands::{
     GpuPlane, Reader, ReaderType, Writer, WriterType, c_type, run_address,
 };

@@ -15,7 +15,7 @@ use super::operands::{Matrix, SourceArgument, Weighting};
 use crate::array::{AnyOutput, Input, View, collected, zeros};
 use crate::base::error::Result;
 use crate::device::cuda::{Buffer, Gpu};
-use crate::device::stage::{Inputs, Stage, chunks};
+use crate::device::stage::{Stage, chunks};
 
 /// Pages go in groups whose spectra take this much, or one at a time.
 const GROUP_BYTES: usize = 64 << 20;
@@ -88,8 +88,7 @@ impl<S: SourceArgument> Stage for Convolution<S> {
                 View::strided(self.gpu.place(), element, self.between.first(), &shape, &strides);
             // SAFETY: the buffer holds these cells, and nothing else uses it.
             let mut spectra = unsafe { AnyOutput::new(view) };
-            let mut group = Inputs::new(inputs);
-            group.iter_mut().for_each(|input| *input = input.slice(2, pages.clone()));
+            let group: Vec<_> = inputs.iter().map(|input| input.slice(2, pages.clone())).collect();
             self.forward.run(&group, spectra.reborrow())?;
             self.back.run(&[spectra.into_input()], output.slice(2, pages))?;
         }

@@ -21,6 +21,13 @@ pub(super) fn stage(
     }
 }
 
+impl Columns {
+    /// A stage whose kernel makes the columns as `S` says. The first input has their shape.
+    pub(crate) fn stage_reading<S: SourceArgument>(self, gpu: &Arc<Gpu>) -> Result<Box<dyn Stage>> {
+        Ok(stage_reading::<S>(gpu, self, FftChoice::Auto)?.0)
+    }
+}
+
 fn stage_reading<S: SourceArgument>(
     gpu: &Arc<Gpu>,
     columns: Columns,

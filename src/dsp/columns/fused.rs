@@ -265,6 +265,12 @@ mod tests {
         kernel(&GpuProperties::small(), &columns, Weighting::Own, &arrays, fft)
     }
 
+    impl Columns {
+        pub(crate) fn assert_compiles_reading<S: SourceArgument>(precision: Precision) {
+            assert_compiles(&[one_pass::<S>(0, 60, precision)]);
+        }
+    }
+
     #[test]
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_the_kernel() {

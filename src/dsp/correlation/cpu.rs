@@ -4,23 +4,31 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
-use num_complex::Complex;
+use num_complex::{Complex, Complex64};
 
+use super::segments::powers_of_two;
 use super::{Correlation, CorrelationKind, Segments};
-use crate::array::{AnyOutput, Float, Input, Tile, with_float, zeros};
+use crate::array::{AnyOutput, Float, Input, Tile, collected, with_float, zeros};
 use crate::base::error::Result;
 use crate::device::stage::{Stage, chunks};
 use crate::dsp::vector_fft::{Pack, VectorFft};
 use crate::dsp::workers::{Workers, Workload};
 use crate::dsp::{MAX_FFT_LEN, read_padded};
 
-pub(super) fn stage(correlation: Correlation) -> Result<Box<dyn Stage>> {
-    stage_at(Level::new(), correlation)
+pub(super) fn stage(
+    correlation: Correlation,
+    replica: Option<&[Complex64]>,
+) -> Result<Box<dyn Stage>> {
+    stage_at(Level::new(), correlation, replica)
 }
 
-fn stage_at(level: Level, correlation: Correlation) -> Result<Box<dyn Stage>> {
+fn stage_at(
+    level: Level,
+    correlation: Correlation,
+    replica: Option<&[Complex64]>,
+) -> Result<Box<dyn Stage>> {
     with_float!(correlation.precision, T => {
-        dispatch!(level, simd => CpuCorrelation::<_, T>::boxed(simd, correlation))
+        dispatch!(level, simd => CpuCorrelation::<_, T>::boxed(simd, correlation, replica))
     })
 }
 
@@ -31,12 +39,11 @@ pub(super) fn segments(correlation: &Correlation, min_len: usize) -> Segments {
         // past 128 KiB.
         let bytes = segments.fft_len * correlation.precision.complex().size();
         let cache_misses = [8 << 10, 128 << 10].iter().filter(|&&cached| bytes > cached).count();
-        // Pieces share the reference's transform.
-        let points = segments.points() - (segments.pieces - 1) * segments.fft_len;
-        (points + 64 * segments.count * segments.pieces)
-            * (segments.fft_len.ilog2() as usize + 4 + 2 * cache_misses)
+        let work = correlation.points(segments) + 64 * segments.count * segments.pieces;
+        work.saturating_mul(segments.fft_len.ilog2() as usize + 4 + 2 * cache_misses)
     };
-    let cheapest = correlation.segmentations(min_len..=MAX_FFT_LEN).min_by_key(cost);
+    let cuts = powers_of_two(min_len, MAX_FFT_LEN).flat_map(|len| correlation.cuts(len));
+    let cheapest = cuts.min_by_key(cost);
     cheapest.expect("the limits on blocks and lags leave a transform that fits")
 }
 
@@ -50,21 +57,41 @@ struct BlockCorrelator<S: Simd, T: Float> {
     correlation: Correlation,
     segments: Segments,
     fft: VectorFft<S, T>,
+    /// The spectrum of the replica, if there is one.
+    replica: Option<Vec<Pack<S, T>>>,
 }
 
 struct Scratch<S: Simd, T: Float> {
-    reference: Vec<Pack<S, T>>,
     surveillance: Vec<Pack<S, T>>,
+    /// Empty if there is a replica, as is `sum`.
+    reference: Vec<Pack<S, T>>,
     sum: Vec<Pack<S, T>>,
     /// A segment that had to be converted, and at last the block's lags.
     samples: Vec<Complex<T>>,
 }
 
 impl<S: Simd, T: Float> CpuCorrelation<S, T> {
-    fn boxed(simd: S, correlation: Correlation) -> Result<Box<dyn Stage>> {
+    fn boxed(
+        simd: S,
+        correlation: Correlation,
+        replica: Option<&[Complex64]>,
+    ) -> Result<Box<dyn Stage>> {
         let segments = segments(&correlation, VectorFft::<S, T>::MIN_LEN);
         let fft = VectorFft::new(simd, segments.fft_len)?;
-        let blocks = BlockCorrelator { simd, correlation, segments, fft };
+        let spectrum_of = |replica: &[Complex64]| -> Result<_> {
+            let samples = collected(replica.iter().copied().map(T::of_complex))?;
+            let mut spectrum = fft.zeros()?;
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    fft.begin(&samples, &mut spectrum);
+                    fft.finish(&mut spectrum);
+                },
+            );
+            Ok(spectrum)
+        };
+        let replica = replica.map(spectrum_of).transpose()?;
+        let blocks = BlockCorrelator { simd, correlation, segments, fft, replica };
         Ok(Box::new(Self { blocks, workers: Workers::new() }))
     }
 }
@@ -76,9 +103,9 @@ impl<S: Simd, T: Float> Stage for CpuCorrelation<S, T> {
         blocks.correlation.assert_shapes(inputs, &output);
         let tasks = rows * output.view().shape[2];
         let load = Workload {
-            points: tasks.saturating_mul(blocks.segments.points()),
+            points: tasks.saturating_mul(blocks.correlation.points(&blocks.segments)),
             data_bytes: tasks.saturating_mul(block_len + lags) * size_of::<Complex<T>>(),
-            scratch_bytes: 4 * blocks.fft.len() * size_of::<Complex<T>>(),
+            scratch_bytes: 2 * inputs.len() * blocks.fft.len() * size_of::<Complex<T>>(),
         };
         // A block's lags are one run of the transposed output.
         let output = output.swap_axes(0, 1);
@@ -90,10 +117,24 @@ impl<S: Simd, T: Float> Stage for CpuCorrelation<S, T> {
             |scratch, tile| {
                 let Tile { first: [_, row, page], mut cells } = tile;
                 for piece in chunks(lags, blocks.segments.piece_lags) {
-                    blocks.simd.vectorize(
-                        #[inline(always)]
-                        || blocks.correlate(inputs, row, page, piece.clone(), scratch),
-                    );
+                    match &blocks.replica {
+                        Some(replica) => blocks.simd.vectorize(
+                            #[inline(always)]
+                            || {
+                                blocks.filter(
+                                    &inputs[0],
+                                    replica,
+                                    [row, page],
+                                    piece.clone(),
+                                    scratch,
+                                )
+                            },
+                        ),
+                        None => blocks.simd.vectorize(
+                            #[inline(always)]
+                            || blocks.correlate(inputs, [row, page], piece.clone(), scratch),
+                        ),
+                    }
                     let sums = &scratch.samples[..piece.len()];
                     cells.write_run([piece.start, 0, 0], sums, |lag| lag);
                 }
@@ -104,13 +145,36 @@ impl<S: Simd, T: Float> Stage for CpuCorrelation<S, T> {
 
 impl<S: Simd, T: Float> BlockCorrelator<S, T> {
     fn scratch(&self) -> Result<Scratch<S, T>> {
-        let samples = zeros(self.fft.len())?;
+        let of_reference =
+            || if self.replica.is_some() { Ok(Vec::new()) } else { self.fft.zeros() };
         Ok(Scratch {
-            reference: self.fft.zeros()?,
             surveillance: self.fft.zeros()?,
-            sum: self.fft.zeros()?,
-            samples,
+            reference: of_reference()?,
+            sum: of_reference()?,
+            samples: zeros(self.fft.len())?,
         })
+    }
+
+    /// As [`Self::correlate`], with the spectrum of a `replica`.
+    #[inline(always)]
+    fn filter(
+        &self,
+        signal: &Input<'_>,
+        replica: &[Pack<S, T>],
+        [row, page]: [usize; 2],
+        piece: Range<usize>,
+        Scratch { surveillance, samples, .. }: &mut Scratch<S, T>,
+    ) {
+        let Self { correlation, segments, fft, .. } = self;
+        let start = correlation.first_lag + piece.start as i64;
+        let reached = (segments.hop + piece.len() - 1).min(segments.fft_len);
+        fft.begin(
+            correlation.read_reach(signal, row, page, start, &mut samples[..reached]),
+            surveillance,
+        );
+        let next = (row * correlation.block_len + piece.len()) as i64 + start;
+        let lags = &mut samples[..piece.len().next_multiple_of(Pack::<S, T>::LANES)];
+        fft.correlate(surveillance, replica, lags, [signal.address_of(next, page)]);
     }
 
     /// Leaves a `piece` of one block's lags at the start of `scratch.samples`.
@@ -118,8 +182,7 @@ impl<S: Simd, T: Float> BlockCorrelator<S, T> {
     fn correlate(
         &self,
         signals: &[Input<'_>],
-        row: usize,
-        page: usize,
+        [row, page]: [usize; 2],
         piece: Range<usize>,
         scratch: &mut Scratch<S, T>,
     ) {
@@ -144,9 +207,7 @@ impl<S: Simd, T: Float> BlockCorrelator<S, T> {
                 self.fft.begin(samples, packs);
             }
             // The next block follows this one, so its first segment does too.
-            let advance =
-                if correlation.replica_len.is_some() { piece.len() } else { segment.len() };
-            let next = (row * correlation.block_len + advance) as i64 + within_block;
+            let next = (row * correlation.block_len + segment.len()) as i64 + within_block;
             let upcoming = self.fft.apart([
                 reference.address_of(start + segment.len() as i64, page),
                 surveillance.address_of(next, page),
@@ -208,7 +269,8 @@ impl Correlation {
 mod tests {
     use super::*;
     use crate::array::Precision;
-    use crate::dsp::testing::assert_gives_the_defining_sum;
+    use crate::device::Device;
+    use crate::dsp::correlation::tests::assert_gives_the_defining_sum;
 
     #[test]
     fn every_vector_width_that_this_processor_has_gives_the_defining_sum() {
@@ -219,11 +281,13 @@ mod tests {
             for (block_len, lags) in [(1, 1), (5, 3), (40, 17), (100, 29), (300, 200), (2048, 256)]
             {
                 for precision in [Precision::Single, Precision::Double] {
-                    let correlation = Correlation::linear(3, block_len, -2, lags, precision);
-                    assert_gives_the_defining_sum(
-                        correlation,
-                        stage_at(level, correlation).unwrap(),
-                    );
+                    let plain = Correlation::linear(3, block_len, -2, lags, precision);
+                    let replica_len = Some(block_len.div_ceil(3));
+                    for correlation in [plain, Correlation { replica_len, ..plain }] {
+                        assert_gives_the_defining_sum(correlation, &Device::cpu(), |replica| {
+                            stage_at(level, correlation, replica).unwrap()
+                        });
+                    }
                 }
             }
         }

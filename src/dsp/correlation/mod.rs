@@ -4,16 +4,18 @@
 //! beside the stretch of the surveillance signal that its lags reach. The cross spectra of a
 //! block's segments are summed, so one inverse transform gives the block's row.
 //!
-//! A short replica has many lags instead, so those are cut into pieces.
+//! Where the lags outnumber the reference's samples, as with a replica, the lags are cut into
+//! pieces instead.
 
 mod cpu;
 #[cfg(feature = "cuda")]
-mod cufft;
-#[cfg(feature = "cuda")]
-mod fused;
+mod cuda;
+mod segments;
+#[cfg(test)]
+mod tests;
 
-use std::ops::RangeInclusive;
-
+use num_complex::Complex64;
+use segments::Segments;
 use serde::{Deserialize, Serialize};
 
 use super::assert_holds;
@@ -21,10 +23,6 @@ use crate::array::{AnyOutput, Input, Precision};
 use crate::base::error::Result;
 use crate::device::stage::Stage;
 use crate::device::{Backend, Device};
-
-/// Rounding grows with the number of spectra that are summed. This many keep single precision's
-/// tolerance.
-const MAX_SEGMENTS: usize = 128;
 
 /// What a lag meets where it reaches past the end of its block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,18 +36,6 @@ pub enum CorrelationKind {
     Block,
     /// The block's other end: `ifft(fft(x) .* conj(fft(r)))`.
     Circular,
-}
-
-#[cfg(feature = "cuda")]
-impl CorrelationKind {
-    /// Its name in kernels/reach.cuh.
-    fn c_name(self) -> &'static str {
-        match self {
-            Self::Linear => "LINEAR",
-            Self::Block => "BLOCK",
-            Self::Circular => "CIRCULAR",
-        }
-    }
 }
 
 /// `S[b, j] = Σ surveillance[b·block_len + n + first_lag + j] · conj(reference[b·block_len + n])`,
@@ -92,87 +78,41 @@ impl Correlation {
         if self.replica_len.is_some() { 0 } else { self.block_len }
     }
 
-    /// A stage on data that lies on `device`.
+    /// How many inputs its stage takes.
+    fn signals(&self) -> usize {
+        if self.replica_len.is_some() { 1 } else { 2 }
+    }
+
+    /// A stage on both signals, which lie on `device`.
     pub fn stage(self, device: &Device) -> Result<Box<dyn Stage>> {
+        self.plan(None, device)
+    }
+
+    /// A stage whose only input is the surveillance signal.
+    pub fn matched_stage(self, replica: &[Complex64], device: &Device) -> Result<Box<dyn Stage>> {
+        self.plan(Some(replica), device)
+    }
+
+    fn plan(self, replica: Option<&[Complex64]>, device: &Device) -> Result<Box<dyn Stage>> {
+        assert_eq!(self.replica_len, replica.map(<[_]>::len));
         match device.backend() {
-            Backend::Cpu => cpu::stage(self),
+            Backend::Cpu => cpu::stage(self, replica),
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => match fused::FusedCorrelation::new(gpu, self)? {
-                Some(fused) => Ok(Box::new(fused)),
-                None => Ok(Box::new(cufft::CufftCorrelation::new(gpu, self)?)),
-            },
+            Backend::Gpu(gpu) => cuda::stage(self, replica, device, gpu),
         }
     }
 
     /// Panics unless the arrays hold every cell that a run touches.
     fn assert_shapes(&self, signals: &[Input<'_>], output: &AnyOutput<'_>) {
         let [rows, lags, pages] = output.view().shape;
-        assert_eq!([rows, lags], [self.rows, self.lags]);
+        assert_eq!([rows, lags, signals.len()], [self.rows, self.lags, self.signals()]);
         assert_holds(&signals[0], [0, 1, pages]);
-        let is_linear = self.kind == CorrelationKind::Linear;
-        assert_holds(&signals[1], [if is_linear { 0 } else { rows * self.block_len }, 1, pages]);
-    }
-
-    /// The ways to cut a block that use a power-of-two transform with a length in `lens`.
-    fn segmentations(&self, lens: RangeInclusive<usize>) -> impl Iterator<Item = Segments> {
-        let correlation = *self;
-        let lens = std::iter::successors(Some(*lens.start()), |len| len.checked_mul(2))
-            .take_while(move |len| len <= lens.end());
-        lens.flat_map(move |fft_len| {
-            let cuts = [Self::by_segments, Self::by_pieces, Self::as_a_circle];
-            cuts.into_iter().filter_map(move |cut| cut(&correlation, fft_len))
-        })
-    }
-
-    fn by_segments(&self, fft_len: usize) -> Option<Segments> {
-        let longest = fft_len.checked_sub(self.lags)? + 1;
-        let (hop, count) = cut_evenly(self.reference_len(), longest);
-        let segments = Segments { fft_len, hop, count, piece_lags: self.lags, pieces: 1 };
-        (count <= MAX_SEGMENTS).then_some(segments)
-    }
-
-    fn by_pieces(&self, fft_len: usize) -> Option<Segments> {
-        let hop = self.replica_len?;
-        let (piece_lags, pieces) = cut_evenly(self.lags, fft_len.checked_sub(hop)? + 1);
-        (pieces > 1).then_some(Segments { fft_len, hop, count: 1, piece_lags, pieces })
-    }
-
-    /// A transform as long as the block wraps around just as the lags do.
-    fn as_a_circle(&self, fft_len: usize) -> Option<Segments> {
-        let fits = self.kind == CorrelationKind::Circular
-            && fft_len == self.block_len
-            && self.lags <= fft_len;
-        let hop = self.reference_len();
-        fits.then_some(Segments { fft_len, hop, count: 1, piece_lags: self.lags, pieces: 1 })
+        let samples = if self.kind == CorrelationKind::Linear { 0 } else { rows * self.block_len };
+        assert_holds(&signals[signals.len() - 1], [samples, 1, pages]);
     }
 
     /// About how many points the CPU transforms for one page.
     pub fn transformed_points(&self) -> usize {
-        cpu::segments(self, 64).points().saturating_mul(self.rows)
-    }
-}
-
-/// The length and the number of the fewest parts of `len` that are at most `longest`.
-fn cut_evenly(len: usize, longest: usize) -> (usize, usize) {
-    // Parts of equal length load the least. Whole cache lines keep the loads aligned.
-    let part = len.div_ceil(len.div_ceil(longest)).next_multiple_of(32).min(longest);
-    (part, len.div_ceil(part))
-}
-
-/// How a block is cut: its reference into `count` segments that start `hop` apart, or its lags
-/// into `pieces`. But for a circle, `hop + piece_lags - 1 <= fft_len`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Segments {
-    fft_len: usize,
-    hop: usize,
-    count: usize,
-    piece_lags: usize,
-    pieces: usize,
-}
-
-impl Segments {
-    /// The points transformed for one block.
-    fn points(&self) -> usize {
-        self.pieces * (2 * self.count + 1) * self.fft_len
+        self.points(&cpu::segments(self, 64)).saturating_mul(self.rows)
     }
 }

@@ -17,13 +17,13 @@ use std::ops::Range;
 use fearless_simd::Simd;
 use lanes::Shuffle;
 use num_complex::Complex;
-pub(crate) use pack::{Pack, Vector};
+pub(crate) use pack::{Pack, Vector, transposed};
 
 use crate::array::{Float, collected, prefetch, reserve};
 use crate::base::error::Result;
 
 /// In the widest vector: AVX-512, in single precision.
-const MAX_LANES: usize = 16;
+pub(crate) const MAX_LANES: usize = 16;
 
 /// The twiddle factor of block `j` at any level, to the power `power`.
 fn root<T: Float>(j: usize, power: u32) -> Complex<T> {
@@ -304,12 +304,12 @@ impl<S: Simd, T: Float> VectorFft<S, T> {
     /// Finishes the transform `x`, and transforms `X · conj(Y)` back as [`Self::inverse`] does. `y`
     /// has been finished.
     #[inline(always)]
-    pub fn correlate(
+    pub fn correlate<const FETCHED: usize>(
         &self,
         x: &mut [Pack<S, T>],
         y: &[Pack<S, T>],
         samples: &mut [Complex<T>],
-        upcoming: [*const u8; 3],
+        upcoming: [*const u8; FETCHED],
     ) {
         let factors = x.as_chunks_mut().0.iter_mut().zip(y.as_chunks::<2>().0);
         for (pair, (stored, y)) in self.pairs().zip(factors) {

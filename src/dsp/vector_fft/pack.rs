@@ -5,6 +5,7 @@ use std::ops::{Add, Sub};
 use fearless_simd::{Simd, SimdBase, SimdFloat, SimdFloatElement};
 use num_complex::Complex;
 
+use super::MAX_LANES;
 use super::lanes::Shuffle;
 use crate::array::Float;
 
@@ -191,4 +192,27 @@ impl<S: Simd, T: Float> Pack<S, T> {
         let [fourth, second] = (a - b).minus_plus_j(c - d);
         [(a + b) + (c + d), second, (a + b) - (c + d), fourth]
     }
+}
+
+/// The square of as many vectors as each has lanes. Each round rotates the bits of an element's
+/// index by one.
+#[inline(always)]
+pub(crate) fn transposed<S: Simd, T: Float>(
+    mut square: [Vector<S, T>; MAX_LANES],
+) -> [Vector<S, T>; MAX_LANES] {
+    let lanes = Pack::<S, T>::LANES;
+    // Spelt out, so that the square stays in registers.
+    macro_rules! rounds {
+        ($($least_lanes:literal)*) => {$(
+            if lanes >= $least_lanes {
+                let before = square;
+                for index in 0..lanes / 2 {
+                    (square[2 * index], square[2 * index + 1]) =
+                        before[index].interleave(before[index + lanes / 2]);
+                }
+            }
+        )*};
+    }
+    rounds!(2 4 8 16);
+    square
 }

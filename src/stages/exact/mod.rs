@@ -4,7 +4,10 @@
 //! any shift of a band is a weighted sum of those of a few nodes ([`bands`]). So the reference is
 //! mixed to each node and correlated block by block. What remains of a shift is a phase for each
 //! block: a transform over the blocks at any frequency ([`grid`]).
+//!
+//! A circular map of many lags takes whole transforms instead ([`acquisition`]).
 
+mod acquisition;
 mod bands;
 mod grid;
 mod plan;
@@ -16,9 +19,11 @@ use std::ops::Range;
 
 pub use plan::{Exact, ExactPlan};
 
+use self::acquisition::Acquisition;
 use crate::array::{Precision, checked_bytes, collected};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::NCELL;
+use crate::base::values::{CellFunction, Unit};
 use crate::device::Device;
 use crate::device::stage::Stage;
 use crate::dsp::{Correlation, MAX_FFT_LEN};
@@ -51,6 +56,8 @@ pub(crate) struct ExactSum {
     /// The shifts of the signal that is cut into blocks, ascending and each once.
     distinct: Vec<f64>,
     block_len: usize,
+    /// Replaces the blocks where it is cheaper.
+    acquisition: Option<Acquisition>,
     points: usize,
 }
 
@@ -83,6 +90,7 @@ impl ExactSum {
             precision,
             distinct,
             block_len: 0,
+            acquisition: None,
             points: usize::MAX,
         };
         for block_len in block_lens(lens[0], lag_count) {
@@ -90,6 +98,13 @@ impl ExactSum {
             if points <= exact.points {
                 exact.points = points;
                 exact.block_len = block_len;
+            }
+        }
+        if is_circular && lag_count <= lens[0] {
+            let acquisition = Acquisition::new(&exact, acquisition::ROUND_BYTES)?;
+            if acquisition.points() < exact.points {
+                exact.points = acquisition.points();
+                exact.acquisition = Some(acquisition);
             }
         }
         Ok(exact)
@@ -105,9 +120,18 @@ impl ExactSum {
         self.points
     }
 
+    /// Whether its stage can store a function of each cell, and not only the complex value.
+    pub fn applies_function(&self) -> bool {
+        self.acquisition.is_some()
+    }
+
     /// A stage from the reference and the surveillance signal, as samples × 1 × pages on `device`,
-    /// to complex maps.
-    pub fn stage(&self, device: &Device) -> Result<Box<dyn Stage>> {
+    /// to maps. Either signal may be one page that is repeated.
+    pub fn stage(&self, function: CellFunction, device: &Device) -> Result<Box<dyn Stage>> {
+        if let Some(acquisition) = &self.acquisition {
+            return acquisition.stage(function, device);
+        }
+        assert_eq!(function, Unit::Complex.into());
         Ok(Box::new(stage::ExactStage::new(self, MAX_NODES_IN_A_PASS, device)?))
     }
 

@@ -11,7 +11,7 @@ use crate::array::{Input, Output, Precision, Real, checked_bytes, collected};
 use crate::base::axes::{Axes, Shift};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CORRELATION, DOPPLER_HZ, SAMPLE_RATE};
-use crate::base::values::{ComplexValues, Values};
+use crate::base::values::{ComplexValues, Unit, Values};
 use crate::chain::{Graph, Layout, Slot, Step};
 use crate::device::Device;
 use crate::dsp::CorrelationKind;
@@ -120,7 +120,13 @@ impl ExactSum {
     pub fn add_to(&self, graph: &mut Graph, signals: [Slot; 2], axes: Axes) -> Result<Slot> {
         let layout = Layout { storage: axes.storage(), ..graph.output(&signals, self.shape()) };
         let sum = self.clone();
-        let step = Step::new(&signals, layout, move |device| sum.stage(device));
+        let step = if self.applies_function() {
+            Step::with_function(&signals, layout, move |device, function| {
+                Ok((sum.stage(function, device)?, None))
+            })
+        } else {
+            Step::new(&signals, layout, move |device| sum.stage(Unit::Complex.into(), device))
+        };
         graph.add(step.points(self.transformed_points()))
     }
 }

@@ -10,23 +10,24 @@ use super::ExactSum;
 use super::stage::ExactStage;
 use crate::array::{AnyArray, Input, Order, Output, Precision};
 use crate::base::error::ErrorKind;
+use crate::base::values::Unit;
 use crate::device::Device;
 use crate::reference;
 
 const PRECISIONS: [Precision; 2] = [Precision::Single, Precision::Double];
 
 /// Samples × 1 × pages of whole numbers, which every precision holds.
-fn noise(len: usize, pages: usize, seed: u64) -> Array3<Complex64> {
+pub(super) fn noise(len: usize, pages: usize, seed: u64) -> Array3<Complex64> {
     let mut random = fastrand::Rng::with_seed(seed);
     let sample = || Complex::new(random.i8(..).into(), random.i8(..).into());
     Array3::from_shape_simple_fn((len, 1, pages).f(), sample)
 }
 
-fn evenly(low: f64, high: f64, count: usize) -> Vec<f64> {
+pub(super) fn evenly(low: f64, high: f64, count: usize) -> Vec<f64> {
     (0..count).map(|index| low + (high - low) * index as f64 / (count - 1) as f64).collect()
 }
 
-fn defining_sum(
+pub(super) fn defining_sum(
     exact: &ExactSum,
     signals: &[Array3<Complex64>; 2],
     page: usize,
@@ -61,7 +62,7 @@ fn run(exact: &ExactSum, signals: &[Array3<Complex64>; 2], device: &Device) -> A
     let [shifts, lags] = exact.shape();
     let shape = [shifts, lags, signals[0].dim().2];
     let mut maps = AnyArray::zeros(exact.precision.complex(), &shape, Order::ColumnMajor).unwrap();
-    let mut runner = device.runner(exact.stage(device).unwrap());
+    let mut runner = device.runner(exact.stage(Unit::Complex.into(), device).unwrap());
     maps.bytes_mut().fill(0xff);
     runner.run(&signals.each_ref().map(Input::from), (&mut maps).into()).unwrap();
     maps.to_complex().into_shape_clone(shape).unwrap()
@@ -194,7 +195,7 @@ fn integers_and_split_parts_of_any_layout_are_taken(device: &Device) {
     let mut re = Array3::from_elem((50, 45, 2), f32::NAN);
     let mut im = re.clone();
     let maps = Output::split(&mut re, &mut im).unwrap();
-    let mut runner = device.runner(exact.stage(device).unwrap());
+    let mut runner = device.runner(exact.stage(Unit::Complex.into(), device).unwrap());
     runner.run(&[Input::from(&narrow), Input::from(&real)], maps.into()).unwrap();
     for page in 0..2 {
         let got = Array2::from_shape_fn((50, 45), |(row, column)| {

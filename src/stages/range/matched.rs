@@ -7,13 +7,12 @@ use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::device::stage::Stage;
 use crate::device::{Device, Memory};
-use crate::dsp::{Constant, Correlation, Passes, passes};
+use crate::dsp::{Correlation, Passes, passes};
 
 pub(super) struct MatchedFilter {
     correlation: Correlation,
     correlate: Box<dyn Stage>,
     passes: Box<dyn Passes>,
-    replica: Constant,
     /// A copy of an echo whose pulses do not follow one another in memory.
     joined: Memory,
 }
@@ -23,9 +22,8 @@ impl MatchedFilter {
         let Correlation { precision, .. } = correlation;
         Ok(Self {
             correlation,
-            correlate: correlation.stage(device)?,
+            correlate: correlation.matched_stage(replica, device)?,
             passes: passes(device, precision),
-            replica: Constant::vector(replica, precision, device)?,
             joined: Memory::empty(device),
         })
     }
@@ -43,7 +41,6 @@ impl Stage for MatchedFilter {
                 copy.into_input().join_columns().expect("the copy has no gaps")
             }
         };
-        let replica = self.replica.cells();
-        self.correlate.run(&[replica.repeat_page(shape[2]), signal], profiles.swap_axes(0, 1))
+        self.correlate.run(&[signal], profiles.swap_axes(0, 1))
     }
 }

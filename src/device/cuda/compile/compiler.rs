@@ -23,6 +23,7 @@ macro_rules! embed {
 /// The name and the text of each file in `kernels/`, ended by NUL for C.
 pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "abi.cuh",
+    "acquisition.cuh",
     "array.cuh",
     "batches.cuh",
     "butterflies.cuh",
@@ -33,13 +34,13 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "columns_cufft.cu",
     "complex.cuh",
     "correlation.cu",
-    "correlation_cufft.cu",
     "correlation_pairs.cu",
+    "correlation_replica.cu",
+    "correlation_split.cu",
     "fft.cuh",
     "filter.cu",
     "lag_sums.cu",
     "launch.cuh",
-    "reach.cuh",
     "segments.cuh",
     "normal_equations.cu",
     "normalise.cu",

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use fearless_simd::{Level, Simd, dispatch};
 use num_complex::Complex;
 
-use super::runs::{MAX_LANES, Runs};
+use super::runs::Runs;
 use super::{TileWorker, Tiling};
 use crate::array::{AnyOutput, Float, Input, Scaling, Shape, Tile, collected, with_float};
 use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::dsp::lane_fft::{self, LaneFft};
-use crate::dsp::vector_fft::Pack;
+use crate::dsp::vector_fft::{MAX_LANES, Pack};
 use crate::dsp::{ColumnSource, Columns, FftEngine};
 
 /// Fewer columns leave most lanes of the widest vectors empty.

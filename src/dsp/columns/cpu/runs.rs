@@ -6,10 +6,8 @@ use fearless_simd::{Simd, SimdBase};
 use num_complex::Complex;
 
 use crate::array::{Float, Place, Shape, View, prefetch};
-use crate::dsp::vector_fft::{Pack, Vector};
+use crate::dsp::vector_fft::{MAX_LANES, Pack, Vector, transposed};
 
-/// In the widest vector: AVX-512, in single precision.
-pub(super) const MAX_LANES: usize = 16;
 /// The processor does not guess addresses in so many runs at once, so later rows are prefetched.
 const ROWS_AHEAD: isize = 16;
 /// With fewer rows than this, the next tile is prefetched.
@@ -167,27 +165,4 @@ impl<'a, T: Float> Runs<'a, T> {
             },
         );
     }
-}
-
-/// The square of as many vectors as each has lanes. Each round rotates the bits of an element's
-/// index by one.
-#[inline(always)]
-fn transposed<S: Simd, T: Float>(
-    mut square: [Vector<S, T>; MAX_LANES],
-) -> [Vector<S, T>; MAX_LANES] {
-    let lanes = Pack::<S, T>::LANES;
-    // Spelt out, so that the square stays in registers.
-    macro_rules! rounds {
-        ($($least_lanes:literal)*) => {$(
-            if lanes >= $least_lanes {
-                let before = square;
-                for index in 0..lanes / 2 {
-                    (square[2 * index], square[2 * index + 1]) =
-                        before[index].interleave(before[index + lanes / 2]);
-                }
-            }
-        )*};
-    }
-    rounds!(2 4 8 16);
-    square
 }

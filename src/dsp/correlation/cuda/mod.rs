@@ -1,0 +1,123 @@
+//! Correlation on a GPU: chooses the transform, and the kernels that carry it out.
+
+mod fused;
+mod replica;
+mod split;
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::segments::powers_of_two;
+use super::{Correlation, CorrelationKind, Segments};
+use crate::base::error::Result;
+use crate::device::Device;
+use crate::device::cuda::{Gpu, GpuProperties, TeamFft};
+use crate::device::stage::Stage;
+use crate::dsp::MAX_FFT_LEN;
+
+/// Teams for shorter transforms would read too little of a cache line at a time.
+const MIN_FFT_LEN: usize = 128;
+/// What a split adds for each transformed point, in the units of [`Layout::cost`]. It is the time
+/// of the point's trips through memory.
+const SPLIT_COST: usize = 110;
+
+/// How a correlation is laid out on a GPU.
+#[derive(Clone, Copy, Debug)]
+struct Layout {
+    correlation: Correlation,
+    segments: Segments,
+    /// If it is shorter than the segments' transform, that is split into parts of this length.
+    fft: TeamFft,
+}
+
+pub(super) fn stage(
+    correlation: Correlation,
+    replica: Option<&[Complex64]>,
+    device: &Device,
+    gpu: &Arc<Gpu>,
+) -> Result<Box<dyn Stage>> {
+    let layout = Layout::choose(&gpu.properties, correlation);
+    let response = replica.map(|replica| replica::response(replica, &layout)).transpose()?;
+    layout.stage(response, device, gpu)
+}
+
+impl Layout {
+    /// The cheapest that fits the GPU.
+    fn choose(properties: &GpuProperties, correlation: Correlation) -> Self {
+        let precision = correlation.precision;
+        let ffts =
+            powers_of_two(MIN_FFT_LEN, TeamFft::MAX_LEN).map(|len| TeamFft::new(len, precision));
+        let layouts = ffts.flat_map(|fft| {
+            let parts =
+                split::part_counts().take_while(move |parts| parts * fft.len <= 2 * MAX_FFT_LEN);
+            let cuts = parts.flat_map(move |parts| correlation.cuts(parts * fft.len));
+            cuts.map(move |segments| Self { correlation, segments, fft })
+        });
+        let usable = layouts.filter(|layout| {
+            // Only whole transforms are summed over segments.
+            (layout.splits() == 0 || layout.segments.count == 1)
+                && layout.fits(properties, layout.fft.teams_in_block())
+        });
+        usable
+            .min_by_key(Self::cost)
+            .expect("every GPU fits a short transform, and any length splits")
+    }
+
+    fn splits(&self) -> usize {
+        split::radices(self.segments.fft_len / self.fft.len).count()
+    }
+
+    /// About the instructions for one row: three for each level of each point, and more for each
+    /// pass.
+    fn cost(&self) -> usize {
+        let of_fft = 3 * self.fft.len.ilog2() as usize + 6 * self.fft.passes();
+        self.correlation.points(&self.segments).saturating_mul(of_fft + SPLIT_COST * self.splits())
+    }
+
+    /// For a thread: it holds two segments and their sum, or with a replica only one segment.
+    fn registers(&self) -> usize {
+        self.fft.registers(if self.correlation.replica_len.is_some() { 1 } else { 3 })
+    }
+
+    fn shared_bytes(&self, teams: usize) -> usize {
+        teams * self.fft.buffer_len() * self.fft.precision.complex().size()
+    }
+
+    fn fits(&self, properties: &GpuProperties, teams: usize) -> bool {
+        properties.fits(teams * self.fft.threads(), self.registers(), self.shared_bytes(teams))
+    }
+
+    /// The sizes as kernels/segments.cuh takes them.
+    fn blocks_type(&self) -> String {
+        let Correlation { rows, block_len, first_lag, lags, kind, .. } = self.correlation;
+        let Segments { hop, piece_lags, .. } = self.segments;
+        let kind = match kind {
+            CorrelationKind::Linear => "LINEAR",
+            CorrelationKind::Block => "BLOCK",
+            CorrelationKind::Circular => "CIRCULAR",
+        };
+        let [len, step] = [self.correlation.reference_len(), self.correlation.reference_step()];
+        let sizes = format!("{rows}, {block_len}, {len}, {step}, {first_lag}, {lags}");
+        format!("Blocks<{kind}, {sizes}, {hop}, {piece_lags}>")
+    }
+
+    /// A replica has `responses` of the segments' length, which the rows use in turn.
+    fn stage(
+        self,
+        responses: Option<Vec<Complex64>>,
+        device: &Device,
+        gpu: &Arc<Gpu>,
+    ) -> Result<Box<dyn Stage>> {
+        Ok(match responses {
+            _ if self.splits() > 0 => {
+                Box::new(split::SplitCorrelation::new(self, responses, device, gpu)?)
+            }
+            Some(responses) => Box::new(replica::ReplicaCorrelation::new(self, &responses, gpu)?),
+            None => Box::new(fused::FusedCorrelation::new(self, gpu)?),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

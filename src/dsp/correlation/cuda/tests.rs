@@ -1,0 +1,75 @@
+use super::fused::{TeamWork, Variant};
+use super::*;
+use crate::array::Precision;
+use crate::device::cuda::{ReaderType, WriterType, assert_compiles};
+
+fn standard(precision: Precision) -> Correlation {
+    Correlation::linear(1013, 2048, -3, 256, precision)
+}
+
+fn pulses(samples: usize, replica_len: usize, precision: Precision) -> Correlation {
+    let whole = Correlation::linear(45, samples, 0, samples, precision);
+    Correlation { kind: CorrelationKind::Block, replica_len: Some(replica_len), ..whole }
+}
+
+fn on_a_small_gpu(correlation: Correlation) -> Layout {
+    Layout::choose(&GpuProperties::small(), correlation)
+}
+
+#[test]
+fn the_standard_frame_takes_three_segments_in_a_warp() {
+    let layout = on_a_small_gpu(standard(Precision::Single));
+    assert_eq!([layout.segments.fft_len, layout.segments.count, layout.splits()], [1024, 3, 0]);
+}
+
+#[test]
+fn no_size_transforms_many_more_points_than_it_has() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut size = |most: usize| (most as f64).powf(random.f64()).round() as usize;
+    let large = GpuProperties { max_shared_bytes_per_block: 227 << 10, ..GpuProperties::small() };
+    for precision in [Precision::Single, Precision::Double] {
+        let mut sizes = vec![[32_768, 8192], [65_536, 16_384], [1 << 26; 2], [1 << 26, 1]];
+        sizes.extend((0..100).map(|_| [size(1 << 26), size(1 << 26)]));
+        for [a, b] in sizes {
+            for correlation in
+                [Correlation::linear(1, a, 0, b, precision), pulses(a.max(b), a.min(b), precision)]
+            {
+                for properties in [&large, &GpuProperties::small()] {
+                    let layout = Layout::choose(properties, correlation);
+                    assert!(
+                        correlation.points(&layout.segments) <= 16 * (a + b + MIN_FFT_LEN),
+                        "{layout:?}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_kernels() {
+    use Precision::{Double, Single};
+
+    let properties = GpuProperties::small();
+    let circular = Correlation { kind: CorrelationKind::Circular, ..standard(Double) };
+    let kernels = [
+        (standard(Single), TeamWork::Pair { registers: 128 }, [0, 0], 0),
+        (circular, TeamWork::Shared { teams: 2 }, [1, 2], 1),
+    ]
+    .map(|(correlation, team_work, inputs, output)| {
+        let inputs = inputs.map(|index| ReaderType::samples(correlation.precision)[index]);
+        let output = WriterType::samples(correlation.precision)[output];
+        on_a_small_gpu(correlation).kernel(&properties, Variant { inputs, output, team_work })
+    });
+    assert_compiles(&kernels);
+
+    let [paired, split, _] = ReaderType::samples(Single);
+    let [output, ..] = WriterType::samples(Single);
+    let short = on_a_small_gpu(pulses(2048, 256, Single));
+    assert_compiles(&[replica::kernel(&short, &properties, 1, (paired, output))]);
+    let long = on_a_small_gpu(Correlation::linear(3, 9000, -9, 9000, Single));
+    assert_compiles(&[long.split_kernel([paired, split])]);
+    let long = on_a_small_gpu(pulses(30_000, 9000, Double));
+    assert_compiles(&[long.join_kernel(WriterType::samples(Double)[1])]);
+}

@@ -157,7 +157,8 @@ function [got, want] = check_cancel(type, settings)
     ref = noise(400, 1, 11);
     surv = noise(400, 1, 12) + ref;
     surv = double(single(surv));
-    got = ambfunc.cancel(cast(ref, type), cast(surv, type), 'Taps', 4, settings{:});
+    taps = {'Taps', 4, 'FirstLag', 0};
+    got = ambfunc.cancel(cast(ref, type), cast(surv, type), taps{:}, settings{:});
     copies = toeplitz(ref, [ref(1), zeros(1, 3)]);
     % The diagonal's load, which keeps a narrowband reference solvable.
     loads = struct('single', 3e-7, 'double', 1e-13);

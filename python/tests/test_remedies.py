@@ -132,5 +132,4 @@ def test_a_guard_that_fits_the_signal_lists_a_wide_echo_once(device):
     assert target["row"] == 64 + 20 and abs(target["col"] - 100) <= 2
     # The echo is 9.5 dB under the noise, and a frame has 4096 independent samples.
     assert target["snr_db"] == pytest.approx(10 * np.log10(4096 / 9), abs=2)
-    with pytest.raises(ValueError, match='guard="auto" needs the reference signal'):
-        ambfunc.detect(frame.map, guard="auto")
+    assert ambfunc.detect(frame.map)[["row", "col"]].tolist() == [(target["row"], target["col"])]

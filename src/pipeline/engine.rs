@@ -47,6 +47,8 @@ struct TapChoice {
     task: Task<'static>,
     /// With the taps still `auto`.
     settings: Settings,
+    /// With the taps that planning chose, if it could read a frame.
+    planned: Option<Settings>,
     has_chosen: bool,
     /// The cancellation of the first frame after the choice.
     level_db: Option<f64>,
@@ -117,13 +119,19 @@ impl Engine {
     }
 
     /// Has later frames choose the taps that these `settings` leave open, when they need to.
-    pub fn choose_taps_again(&mut self, task: TaskKind, settings: Settings, has_chosen: bool) {
+    pub fn choose_taps_again(
+        &mut self,
+        task: TaskKind,
+        settings: Settings,
+        planned: Option<Settings>,
+    ) {
         let task = match task {
             TaskKind::Cancel => Task::Cancel,
             TaskKind::Snapshots => Task::Snapshots,
             _ => Task::Caf,
         };
-        self.tap_choice = Some(TapChoice { task, settings, has_chosen, level_db: None });
+        let has_chosen = planned.is_some();
+        self.tap_choice = Some(TapChoice { task, settings, planned, has_chosen, level_db: None });
     }
 
     /// Forgets what earlier frames have shown, before frames that do not follow them.
@@ -134,6 +142,16 @@ impl Engine {
         if let Some(choice) = self.tap_choice.as_mut().filter(|choice| choice.level_db.is_some()) {
             (choice.has_chosen, choice.level_db) = (false, None);
         }
+    }
+
+    /// Starts anew with the taps that planning chose, so that no earlier frame changes a result.
+    pub fn start_as_planned(&mut self) -> Result<()> {
+        self.start_anew();
+        let Some(choice) = &mut self.tap_choice else { return Ok(()) };
+        let Some(planned) = choice.planned.clone() else { return Ok(()) };
+        choice.has_chosen = true;
+        let task = choice.task;
+        self.adopt(task, &planned).map(drop)
     }
 
     /// The most samples before a frame that any choice of taps can use.
@@ -283,13 +301,17 @@ impl Engine {
     fn choose_taps(&mut self, frame: &Batch<'_>) -> Result<bool> {
         let Some(choice) = &mut self.tap_choice else { return Ok(false) };
         choice.has_chosen = true;
-        let (recipe, inputs) = (&self.recipe, self.recipe.graph.inputs());
+        let (task, samples) = (choice.task, self.recipe.graph.inputs()[0].shape[0]);
         let signals = [0, 1].map(|index| ArraySignal::new(frame.arrays[index], "a signal"));
         let starts = [frame.lead_in as u64; 2];
-        let chosen =
-            with_chosen_taps(&choice.settings, signals.each_ref(), starts, inputs[0].shape[0])?;
-        let new = choice.task.recipe(&chosen, recipe.outputs, inputs)?;
-        if new.settings == recipe.settings {
+        let chosen = with_chosen_taps(&choice.settings, signals.each_ref(), starts, samples)?;
+        self.adopt(task, &chosen)
+    }
+
+    /// Plans again if these `chosen` settings differ from its own, and returns whether they did.
+    fn adopt(&mut self, task: Task<'_>, chosen: &Settings) -> Result<bool> {
+        let new = task.recipe(chosen, self.recipe.outputs, self.recipe.graph.inputs())?;
+        if new.settings == self.recipe.settings {
             return Ok(false);
         }
         let delivery = Scrutiny::new(&new, true, true).delivery(&new);

@@ -160,7 +160,7 @@ impl Job {
             ));
         }
         let mut buffer = FrameBuffer::new(&self.framing, self.engine.device())?;
-        self.engine.start_anew();
+        self.engine.start_as_planned()?;
         self.framing.seek(frames.start);
         let mut next =
             |index| match self.framing.next(|all, origin| buffer.fill(all.signals(), origin))? {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::engine::{Engine, Purpose};
-use super::frames::{Batch, EndlessSignal, Origin, signal_name};
+use super::frames::{Aligner, ArraySignal, Batch, EndlessSignal, Origin, signal_name};
 use super::planning::{plan_frames, require_inputs};
 use super::results::refuse_non_finite;
 use super::{Frames, MapInfo, OnNan, Outputs, Report, Results, Settings, Task};
@@ -42,6 +42,8 @@ pub struct Live {
     skipped: u64,
     pushed: u64,
     scalings: Option<Vec<Scaling>>,
+    /// The settings, until a frame has shown that the channels are in step as `align` expects.
+    unverified: Option<Settings>,
 }
 
 impl Live {
@@ -49,7 +51,7 @@ impl Live {
     /// if the task has one. Missing sizes of a CAF are the standard ones.
     ///
     /// It follows the settings' `start`, `hop` and `frames`. The channels have to be aligned
-    /// already.
+    /// already. With `align = auto`, a frame that shows otherwise is an error.
     pub fn new(
         task: Task<'_>,
         settings: &Settings,
@@ -113,6 +115,7 @@ impl Live {
             skipped: settings.start.saturating_sub(longest_lead_in as u64),
             pushed: 0,
             scalings: None,
+            unverified: settings.align.is_auto().then(|| settings.clone()),
         })
     }
 
@@ -208,11 +211,12 @@ impl Live {
             let samples = Input::from(frame).slice(0, 0..self.filled).scaled_as(chunk);
             samples.arranged(&[Some(0), None, None, None])
         };
-        let arrays = self.frames.iter().zip(chunks).map(signal).collect();
+        let arrays: Vec<_> = self.frames.iter().zip(chunks).map(signal).collect();
+        let verdict = verify_alignment(&mut self.unverified, &arrays, &self.names);
         let (lead_in, origin) = (self.filled - self.frame_len, self.next());
         let first_frame = self.report.frames;
         let batch = Batch { lead_in, first_frame, origin: Some(origin), ..Batch::new(arrays) };
-        let results = self.engine.run_frame(batch);
+        let results = verdict.and_then(|()| self.engine.run_frame(batch));
 
         // A frame that fails is passed over, so that the next one can fill.
         let first_held =
@@ -234,6 +238,31 @@ impl Live {
             }
         }
     }
+}
+
+/// Refuses a `frame` whose direct signal comes at another offset than 0.
+fn verify_alignment(
+    unverified: &mut Option<Settings>,
+    frame: &[Input<'_>],
+    names: &[String],
+) -> Result<()> {
+    let Some(settings) = unverified.as_ref().map(|settings| settings.clone().start(0)) else {
+        return Ok(());
+    };
+    let signals = [0, 1].map(|index| ArraySignal::new(frame[index], &names[index]));
+    match Aligner::heard_at(signals, &settings)? {
+        Some((0, _)) => *unverified = None,
+        Some((offset, true)) => {
+            let late = &names[usize::from(offset > 0)];
+            let samples = offset.unsigned_abs();
+            return Err(Error::invalid(format!(
+                "the receivers are out of step, and a live job does not align them: drop the \
+                 first {samples} samples of {late}"
+            )));
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 impl fmt::Debug for Live {

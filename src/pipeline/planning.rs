@@ -36,7 +36,7 @@ pub(super) fn plan_frames<S: Signal>(
 
     let is_open = settings.offset.is_none() && !settings.align.is_on();
     if let ([first, second, ..], Some(rate), true) = (&channels[..], settings.sample_rate, is_open)
-        && let Some(seconds) = first.starts_after(second).filter(|_| task.is_in_blocks())
+        && let Some(seconds) = first.starts_after(second).filter(|_| task.has_reference())
     {
         // Both starts come from a sample clock, so they give the offset.
         settings.offset = Some((seconds * rate).round() as i64);
@@ -74,7 +74,7 @@ pub(super) fn plan_frames<S: Signal>(
     let names = signals.iter().map(|signal| signal.name().into()).collect();
     let mut engine = Engine::new(recipe, device, frames, names, purpose)?.unfolding(unfolding);
     if settings.awaits_taps() {
-        engine.choose_taps_again(task.kind(), settings, signals[0].can_be_read());
+        engine.choose_taps_again(task.kind(), settings, signals[0].can_be_read().then_some(chosen));
     }
     Ok((engine, framing))
 }
@@ -115,6 +115,7 @@ fn place_frames<S: Signal>(
         let (offset, warning) = aligner.first(settings.start, unaligned.lens[0])?;
         settings.offset = Some(offset);
         warnings.extend(warning);
+        Aligner::refuse_other_offsets(&signals, settings)?;
     }
     // Whichever receiver started first has its head skipped.
     let offset = settings.offset.unwrap_or(0);
@@ -233,7 +234,7 @@ fn file_warnings(channels: &[&Channel], settings: &Settings) -> Vec<Warning> {
             let [first, second] = names;
             let message = format!(
                 "{first} and {second} start {:.0} s apart, but are taken to be in step: check the \
-                 files, or make their map with {OFFSET}",
+                 files. A CAF takes a known {OFFSET}",
                 apart.as_secs_f64()
             );
             warnings.push(Warning::new(WarningKind::UnequalSignals, message));

@@ -127,3 +127,31 @@ fn every_command_can_exchange_i_and_q() {
         assert_matches(&got, &want, command);
     }
 }
+
+#[test]
+fn matlabs_functions_refuse_an_overflow_and_different_rates() {
+    let shell = Shell::new();
+    write_sigmf(&shell, "a", 1e6);
+    write_sigmf(&shell, "b", 2e6);
+    shell.run("xcorr a.sigmf-meta b.sigmf-meta -o r.npy").refuses(&["1000000", "2000000"]);
+    io::write(shell.path("loud.npy"), &AnyArray::from(&Array2::from_elem((64, 1), 1e18f32)))
+        .unwrap();
+    shell.run("fft loud.npy --values power -o r.npy").refuses(&["--precision double"]);
+    shell.run("fft loud.npy --values power --precision double -o r.npy").succeeds();
+}
+
+#[test]
+fn a_script_that_starts_like_a_table_is_kept() {
+    let shell = Shell::new();
+    io::write(shell.path("map.npy"), &AnyArray::from(&noise((30, 30), 1))).unwrap();
+    fs::write(shell.path("load.py"), "frame, t = load()\n").unwrap();
+    shell.run("detect map.npy -o load.py").refuses(&["load.py"]);
+    assert_eq!(fs::read_to_string(shell.path("load.py")).unwrap(), "frame, t = load()\n");
+}
+
+#[test]
+fn a_missing_value_in_one_column_of_text_is_not_skipped() {
+    let shell = Shell::new();
+    fs::write(shell.path("x.csv"), "1.5\n\"\"\n2\n").unwrap();
+    shell.run("convert x.csv -o x.npy").refuses(&["line 2"]);
+}

@@ -7,8 +7,8 @@ use ambfunc::io::Recording;
 use ambfunc::ndarray::{Array1, Array2, ArrayRef1, s};
 use ambfunc::num_complex::{Complex32, Complex64};
 use ambfunc::pipeline::{
-    Frames, Job, Keyword, MapInfo, OrAuto, Outputs, Plan, Results, Settings, Task, TaskKind,
-    WarningKind,
+    Frames, Job, Keyword, Live, MapInfo, OrAuto, Outputs, Plan, Report, Results, Settings, Task,
+    TaskKind, WarningKind,
 };
 use ambfunc::{AnyArray, Input, Result, Unit, Window};
 
@@ -66,9 +66,39 @@ fn a_radar_aligns_its_receivers_by_the_direct_signal() {
 #[test]
 fn a_radar_takes_no_echo_for_the_direct_signal() {
     let sent = noise(FRAME, 2);
-    let results = radar([&sent, &received(&sent, &[(150, 0.4, 0.3)])]);
-    assert_eq!(results.report.offset, Some(0));
-    assert!(results.report.warnings.iter().any(|warning| warning.kind == WarningKind::Alignment));
+    for (hertz, amplitude) in [(0.4, 0.3), (0.8, 1.0), (-4.0, 1.5)] {
+        let Report { offset, warnings, .. } =
+            radar([&sent, &received(&sent, &[(150, hertz, amplitude)])]).report;
+        assert_eq!(offset, Some(0));
+        assert!(warnings.iter().any(|warning| warning.kind == WarningKind::Alignment));
+    }
+}
+
+#[test]
+fn a_radar_aligns_by_a_still_direct_signal_among_much_clutter_or_noise() {
+    let sent = noise(FRAME + 100, 2);
+    let mut paths: Vec<_> = (31..43).map(|lag| (lag, 0.0, 20.0)).collect();
+    paths.extend([(30, 0.0, 30.0), (70, 50.0, 0.2)]);
+    for paths in [&paths[..], &[(30, 0.0, 0.4), (70, 50.0, 0.2)]] {
+        let results = radar([&sent, &received(&sent, paths)]);
+        assert_eq!((results.report.offset, columns(&results, 0)), (Some(30), vec![40]));
+    }
+}
+
+#[test]
+fn channels_that_one_offset_cannot_align_are_refused() {
+    let sent = noise(FRAME + 100, 2);
+    let [in_step, late] = [0, 12].map(|lag| single(&received(&sent, &[(lag, 0.0, 30.0)])));
+    let sent = single(&sent);
+    let settings = Settings::radar(100.0, 1e6).sample_rate(RATE).cpi(0.5);
+    let error = run(Task::Caf, &settings, targets(), &[&sent, &in_step, &late].map(Input::from));
+    assert!(error.unwrap_err().to_string().contains("at 12"));
+
+    let element = AnyArray::from(&sent).element();
+    let live = || Live::new(Task::Caf, &settings, targets(), element, 2).unwrap();
+    assert_eq!(live().push(&[(&sent).into(), (&in_step).into()]).unwrap().len(), 1);
+    let error = live().push(&[(&sent).into(), (&late).into()]).unwrap_err();
+    assert!(error.to_string().contains("first 12 samples of the surveillance"), "{error}");
 }
 
 #[test]

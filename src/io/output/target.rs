@@ -25,7 +25,7 @@ const SIGNATURES: [(&str, &[u8]); 7] = [
 ];
 
 /// How ambfunc's own tables start, under any name.
-const TABLE_STARTS: [&[u8]; 2] = [b"frame,", br#"{"frame":"#];
+const TABLE_STARTS: [&[u8]; 3] = [b"frame,row,col,", b"frame,track,", br#"{"frame":"#];
 /// The endings that make any text a table.
 const TABLE_ENDINGS: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
 

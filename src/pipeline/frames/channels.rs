@@ -63,7 +63,7 @@ pub fn pick_radar_channels(
     }
     let others = channels.split_off(1);
     for other in others.iter().filter(|_| others.len() > 1) {
-        if Aligner::hears([channels[0].clone(), other.clone()], settings)? {
+        if Aligner::heard_at([channels[0].clone(), other.clone()], settings)?.is_some() {
             channels.push(other.clone());
         }
     }

@@ -69,11 +69,6 @@ impl Task<'_> {
         matches!(self, Self::Caf | Self::Snapshots | Self::Exact | Self::Cancel)
     }
 
-    /// Whether it cuts its signals into blocks. Only these tasks take an offset.
-    pub(super) fn is_in_blocks(&self) -> bool {
-        matches!(self, Self::Caf | Self::Snapshots)
-    }
-
     /// Whether its reference is a code, which is taken whole wherever the frames start.
     pub(super) fn takes_a_code(&self, settings: &Settings) -> bool {
         let is_circular = settings.correlation == Some(CorrelationKind::Circular);

@@ -96,7 +96,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let mut pictures =
         plot.map(|name| Pictures::create(name, PictureCount::One, limits)).transpose()?;
 
-    let (afmag, mut summary) = flags.run(&call)?;
+    let (afmag, mut summary) = flags.run(&call, &inputs)?;
     report_axis(&mut summary, "delay_s", delay, across, "s");
     report_axis(&mut summary, "doppler_hz", doppler, up, "Hz");
     report_peak(&mut summary, &afmag, delay, doppler);

@@ -52,7 +52,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let call = Call::fft((&inputs.x).into(), n, dim, kind, fftshift, flags.precision())
         .map_err(|error| error.about(&inputs.names))?;
     let writer = flags.create(&output, &call)?;
-    let (result, mut summary) = flags.run(&call)?;
+    let (result, mut summary) = flags.run(&call, &inputs)?;
     flags.stage(writer, &call, result, &mut summary)?.commit()?;
     flags.print(&summary)
 }

@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use ambfunc::Result;
 use ambfunc::internal::{Call, Dense};
 use ambfunc::matlab::Scale;
+use ambfunc::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use crate::Outcome;
@@ -38,12 +38,18 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { x, y, output, maxlag, scale, flags } = arguments;
     let inputs = flags.read(&x, y.as_ref(), &[&output])?;
+    if let [Some(first), Some(second)] = inputs.sample_rates
+        && first != second
+    {
+        let message = format!("they are sampled at {first} Hz and at {second} Hz: resample one");
+        return Err(Error::new(ErrorKind::InvalidInput, message).about(&inputs.names));
+    }
     let x = Dense::from(&inputs.x);
     let y = inputs.y.as_ref().map(Dense::from);
     let call = Call::xcorr(x, y, maxlag, scale, flags.precision())
         .map_err(|error| error.about(&inputs.names))?;
     let writer = flags.create(&output, &call)?;
-    let (result, mut summary) = flags.run(&call)?;
+    let (result, mut summary) = flags.run(&call, &inputs)?;
 
     let lag_count = call.axes()[0].1.len();
     let maxlag = lag_count as i64 / 2;

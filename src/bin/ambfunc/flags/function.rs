@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-use ambfunc::internal::{self, ArrayWriter, Call, OutputSet, Pages};
+use ambfunc::internal::{self, ArrayWriter, Call, OutputSet, Pages, Sampled};
 use ambfunc::ndarray::Axis;
 use ambfunc::{AnyArray, Error, ErrorKind, Precision, Result, Unit};
 use serde::Serialize;
@@ -43,6 +43,8 @@ pub struct FunctionFlags {
 pub struct CallInputs {
     pub x: AnyArray,
     pub y: Option<AnyArray>,
+    /// What the files of a pair state.
+    pub sample_rates: [Option<f64>; 2],
     /// The files that an error in the call's arguments is about.
     pub names: String,
 }
@@ -84,15 +86,17 @@ impl FunctionFlags {
         }
         let names: Vec<_> = [x].into_iter().chain(y).collect();
         internal::refuse_overwriting(&names, outputs)?;
-        let read = |name| -> Result<_> {
-            let mut array = self.raw.read(name)?;
-            if self.swap_iq {
-                array.swap_iq();
+        let (mut x, mut y, sample_rates) = match y {
+            None => (self.raw.read(x)?, None, [None; 2]),
+            Some(y) => {
+                let [x, y] = Sampled::read_both([x, y], &self.raw.options())?;
+                x.warnings.iter().chain(&y.warnings).for_each(print::file_warning);
+                (x.array, Some(y.array), [x.sample_rate, y.sample_rate])
             }
-            Ok(array)
         };
+        [&mut x].into_iter().chain(&mut y).filter(|_| self.swap_iq).for_each(AnyArray::swap_iq);
         let names: Vec<_> = names.iter().map(|name| name.to_string_lossy()).collect();
-        Ok(CallInputs { x: read(x)?, y: y.map(read).transpose()?, names: names.join(" and ") })
+        Ok(CallInputs { x, y, sample_rates, names: names.join(" and ") })
     }
 
     pub fn precision(&self) -> Option<Precision> {
@@ -112,9 +116,10 @@ impl FunctionFlags {
         Ok(writer)
     }
 
-    pub fn run(&self, call: &Call) -> Result<(AnyArray, CallSummary)> {
+    pub fn run(&self, call: &Call, inputs: &CallInputs) -> Result<(AnyArray, CallSummary)> {
         let device = call.open_device(self.run.settings().device)?;
         let result = call.run(&device)?;
+        self.refuse_overflow(&result, call.precision(), inputs)?;
 
         let mut summary = CallSummary::default();
         let shape = if call.shape().is_empty() { "1".into() } else { print::shape(call.shape()) };
@@ -129,6 +134,27 @@ impl FunctionFlags {
             summary.failed_its_check = !check.passed;
         }
         Ok((result, summary))
+    }
+
+    /// An infinite input spreads, as in MATLAB. A result that becomes infinite by itself is wrong.
+    fn refuse_overflow(
+        &self,
+        result: &AnyArray,
+        precision: Precision,
+        inputs: &CallInputs,
+    ) -> Result<()> {
+        let largest = |array| Call::peak(array).map_or(0.0, |(_, magnitude)| magnitude);
+        let limit = if precision == Precision::Single { f32::MAX.into() } else { f64::MAX };
+        let limit = if self.unit() == Unit::Power { limit.sqrt() } else { limit };
+        let mut arrays = [&inputs.x].into_iter().chain(&inputs.y);
+        if largest(result) > limit && arrays.all(|input| largest(input).is_finite()) {
+            let message = format!(
+                "the result is too large for {precision} precision: check the samples' type, or \
+                 use --precision double"
+            );
+            return Err(Error::new(ErrorKind::InvalidInput, message).about(&inputs.names));
+        }
+        Ok(())
     }
 
     /// Completes the output, which then waits to be committed.

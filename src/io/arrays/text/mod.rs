@@ -96,7 +96,10 @@ impl Lines {
         while self.advance()? {
             let (_, line) = self.current();
             let is_separator = |letter: char| letter.is_whitespace() || ",;\"\x1a".contains(letter);
-            if !line.chars().all(is_separator) && !is_comment(line.trim_start()) {
+            // pandas writes NaN in a table of one column like this.
+            let is_empty_cell = line.trim() == r#""""#;
+            if (is_empty_cell || !line.chars().all(is_separator)) && !is_comment(line.trim_start())
+            {
                 return Ok(Some(self.current()));
             }
         }

@@ -80,15 +80,6 @@ impl<S: Signal> Aligner<S> {
         }))
     }
 
-    /// Whether the second of these `signals` has a clear copy of the first near their start.
-    pub fn hears(signals: [S; 2], settings: &Settings) -> Result<bool> {
-        let mut aligner =
-            Self::if_asked(&signals, &settings.clone().align(true))?.expect("it was asked for");
-        let offset = settings.offset.unwrap_or(0);
-        let start = settings.start + offset.min(0).unsigned_abs();
-        Ok(aligner.look(start, offset, FAR, FAR)?.is_some())
-    }
-
     /// The offset for the first frame, which starts at `start` in the channel that started last.
     fn find_first(&mut self, start: u64, frame_len: usize) -> Result<i64> {
         let found = self.search([start; 2], STRETCH);

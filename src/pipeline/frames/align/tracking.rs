@@ -1,13 +1,23 @@
 //! Decides each frame's offset, and says when it moves or cannot be found.
 
-use super::{Aligner, NEAR, STRETCH};
-use crate::base::error::Result;
-use crate::base::setting_name::{ALIGN, OFFSET};
+use num_complex::Complex64;
+
+use super::{Aligner, FAR, NEAR, STRETCH};
+use crate::array::Float;
+use crate::base::error::{Error, Result};
+use crate::base::setting_name::{ALIGN, CHANNELS, OFFSET};
 use crate::pipeline::frames::Signal;
-use crate::pipeline::{Warning, WarningKind};
+use crate::pipeline::{Settings, Warning, WarningKind};
 
 /// A path that explains this share of the surveillance signal's power is no target's echo.
-const DOMINANT_SHARE: f64 = 0.2;
+const OVERWHELMING_SHARE: f64 = 0.8;
+/// Nor is one with this share, if its phase holds still within this many radians.
+const DOMINANT_SHARE: f64 = 0.1;
+const STILL_PHASE: f64 = 0.25;
+/// Where in a frame the phase is taken. Uneven steps leave no Doppler shift that looks still.
+const PHASE_PLACES: [f64; 4] = [0.0, 0.23, 0.62, 1.0];
+/// Antennas of one receiver find the direct signal within this many samples of each other.
+const IN_STEP: u64 = 2;
 /// After a search has failed, another is only worth it when the signals' energy has changed by
 /// this factor.
 const ENERGY_CHANGE: f64 = 2.0;
@@ -24,13 +34,14 @@ impl<S: Signal> Aligner<S> {
         let mut places = vec![start, start + (len - stretch) as u64];
         places.dedup();
         for &place in &places {
-            if let Some(offset) = self.look_near(place, 0, stretch)? {
+            let found = self.look_near(place, 0, stretch)?;
+            if let Some(offset) = found.filter(|&offset| self.is_trusted(start, len, offset, 0)) {
                 return Ok((offset, None));
             }
         }
         for place in places {
             let found = self.find_first(place, len).ok();
-            if let Some(offset) = found.filter(|&offset| self.is_trusted(offset, 0)) {
+            if let Some(offset) = found.filter(|&offset| self.is_trusted(start, len, offset, 0)) {
                 return Ok((offset, None));
             }
         }
@@ -52,11 +63,9 @@ impl<S: Signal> Aligner<S> {
     ) -> (i64, Option<Warning>) {
         self.keep_within(start, len);
         let was_lost = self.lost_at.is_some();
-        let found = self
-            .look_near(start, last, len)
-            .ok()
-            .flatten()
-            .or_else(|| self.search_again(start, last, len));
+        let near = self.look_near(start, last, len).ok().flatten();
+        let near = near.filter(|&offset| offset == last || self.is_direct(start, len, offset));
+        let found = near.or_else(|| self.search_again(start, last, len));
         if found.is_some() {
             self.lost_at = None;
         }
@@ -78,8 +87,7 @@ impl<S: Signal> Aligner<S> {
         if len < 4 * NEAR {
             return Ok(None);
         }
-        let found = self.look(start + NEAR as u64, last, len - 3 * NEAR, NEAR)?;
-        Ok(found.filter(|&offset| offset == last || self.peak_share >= DOMINANT_SHARE))
+        self.look(start + NEAR as u64, last, len - 3 * NEAR, NEAR)
     }
 
     fn search_again(&mut self, start: u64, last: i64, len: usize) -> Option<i64> {
@@ -90,12 +98,73 @@ impl<S: Signal> Aligner<S> {
             return None;
         }
         self.lost_at = Some(energy);
-        self.find_again(start, last, len).ok().filter(|&offset| self.is_trusted(offset, last))
+        let found = self.find_again(start, last, len).ok();
+        found.filter(|&offset| self.is_trusted(start, len, offset, last))
     }
 
     /// Whether the offset that was just found may replace the `last`.
-    fn is_trusted(&self, offset: i64, last: i64) -> bool {
-        !self.is_auto || offset == last || self.peak_share >= DOMINANT_SHARE
+    fn is_trusted(&self, start: u64, len: usize, offset: i64, last: i64) -> bool {
+        !self.is_auto || offset == last || self.is_direct(start, len, offset)
+    }
+
+    /// Whether the peak that was just found is too strong, or too strong and still, for an echo.
+    fn is_direct(&self, start: u64, len: usize, offset: i64) -> bool {
+        self.peak_share >= OVERWHELMING_SHARE
+            || (self.peak_share >= DOMINANT_SHARE && self.holds_still(start, len, offset))
+    }
+
+    fn holds_still(&self, start: u64, len: usize, offset: i64) -> bool {
+        let piece = (len / 8).min(FAR / 4);
+        let first = start.max(offset.min(0).unsigned_abs());
+        let sums = PHASE_PLACES.map(|place| {
+            let at = first + (place * (len - piece) as f64) as u64;
+            let [reference, surveillance] =
+                [(0, at), (1, at.saturating_add_signed(offset))].map(|(channel, at)| {
+                    self.read_without_mean(channel, at, piece).unwrap_or_default()
+                });
+            let products = reference.iter().zip(&surveillance).map(|(r, s)| s * r.conj());
+            products.map(f32::widen).sum::<Complex64>()
+        });
+        let total: Complex64 = sums.iter().sum();
+        // A piece may be silent, or lie past the end.
+        let strongest = sums.iter().fold(0.0, |most, sum| sum.norm().max(most));
+        let mut heard = sums.iter().filter(|sum| sum.norm() > strongest / 4.0);
+        heard.all(|sum| (sum * total.conj()).arg().abs() < STILL_PHASE)
+    }
+
+    /// The offset at which the second of these `signals` clearly hears the first, if it does near
+    /// their start, and whether that path is the direct one.
+    pub fn heard_at(signals: [S; 2], settings: &Settings) -> Result<Option<(i64, bool)>> {
+        let aligner = Self::if_asked(&signals, &settings.clone().align(true))?;
+        let mut aligner = aligner.expect("it was asked for");
+        let offset = settings.offset.unwrap_or(0);
+        let first = settings.start + offset.min(0).unsigned_abs();
+        // A receiver may be silent while it settles. A pipe is not waited for.
+        let later = signals[0].samples().map(|samples| first + samples.saturating_sub(first) / 2);
+        for start in [first].into_iter().chain(later) {
+            if let Some(found) = aligner.look(start, offset, FAR, FAR)? {
+                return Ok(Some((found, aligner.is_direct(start, FAR, found))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// One offset serves every surveillance signal, so they must be in step with each other.
+    pub fn refuse_other_offsets(signals: &[S], settings: &Settings) -> Result<()> {
+        let mut first: Option<(&str, i64)> = None;
+        for signal in signals.iter().skip(1).filter(|_| signals.len() > 2) {
+            let heard = Self::heard_at([signals[0].clone(), signal.clone()], settings)?;
+            let Some((offset, true)) = heard else { continue };
+            let (name, other) = *first.get_or_insert((signal.name(), offset));
+            if other.abs_diff(offset) > IN_STEP {
+                return Err(Error::invalid(format!(
+                    "{name} hears the transmitter at an offset of {other} samples, but {} at \
+                     {offset}: pick antennas that are in step with {CHANNELS}",
+                    signal.name()
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Alignment that nobody asked for never waits for a pipe beyond the frame.

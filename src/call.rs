@@ -1,4 +1,4 @@
-//! MATLAB's functions on arrays whose types are known only at run time, for the front ends.
+//! MATLAB's functions on arrays whose types are known only at run time, for the bindings.
 
 use ndarray::Array1;
 

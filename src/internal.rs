@@ -31,7 +31,6 @@ pub use crate::io::output::temporary::{
     cancel_commits_on, discard_unfinished_outputs, reserve_space,
 };
 pub use crate::io::output::writer::{ArrayWriter, Pages, stage_array, try_array_name};
-pub use crate::io::read::read_and_warn;
 pub use crate::io::recordings::SignalOutput;
 pub use crate::io::sampled::Sampled;
 pub use crate::pipeline::results::description::{

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use ambfunc::internal::{self, Borrowed, CachedPlan, as_inputs, follow_arrays};
-use ambfunc::io::{ReadOptions, Recording};
+use ambfunc::io::{self, ReadOptions, Recording};
 use ambfunc::pipeline::{self, Job, MapInfo, Outputs, Results, Settings, Target, Task, TaskKind};
 use ambfunc::{AnyArray, Error, Result, Scalar};
 
@@ -156,7 +156,7 @@ fn read(given: Named<'_>) -> Result<Report> {
         warnings.for_each(|text| report.warn(ODD_FILE, &text));
         samples
     } else {
-        internal::read_and_warn(name, &options, |text| report.warn(ODD_FILE, &text))?
+        io::read_and_warn(name, &options, |text| report.warn(ODD_FILE, &text))?
     };
     // Neither C nor Octave has complex integers.
     let element = array.element();

@@ -38,7 +38,7 @@ _LIMITS = ("max_doppler", "max_range")
 _ALIGNED = ("align", "offset")
 
 CALLS = {
-    "Running": Call(("detect",), without=("map", "detect")),
+    "Running": Call(("detect",), without=("antennas", "map", "detect")),
     "Caf": Call(("caf",)),
     # A plan does not read its examples.
     "PlannedCaf": Call(("caf",), without=("detect", "align")),

@@ -87,8 +87,9 @@ impl Plan {
         let mut result = dlpack::borrow(&out)?;
         let warnings = self.plan.with(py, |plan| {
             check_same_device(&self.device, tensors.iter().chain([&result]))?;
-            let report = plan.run_into(&as_inputs(tensors)?, result.output(tensors)?)?.report;
-            Ok(messages(&report.warnings[plan.report().warnings.len()..], self.task))
+            let mut report = plan.run_into(&as_inputs(tensors)?, result.output(tensors)?)?.report;
+            report.warnings.retain(|warning| !plan.report().warnings.contains(warning));
+            Ok(messages(&report.warnings, self.task))
         });
         warnings.map_err(|error| exception(error, self.task))
     }

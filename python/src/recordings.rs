@@ -44,7 +44,7 @@ pub fn read(
         options.shape = shape;
         options.check_used(&[&name])?;
         let mut warnings = Vec::new();
-        let array = internal::read_and_warn(name, &options, |warning| warnings.push(warning))?;
+        let array = io::read_and_warn(name, &options, |warning| warnings.push(warning))?;
         Ok((HostArray(array), warnings))
     })
 }
@@ -52,6 +52,8 @@ pub fn read(
 #[pyclass(frozen, module = "ambfunc._native")]
 pub struct Recording {
     recording: io::Recording,
+    /// As the caller gave it.
+    format: Option<io::SampleFormat>,
     #[pyo3(get)]
     channels: usize,
     #[pyo3(get)]
@@ -73,6 +75,7 @@ impl From<io::Recording> for Recording {
             carrier: recording.carrier(),
             warnings: recording.warnings().to_vec(),
             recording,
+            format: None,
         }
     }
 }
@@ -89,7 +92,7 @@ impl Recording {
         released(py, || {
             let options = read_options(format, num_channels)?;
             options.check_used(&[&name])?;
-            Ok(io::Recording::open(name, &options)?.into())
+            Ok(Self { format: options.format, ..io::Recording::open(name, &options)?.into() })
         })
     }
 
@@ -188,7 +191,8 @@ impl Job {
         released(py, || {
             let task = settings::task(call, replica.as_ref().map(Borrowed::input).transpose()?)?;
             let outputs = Outputs::default().map(!detects).targets(detects);
-            let settings = settings::parse_for(call, fields)?;
+            let format = recordings.first().and_then(|first| first.get().format);
+            let settings = settings::parse_for(call, fields)?.configured(format)?;
             let channels = channels_of(call, &settings, &recordings, channels.as_deref())?;
             let mut job = pipeline::Job::new(task, &settings, outputs, &channels)?;
             let report = job.expected_report()?;

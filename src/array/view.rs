@@ -62,6 +62,8 @@ pub(crate) struct View {
     /// The number of axes that the caller's array had, without trailing ones of length 1 past the
     /// third.
     pub rank: usize,
+    /// How many such trailing axes there were.
+    pub dropped_axes: usize,
     pub re: Plane,
     /// Meaningless for real elements.
     pub im: Plane,
@@ -78,7 +80,16 @@ impl View {
     /// Elements whose parts lie side by side.
     pub fn interleaved(place: Place, element: ElementType, shape: Shape, plane: Plane) -> Self {
         let im = Plane { first: plane.first.wrapping_add(element.scalar.size()), ..plane };
-        Self { place, element, shape, rank: 3, re: plane, im, outer: [Axis::ABSENT; _] }
+        Self {
+            place,
+            element,
+            shape,
+            rank: 3,
+            dropped_axes: 0,
+            re: plane,
+            im,
+            outer: [Axis::ABSENT; _],
+        }
     }
 
     /// An array of any rank, with `strides` counted in elements.
@@ -96,7 +107,13 @@ impl View {
         let last_long_axis = shape.iter().rposition(|&len| len != 1);
         let rank = last_long_axis.map_or(0, |axis| axis + 1).max(shape.len().min(3));
         let outer = [3, 4, 5].map(|axis| Axis { len: len(axis), strides: [stride(axis); 2] });
-        Self { rank, outer, ..Self::interleaved(place, element, [0, 1, 2].map(len), plane) }
+        let dropped_axes = shape.len() - rank;
+        Self {
+            rank,
+            dropped_axes,
+            outer,
+            ..Self::interleaved(place, element, [0, 1, 2].map(len), plane)
+        }
     }
 
     /// Joins two real views into a complex one.

@@ -11,13 +11,13 @@ const CLOSE: &str = "]\0";
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SettingName(pub &'static str);
 
-macro_rules! mentions {
+macro_rules! setting_names {
     ($($constant:ident $name:literal),* $(,)?) => {
         $(pub(crate) const $constant: SettingName = SettingName($name);)*
     };
 }
 
-mentions! {
+setting_names! {
     ALIGN "align",
     ANGLES "angles",
     ANTENNAS "antennas",
@@ -107,12 +107,12 @@ pub(crate) fn spell<'m>(
     let mut text = String::new();
     let mut rest = message;
     while let Some((before, opened)) = rest.split_once(OPEN)
-        && let Some((mention, after)) = opened.split_once(CLOSE)
+        && let Some((setting, after)) = opened.split_once(CLOSE)
     {
         text += before;
-        text += &match mention.split_once('=') {
+        text += &match setting.split_once('=') {
             Some((name, value)) => spell(name, Some(value)),
-            None => spell(mention, None),
+            None => spell(setting, None),
         };
         rest = after;
     }

@@ -113,7 +113,7 @@ impl Step {
         Self { reads_lead_in: true, lead_in, ..self }
     }
 
-    /// Has a step on the list work on that of the weak detections.
+    /// Gives a list step the weak detections in place of the usual ones.
     #[must_use]
     pub fn on_weak_list(self, is_on_weak_list: bool) -> Self {
         Self { is_on_weak_list, ..self }

@@ -148,10 +148,10 @@ pub fn check_same_device<'a>(
     device: &Device,
     arrays: impl IntoIterator<Item = &'a Borrowed<'a>>,
 ) -> Result<()> {
-    let is_stranger = |array: &&Borrowed<'_>| {
+    let is_elsewhere = |array: &&Borrowed<'_>| {
         array.gpu.is_some() && array.device.to_string() != device.to_string()
     };
-    match arrays.into_iter().find(is_stranger) {
+    match arrays.into_iter().find(is_elsewhere) {
         Some(Borrowed { device: other, .. }) => Err(Error::invalid(format!(
             "an array is on {other}, but the work is on {device}: move one"
         ))),

@@ -83,7 +83,7 @@ impl Cache {
         Self { plans: Mutex::new(Vec::new()), max_bytes }
     }
 
-    /// It gives up in the end, since a lock that was held during a fork stays so in the child.
+    /// `None` if the lock stays taken, as it does in a child that was forked while it was held.
     fn plans(&self) -> Option<MutexGuard<'_, Vec<(Key, Plan)>>> {
         let try_lock = |_| self.plans.try_lock().inspect_err(|_| std::thread::yield_now()).ok();
         let mut plans = (0..1000).find_map(try_lock)?;

@@ -27,19 +27,19 @@ pub(super) struct Collector {
     converted: Memory,
 }
 
-/// How closely a run looks at its result.
+/// What a run measures of its result.
 #[derive(Clone, Copy)]
-pub(super) struct Scrutiny {
+pub(super) struct ResultChecks {
     /// The report gets the peak and the cancellation.
     is_full: bool,
     /// The result is searched for NaN and overflow.
-    is_watched: bool,
+    checks_finite: bool,
 }
 
-impl Scrutiny {
-    /// Samples on a GPU are only watched for a full report, since that waits for the GPU anyway.
+impl ResultChecks {
+    /// Samples on a GPU are only checked for a full report, since that waits for the GPU anyway.
     pub fn new(recipe: &Recipe, is_full: bool, is_on_host: bool) -> Self {
-        Self { is_full, is_watched: recipe.searched_first.is_some() && (is_on_host || is_full) }
+        Self { is_full, checks_finite: recipe.takes_samples() && (is_on_host || is_full) }
     }
 
     pub fn delivery(self, recipe: &Recipe) -> Delivery {
@@ -50,7 +50,7 @@ impl Scrutiny {
         let may_be_refused = recipe.snapshots.is_some() || recipe.product == Product::Snapshots;
         let hides_overflow = unit == Unit::Db || above.is_some();
         let is_held = (reads_cells && unit != Unit::Complex)
-            || (self.is_watched && (may_be_refused || hides_overflow));
+            || (self.checks_finite && (may_be_refused || hides_overflow));
         if is_held { Delivery::Held } else { Delivery::Direct }
     }
 }
@@ -107,12 +107,12 @@ impl Collector {
     pub fn start<'r>(
         &'r mut self,
         recipe: &'r Recipe,
-        scrutiny: Scrutiny,
+        checks: ResultChecks,
         input_check: &'r InputCheck,
         host_inputs: &'r [Array3<Complex64>],
         is_skipped: bool,
     ) -> Collection<'r> {
-        Collection { tools: self, recipe, scrutiny, input_check, host_inputs, is_skipped }
+        Collection { tools: self, recipe, checks, input_check, host_inputs, is_skipped }
     }
 
     /// Stores `function` of `cells`, which are on the device, in an array on the host. With no
@@ -138,7 +138,7 @@ impl Collector {
 pub(super) struct Collection<'r> {
     tools: &'r mut Collector,
     recipe: &'r Recipe,
-    scrutiny: Scrutiny,
+    checks: ResultChecks,
     input_check: &'r InputCheck,
     /// For `check`.
     host_inputs: &'r [Array3<Complex64>],
@@ -165,7 +165,7 @@ impl Collection<'_> {
             chunk.frames(),
         )?;
         if self.is_skipped {
-            own.skipped_frames = own.frames;
+            (own.skipped_frames, own.peak) = (own.frames, None);
             report.absorb(own);
             return Ok(());
         }
@@ -199,8 +199,8 @@ impl Collection<'_> {
         flow: &Flow<'_>,
         own: &mut Report,
     ) -> Result<()> {
-        let Scrutiny { is_full, is_watched } = self.scrutiny;
-        let Some(result) = self.recipe.graph.result().filter(|_| is_full || is_watched) else {
+        let ResultChecks { is_full, checks_finite } = self.checks;
+        let Some(result) = self.recipe.graph.result().filter(|_| is_full || checks_finite) else {
             return Ok(());
         };
         let cells = self.as_stored(flow.get(result));
@@ -211,7 +211,7 @@ impl Collection<'_> {
         if self.is_skipped || !self.has_overflowed(cells, found) {
             return Ok(());
         }
-        if !is_watched {
+        if !checks_finite {
             // NaN spreads from a matrix of cells, as in MATLAB.
             let is_overflow = found.energy.is_finite();
             return if is_overflow {
@@ -264,7 +264,7 @@ impl Collection<'_> {
 
     /// The dB that cancellation removed from each frame, for a full report.
     fn cancellation(&mut self, flow: &mut Flow<'_>, frames: usize) -> Result<Vec<f64>> {
-        let Some(slots) = self.recipe.cancellation.filter(|_| self.scrutiny.is_full) else {
+        let Some(slots) = self.recipe.cancellation.filter(|_| self.checks.is_full) else {
             return Ok(Vec::new());
         };
         let [before, after] = slots.map(|slot| flow.get(slot));

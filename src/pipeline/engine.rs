@@ -1,6 +1,6 @@
 //! Runs a recipe on batches of frames. `Plan`, `Job` and `Live` only differ in where they get them.
 
-use super::collector::{Collector, Scrutiny};
+use super::collector::{Collector, ResultChecks};
 use super::frame_sum::FrameSum;
 use super::frames::{ArraySignal, Batch, CHANNELS, FRAMES, Gatherer, Unfolding, layouts};
 use super::results::InputCheck;
@@ -31,7 +31,7 @@ pub(super) struct Engine {
     trackers: Option<[JobTracker; 2]>,
 }
 
-/// The kind of run that an engine is first planned for. Another may plan its last step again.
+/// The kind of run that an engine is planned for. A run of another kind replans the last step.
 #[derive(Clone, Copy)]
 pub(super) enum Purpose {
     /// Frames of a recording, with a full report.
@@ -77,16 +77,16 @@ impl Engine {
         }
         let summed = usize::try_from(frames).ok().filter(|_| recipe.settings.sums_frames());
         let frame_sum = summed.map(|frames| FrameSum::new(&mut recipe, &device, frames));
-        let scrutiny = match purpose {
-            Purpose::Recording | Purpose::Live => Scrutiny::new(&recipe, true, true),
-            Purpose::Arrays(place) => Scrutiny::new(&recipe, false, place == Place::Host),
+        let checks = match purpose {
+            Purpose::Recording | Purpose::Live => ResultChecks::new(&recipe, true, true),
+            Purpose::Arrays(place) => ResultChecks::new(&recipe, false, place == Place::Host),
         };
         let tracker = recipe.info.as_ref().filter(|_| recipe.outputs.tracks).map(JobTracker::new);
         let precision = recipe.graph.precision;
         let is_recording = matches!(purpose, Purpose::Recording);
         Ok(Self {
             input_check: InputCheck::new(names, recipe.settings.on_nan, is_recording),
-            chain: Chain::new(recipe.graph.clone(), &device, scrutiny.delivery(&recipe))?,
+            chain: Chain::new(recipe.graph.clone(), &device, checks.delivery(&recipe))?,
             collector: Collector::new(&device, precision)?,
             gatherer: Gatherer::new(&device, precision),
             unfolding: None,
@@ -98,7 +98,7 @@ impl Engine {
     }
 
     /// The recipe whose results the caller gets.
-    pub fn outward(&self) -> &Recipe {
+    pub fn output_recipe(&self) -> &Recipe {
         self.frame_sum.as_ref().map_or(&self.recipe, |sum| &sum.engine.recipe)
     }
 
@@ -134,12 +134,12 @@ impl Engine {
         self.tap_choice = Some(TapChoice { task, settings, planned, has_chosen, level_db: None });
     }
 
-    /// Forgets what earlier frames have shown, before frames that do not follow them.
+    /// Resets the taps, the tracks, the sum and the warnings, for frames that follow no others.
     pub fn start_anew(&mut self) {
         self.input_check.start_anew();
         self.trackers.iter_mut().for_each(|[planned, tracker]| tracker.clone_from(planned));
         self.frame_sum.iter_mut().for_each(|sum| sum.clear());
-        if let Some(choice) = self.tap_choice.as_mut().filter(|choice| choice.level_db.is_some()) {
+        if let Some(choice) = &mut self.tap_choice {
             (choice.has_chosen, choice.level_db) = (false, None);
         }
     }
@@ -172,10 +172,10 @@ impl Engine {
 
     fn blank_report(&self) -> Report {
         Report {
-            shape: self.outward().shapes().result,
+            shape: self.output_recipe().shapes().result,
             device: self.device().to_string(),
             fft: self.chain.fft_engine(),
-            detections: self.outward().outputs.targets.then_some(0),
+            detections: self.output_recipe().outputs.targets.then_some(0),
             offset: self.recipe.settings.offset,
             ..Report::blank(self.recipe.graph.precision)
         }
@@ -314,7 +314,7 @@ impl Engine {
         if new.settings == self.recipe.settings {
             return Ok(false);
         }
-        let delivery = Scrutiny::new(&new, true, true).delivery(&new);
+        let delivery = ResultChecks::new(&new, true, true).delivery(&new);
         self.chain = Chain::new(new.graph.clone(), self.chain.device(), delivery)?;
         self.recipe = Recipe { warnings: std::mem::take(&mut self.recipe.warnings), ..new };
         Ok(true)
@@ -331,10 +331,10 @@ impl Engine {
         let Self { recipe, input_check, chain, collector, gatherer, unfolding, frame_sum, .. } =
             self;
         let is_on_host = batch.arrays.iter().any(|array| array.view().place == Place::Host);
-        let scrutiny = Scrutiny::new(recipe, is_full, is_on_host);
+        let checks = ResultChecks::new(recipe, is_full, is_on_host);
         let mut report = Report::blank(recipe.graph.precision);
         report.detections = recipe.outputs.targets.then_some(0);
-        let skipped = match &recipe.searched_first {
+        let skipped = match &recipe.nan_check_ranges {
             Some(samples) => input_check.before(batch, samples, &mut report.warnings)?,
             None => false,
         };
@@ -353,8 +353,8 @@ impl Engine {
             *input = input.last_rows(layout.shape[0] + batch.lead_in.min(recipe.lead_in));
         }
         let output = output.map(|output| output.merged(CHANNELS).expect("its frames are pages"));
-        let mut chunk = collector.start(recipe, scrutiny, input_check, &host_inputs, skipped);
-        chain.run(&inputs, output, scrutiny.delivery(recipe), &mut |frames, flow| {
+        let mut chunk = collector.start(recipe, checks, input_check, &host_inputs, skipped);
+        chain.run(&inputs, output, checks.delivery(recipe), &mut |frames, flow| {
             chunk.collect(&batch.part(frames), flow, results, &mut report)?;
             let mut summed = frame_sum.iter_mut().zip(recipe.map);
             summed.try_for_each(|(sum, map)| sum.add(flow.get(map)))

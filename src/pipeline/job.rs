@@ -20,7 +20,7 @@ use crate::device::Device;
 use crate::io::Channel;
 
 /// While a pipe delivers nothing, a job looks this often whether it should end.
-const PATIENCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A planned task over the channels of a recording. Its memory does not grow with its frames.
 pub struct Job {
@@ -68,7 +68,7 @@ impl Job {
 
     /// The maps' axes and the sizes that were chosen, if the task has a map.
     pub fn info(&self) -> Option<&MapInfo> {
-        self.engine.outward().info.as_ref()
+        self.engine.output_recipe().info.as_ref()
     }
 
     /// The report before any frame is read: one frame's shape, and the warnings about the files.
@@ -83,17 +83,17 @@ impl Job {
 
     /// The type of the result's cells.
     pub fn element(&self) -> ElementType {
-        self.engine.outward().element()
+        self.engine.output_recipe().element()
     }
 
     /// The shapes of one frame's arrays.
     pub fn shapes(&self) -> Shapes {
-        self.engine.outward().shapes()
+        self.engine.output_recipe().shapes()
     }
 
     /// Whether its result has an axis of frames. Otherwise there is just one.
     pub fn has_frames(&self) -> bool {
-        self.engine.outward().settings.frames.is_some()
+        self.engine.output_recipe().settings.frames.is_some()
     }
 
     /// How many frames there will be, or `None` for a pipe. Alignment that moves may change it by
@@ -222,7 +222,7 @@ fn compute_all(
 ) -> Result<Option<Ending>> {
     let mut summed: Option<Report> = None;
     while !should_end() {
-        let (frame, buffer) = match frames.next(PATIENCE) {
+        let (frame, buffer) = match frames.next(POLL_INTERVAL) {
             None => continue,
             Some(Ok((Next::Frame(frame), buffer))) => (frame, buffer),
             Some(Ok((Next::End(ending), _))) => {

@@ -190,7 +190,7 @@ impl Live {
             )));
         }
         let recipe = &self.engine.recipe;
-        if recipe.settings.on_nan == OnNan::Refuse && recipe.searched_first.is_some() {
+        if recipe.settings.on_nan == OnNan::Refuse && recipe.takes_samples() {
             for (&chunk, name) in chunks.iter().zip(&self.names) {
                 refuse_non_finite(name, chunk, self.pushed)?;
             }

@@ -129,7 +129,7 @@ impl Plan {
 
     /// The maps' axes and the sizes that were chosen, if the task has a map.
     pub fn info(&self) -> Option<&MapInfo> {
-        self.engine.outward().info.as_ref()
+        self.engine.output_recipe().info.as_ref()
     }
 
     /// The report before any frame: one frame's shape, and the warnings about the example arrays.
@@ -146,7 +146,7 @@ impl Plan {
         // A derived size is rounded down, which leaves fewer than this.
         let least = (frame_len / count.min(len)) as u64;
         let unused = self.report.unused_samples.filter(|&unused| unused >= least)?;
-        // Whoever places a frame knows that the signals are longer.
+        // A start or an offset shows that the caller wants only a part of the signals.
         (frames.is_none() && schedule.is_plain()).then(|| {
             let message = format!(
                 "a frame is {frame_len} samples, so {unused} are left unused: {} takes every whole \
@@ -164,12 +164,12 @@ impl Plan {
 
     /// The type of the result's cells.
     pub fn element(&self) -> ElementType {
-        self.engine.outward().element()
+        self.engine.output_recipe().element()
     }
 
     /// The shapes of one frame's arrays.
     pub fn shapes(&self) -> Shapes {
-        self.engine.outward().shapes()
+        self.engine.output_recipe().shapes()
     }
 
     /// The shape of the result for these `inputs`: one frame's, and then any frames.
@@ -230,7 +230,8 @@ impl Plan {
         match &self.source {
             _ if self.engine.summed_frames().is_some() => false,
             Source::Matrices(dims) => {
-                dims.position(Dim::Frames).is_some_and(|axis| axis < inputs[0].view().rank)
+                let View { rank, dropped_axes, .. } = *inputs[0].view();
+                dims.position(Dim::Frames).is_some_and(|axis| axis < rank + dropped_axes)
             }
             Source::Signals { .. } => {
                 self.engine.recipe.settings.frames.is_some() || batches[0].frames() != 1

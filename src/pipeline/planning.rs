@@ -64,11 +64,11 @@ pub(super) fn plan_frames<S: Signal>(
     };
     let mut recipe = task.recipe(&chosen, outputs, &inputs)?;
     recipe.warnings.splice(..0, warnings);
+    recipe.new_share_of_frame = (cut.hop as f64 / cut.len_of(1) as f64).min(1.0);
 
     let frames = framing.most_frames().saturating_mul(signals[0].pages() as u64);
     if settings.sums_frames() && framing.expected_frames().is_none() && framing.wanted.is_none() {
-        let message =
-            format!("{SUM} over the frames of a stream needs their number: give {FRAMES}");
+        let message = format!("{SUM} over the frames of a stream needs a number as {FRAMES}");
         return Err(Error::invalid(message));
     }
     let names = signals.iter().map(|signal| signal.name().into()).collect();
@@ -145,13 +145,13 @@ fn frames_to_take<S: Signal>(settings: &Settings, framing: &Framing<S>) -> Resul
     match framing.cut().rest {
         _ if settings.frames.is_some() => Ok(settings.frames),
         Rest::Taken => Ok(Some(Frames::All)),
-        Rest::Offered if framing.expected_frames().is_none() => Ok(Some(Frames::All)),
-        Rest::Offered if has_a_second()? => Ok(Some(Frames::All)),
-        Rest::Wanted if is_file && has_a_second()? => Ok(Some(Frames::All)),
+        Rest::TakenIfAny if framing.expected_frames().is_none() => Ok(Some(Frames::All)),
+        Rest::TakenIfAny if has_a_second()? => Ok(Some(Frames::All)),
+        Rest::TakenFromFiles if is_file && has_a_second()? => Ok(Some(Frames::All)),
         _ if settings.hop.is_some() => {
             Err(Error::invalid(format!("{HOP} needs {FRAMES}: give a number of them, or all")))
         }
-        Rest::Wanted if has_a_second()? => Err(Error::invalid(format!(
+        Rest::TakenFromFiles if has_a_second()? => Err(Error::invalid(format!(
             "the signals are longer than two frames of {} samples: give {} for every frame, or {} \
              for the first",
             framing.cut().lens[0],

@@ -51,12 +51,17 @@ impl JobTracker {
         results: &mut Results,
     ) -> Result<()> {
         let (listed, weak) = (&results.targets[first_target..], std::mem::take(&mut results.weak));
-        let is_new = |weak: &&Target| {
-            !listed.iter().any(|own| own.row.abs_diff(weak.row).max(own.col.abs_diff(weak.col)) < 2)
-        };
+        // A listed target is a weak hit too, and so may be one echo in several beams.
+        let mut taken: Vec<_> = listed.iter().take(MAX_HITS).collect();
+        for weak in weak.iter().take(MAX_HITS - taken.len()) {
+            let cells_from =
+                |own: &&Target| own.row.abs_diff(weak.row).max(own.col.abs_diff(weak.col));
+            if taken.iter().all(|own| cells_from(own) > 1) {
+                taken.push(weak);
+            }
+        }
         let hit = |target: &Target| Some(Hit::new(target.range_m?, target.range_rate_mps?));
-        let all = listed.iter().chain(weak.iter().take(MAX_HITS).filter(is_new));
-        let hits: Vec<_> = all.filter_map(hit).take(MAX_HITS).collect();
+        let hits: Vec<_> = taken.into_iter().filter_map(hit).collect();
         let time_s = info.mid_time_s(frame).or(info.time_s(frame)).expect("planning checked it");
         let complete = |track: Track| Track {
             frame,

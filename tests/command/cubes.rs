@@ -117,6 +117,32 @@ fn a_view_of_an_array_is_one_picture_a_frame() {
 }
 
 #[test]
+fn a_stored_map_gives_each_target_once_and_keeps_its_antennas() {
+    let shell = with_capture();
+    let line = "range-doppler adc.bin --format dca1000 --config Radar.cfg -o map.npy \
+                --window hann --range-window hann";
+    for flags in ["--values db", "--angles 16 --values power", "--dims samples,rx,tx,chirps"] {
+        shell.run(&format!("{line} {flags}")).succeeds();
+        let found = targets(shell.run("detect map.npy --pfa 1e-9 -o -"));
+        assert_eq!(found.iter().map(|at| at["frame"]).collect::<Vec<_>>(), [0.0, 1.0], "{flags}");
+    }
+    // With the antennas in reverse, the echo comes from the other side.
+    shell.run(&format!("{line} --antennas 3.5:-0.5:0")).succeeds();
+    let found = targets(shell.run("detect map.npy --pfa 1e-9 -o -"));
+    assert!((found[0]["bearing_deg"] + 30.0).abs() < 1.0, "{found:?}");
+}
+
+#[test]
+fn the_least_range_holds_for_a_falling_sweep() {
+    let shell = with_capture();
+    // Bin 10 is then 54 bins away, or 10 if I and Q change places.
+    let line = "range-doppler adc.bin --format dca1000 --config Radar.cfg --sweep-slope -30e12";
+    let count =
+        |flags| targets(shell.run(&format!("{line} {WINDOWS} {flags} --detections -"))).len();
+    assert_eq!(["--min-range 2", "--swap-iq", "--swap-iq --min-range 2"].map(count), [2, 2, 0]);
+}
+
+#[test]
 #[ignore = "needs AMBFUNC_DATA"]
 fn outside_data_the_moving_objects_of_a_real_array_are_listed() {
     let shell = Shell::new();

@@ -180,3 +180,18 @@ fn periods_of_a_code_add_up_to_a_detection(device: &Device) {
     let found: Vec<_> = results.targets.iter().map(|t| (t.channel, t.row, t.col)).collect();
     assert_eq!(found, [(Some(1), 6, 123)]);
 }
+
+#[test]
+fn overlapping_frames_count_once_and_an_axis_of_one_stays() {
+    let (cpu, samples) = (Device::cpu(), noise(5 * 64, 8));
+    let settings = Settings::default().pulse_len(8).pulses(8).hop(16).sum(Sum::Frames);
+    let (results, info) = run(&cpu, FMCW, &settings, Outputs::default(), &[(&samples).into()]);
+    assert_eq!((results.report.frames, info.looks.get()), (17, 5));
+
+    let cube = noise((8, 8, 4, 1), 9);
+    for (last, shape) in [("tx", &[8, 8, 4][..]), ("frames", &[8, 8, 4, 1])] {
+        let settings = with_axes(&format!("samples,chirps,rx,{last}"));
+        let (results, _) = run(&cpu, FMCW, &settings, Outputs::default(), &[(&cube).into()]);
+        assert_eq!(results.map.unwrap().shape(), shape);
+    }
+}

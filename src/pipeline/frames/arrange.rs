@@ -61,13 +61,13 @@ pub(in crate::pipeline) fn as_cube<'a>(
 ) -> Result<Vec<Input<'a>>> {
     let view = *array.view();
     let fewest = dims.0.len() - usize::from(dims.0.last() == Some(&Dim::Frames));
-    if !(fewest..=dims.0.len()).contains(&view.rank) {
+    if view.rank + view.dropped_axes < fewest || view.rank > dims.0.len() {
         return Err(Error::invalid(format!(
             "its rank is {}, which does not fit the axes {dims}",
             view.rank
         )));
     }
-    let shape: Vec<_> = (0..view.rank).map(|axis| view.len_of(axis)).collect();
+    let shape: Vec<_> = (0..view.rank.max(fewest)).map(|axis| view.len_of(axis)).collect();
     if shape.contains(&0) {
         return Err(Error::invalid(format!("it is {}, so it holds no cells", Dimensions(&shape))));
     }

@@ -29,9 +29,9 @@ pub(in crate::pipeline) enum Rest {
     /// The user has sized one frame.
     Unused,
     /// A file gives them all. An array or a pipe is refused, since its caller expects one map.
-    Wanted,
+    TakenFromFiles,
     /// They are all taken, if there are any. One frame by itself has no axis of frames.
-    Offered,
+    TakenIfAny,
     /// They are all taken.
     Taken,
 }

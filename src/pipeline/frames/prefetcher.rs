@@ -18,13 +18,13 @@ const MOST_READERS: usize = 12;
 const SAMPLES_FOR_A_READER: usize = 1 << 16;
 
 /// The buffer holds the frame, if there is one.
-pub(in crate::pipeline) type Delivery = Result<(Next, FrameBuffer)>;
+pub(in crate::pipeline) type Prefetched = Result<(Next, FrameBuffer)>;
 
 /// Dropping it does not wait for its threads: one may be waiting on a pipe, and ends when that
 /// returns.
 pub(in crate::pipeline) struct FramePrefetcher {
     threads: Vec<JoinHandle<()>>,
-    deliveries: Receiver<Delivery>,
+    deliveries: Receiver<Prefetched>,
     recycle: SyncSender<FrameBuffer>,
 }
 
@@ -57,7 +57,7 @@ impl FramePrefetcher {
     }
 
     /// `None` if nothing has come in this time.
-    pub fn next(&self, patience: Duration) -> Option<Delivery> {
+    pub fn next(&self, patience: Duration) -> Option<Prefetched> {
         match self.deliveries.recv_timeout(patience) {
             Ok(delivery) => Some(delivery),
             Err(RecvTimeoutError::Timeout) => None,
@@ -85,7 +85,7 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
 fn read_all(
     mut framing: Framing<Channel>,
     spare_buffers: &Receiver<FrameBuffer>,
-    deliver: &SyncSender<Delivery>,
+    deliver: &SyncSender<Prefetched>,
 ) {
     for mut buffer in spare_buffers {
         let next = framing.next(|all, origin| buffer.fill(all.signals(), origin));
@@ -98,8 +98,8 @@ fn read_all(
 
 fn upload_all(
     mut transfer: HostTransfer,
-    read: &Receiver<Delivery>,
-    deliver: &SyncSender<Delivery>,
+    read: &Receiver<Prefetched>,
+    deliver: &SyncSender<Prefetched>,
 ) {
     for delivery in read {
         let uploaded = delivery.and_then(|(next, mut buffer)| {

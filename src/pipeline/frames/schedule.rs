@@ -43,7 +43,7 @@ impl Schedule {
         Ok((Self { runs, cut: framing.cut().clone(), is_open: framing.wanted.is_none() }, ending))
     }
 
-    /// Whether it is only the start of the signals, so that each column of a matrix can be a frame.
+    /// Whether there is one frame, at sample 0. Only then can a matrix hold a frame in each column.
     pub fn is_plain(&self) -> bool {
         matches!(self.runs[..], [Run { origin: Origin { starts: [0, 0], .. }, frames: 1 }])
             && !self.is_open
@@ -57,10 +57,13 @@ impl Schedule {
         lead_in: usize,
     ) -> Result<(Vec<Batch<'a>>, Option<Ending>)> {
         if signals[0].array.view().len_of(FRAMES) != 1 && !self.is_plain() {
-            return Err(Error::invalid(format!(
-                "the signals are matrices, but {START}, {}, {OFFSET} and {ALIGN} need vectors",
-                setting_name::FRAMES
-            )));
+            return Err(Error::invalid(match self.cut.repeats_reference {
+                true => "a signal that is longer than the code must be one vector".into(),
+                false => format!(
+                    "the signals are matrices, but {START}, {}, {OFFSET} and {ALIGN} need vectors",
+                    setting_name::FRAMES
+                ),
+            }));
         }
         let (mut runs, mut ending) = (self.runs.clone(), None);
         if let Some(last) = runs.last_mut().filter(|_| self.is_open) {

@@ -11,8 +11,10 @@ use crate::array::{AnyArray, Input, Scalar, with_scalar};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
+use crate::dsp::MAX_FFT_LEN;
 use crate::io::output::lookup::{ChecksumMatch, find_stored};
 use crate::io::output::writer::ArrayWriter;
+use crate::stages::caf::MAX_FRAME_LEN;
 
 /// The version that is written. Every earlier one is read.
 const FORMAT_VERSION: u64 = 3;
@@ -140,25 +142,37 @@ fn parse(json: &[u8]) -> Result<MapInfo> {
     let mut info = serde_json::from_slice::<Versioned<MapInfo>>(json).map_err(damaged)?.info;
     // Version 2 had no such field, and an FMCW radar's map was always a whole spectrum.
     info.lags_wrap |= version < 3 && info.sweep().is_some();
-    let Axes { rows, nfft, block_len, first_lag, listed_shifts, .. } = info.axes;
-    let is_positive = |figure: Option<f64>| figure.is_none_or(|figure| figure > 0.0);
-    let is_sound = (1..=nfft).contains(&rows)
-        && nfft <= crate::dsp::MAX_FFT_LEN
-        && block_len > 0
-        && first_lag.unsigned_abs() <= crate::stages::caf::MAX_FRAME_LEN;
-    let has_its_shifts = info.shifts_hz.as_ref().map(Vec::len) == listed_shifts.then_some(rows);
-    let prf = info.monostatic.and_then(|radar| radar.prf);
-    if is_sound
-        && has_its_shifts
-        && is_positive(prf)
-        && info.padding.into_iter().all(is_positive)
-        && info.channels != Some(0)
-        && is_positive(info.sample_rate)
-        && is_positive(info.carrier)
-    {
-        Ok(info)
-    } else {
-        Err(Error::format(format!("its axes are impossible: {WAY_OUT}")))
+    match info.is_sound() {
+        true => Ok(info),
+        false => Err(Error::format(format!("its axes are impossible: {WAY_OUT}"))),
+    }
+}
+
+impl MapInfo {
+    /// Whether a job can have made it. One that was read may be damaged.
+    pub(in crate::pipeline) fn is_sound(&self) -> bool {
+        let Axes { rows, columns, nfft, block_len, first_lag, listed_shifts, .. } = self.axes;
+        let is_positive = |figure: Option<f64>| figure.is_none_or(|figure| figure > 0.0);
+        let has_its_radar = self.monostatic.is_none_or(|radar| {
+            let divides = |count| self.channels.unwrap_or(1).is_multiple_of(count);
+            let is_whole = self.looks.get() == 1 && self.angles.is_none();
+            [radar.prf, radar.frame_rate].into_iter().all(is_positive)
+                && radar.range_nfft.is_none_or(|bins| (columns..=MAX_FFT_LEN).contains(&bins))
+                && radar.transmitters.is_none_or(|count| count > 0 && (!is_whole || divides(count)))
+        });
+        let has_its_angles = self.angles.as_ref().is_none_or(|axis| {
+            axis.antennas > 0
+                && axis.sines.as_ref().is_none_or(|all| Some(all.len()) == self.channels)
+        });
+        (1..=nfft).contains(&rows)
+            && nfft <= MAX_FFT_LEN
+            && block_len > 0
+            && first_lag.unsigned_abs() <= MAX_FRAME_LEN
+            && self.shifts_hz.as_ref().map(Vec::len) == listed_shifts.then_some(rows)
+            && self.padding.into_iter().chain([self.sample_rate, self.carrier]).all(is_positive)
+            && self.channels != Some(0)
+            && has_its_radar
+            && has_its_angles
     }
 }
 

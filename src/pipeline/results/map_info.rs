@@ -10,6 +10,7 @@ use super::Peak;
 use crate::array::{Input, collected};
 use crate::base::axes::{Axes, SPEED_OF_LIGHT, Shift};
 use crate::base::error::{Error, Result};
+use crate::base::matrix::Matrix;
 use crate::base::setting_name::DOPPLER_DIM;
 use crate::base::values::Unit;
 use crate::dsp::PeakAndEnergy;
@@ -62,6 +63,11 @@ pub struct MapInfo {
     /// What the axis of channels stands for, if it is one of angles.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(in crate::pipeline) angles: Option<AngleAxis>,
+    /// The settings of these names, for the bearings in a stored map.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(in crate::pipeline) antennas: Option<Matrix>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(in crate::pipeline) calibration: Option<Matrix>,
     #[serde(skip)]
     pub(in crate::pipeline) search: Search,
 }
@@ -149,6 +155,8 @@ impl MapInfo {
             padding: [None; 2],
             lags_wrap: false,
             angles: None,
+            antennas: settings.antennas.clone(),
+            calibration: settings.calibration.clone(),
             search: Search::OneByOne,
         }
     }

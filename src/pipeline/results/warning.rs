@@ -69,7 +69,7 @@ impl Warning {
         Self::new(kind, error.spelled(setting_name::marked))
     }
 
-    /// The message for a front end of your own, as with [`Error::spelled`](crate::Error::spelled).
+    /// The message for an interface of your own, as with [`Error::spelled`](crate::Error::spelled).
     pub fn spelled(&self, spell: impl FnMut(&str, Option<&str>) -> String) -> String {
         setting_name::spell(&self.marked, spell)
     }

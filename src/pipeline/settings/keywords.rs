@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::setting_name::SettingName;
 use crate::io::MmwaveConfig;
 
-/// One line of the table of [`Settings`], for a front end.
+/// One line of the table of [`Settings`], for a command or a binding.
 #[derive(Clone, Copy, Debug)]
 pub struct Keyword {
     /// What the user types, with underscores.

@@ -7,7 +7,7 @@ use crate::io::SampleFormat;
 
 impl Settings {
     /// With the figures of its `config` wherever it has none of its own. The `format` is that of
-    /// the capture, if it is known.
+    /// the capture, if it is known. A job calls this itself, for a capture of two lanes.
     pub fn configured(mut self, format: Option<SampleFormat>) -> Result<Self> {
         let Some(config) = &self.config else { return Ok(self) };
         if self.dims.is_none() {

@@ -24,7 +24,7 @@ impl Settings {
         Self::radar_preset().max_doppler(max_doppler).max_range(max_range)
     }
 
-    /// The same for a front end, whose user still has to say where to look.
+    /// The same without the limits, for a caller that sets them later.
     #[must_use]
     pub fn radar_preset() -> Self {
         Self {

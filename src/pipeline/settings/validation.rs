@@ -1,4 +1,4 @@
-//! The one rule for every front end: a setting is refused if it is out of range, if another
+//! The one rule for every language: a setting is refused if it is out of range, if another
 //! contradicts it, or if the job would ignore it.
 
 use serde_json::Value;
@@ -12,7 +12,7 @@ use crate::base::values::Unit;
 const MAX_DISTANCE: u64 = 1 << 56;
 
 /// Pairs of settings that decide the same thing.
-const RIVALS: [(SettingName, SettingName, &str); 8] = [
+const CONFLICTS: [(SettingName, SettingName, &str); 9] = [
     (ALIGN, OFFSET, "the offset"),
     (NCELL, MAX_RANGE, "the lags"),
     (CANCEL, CANCEL_RANGE, "the taps"),
@@ -20,6 +20,7 @@ const RIVALS: [(SettingName, SettingName, &str); 8] = [
     (PFA, FACTOR, "the threshold"),
     (PULSE_LEN, FRAME_SHAPE, "how the samples are cut"),
     (CALIBRATION, TRANSMITTER_BEARING, "the calibration"),
+    (PULSE_LEN, DIMS, "the axes"),
     (PULSE_LEN, CONFIG, "how the samples are cut"),
 ];
 
@@ -37,6 +38,9 @@ impl Settings {
             if let Some(fault) = fault {
                 return Err(Error::invalid(format!("{name} {fault}")));
             }
+        }
+        if self.sums_frames() && outputs.snapshots {
+            return Err(Error::invalid(format!("{SUM} over frames keeps no snapshots")));
         }
         self.contradiction().map_or(Ok(()), |message| Err(Error::invalid(message)))
     }
@@ -75,12 +79,12 @@ impl Settings {
             (HOP, self.hop.unwrap_or(0) as u64),
         ];
         let too_far = distances.into_iter().find(|&(_, samples)| samples > MAX_DISTANCE);
-        let mut rivals = RIVALS.into_iter();
-        let rivals =
-            rivals.find(|&(first, second, _)| self.is_given(first) && self.is_given(second));
+        let mut conflict = CONFLICTS.into_iter();
+        let conflict =
+            conflict.find(|&(first, second, _)| self.is_given(first) && self.is_given(second));
         Some(if let Some((setting, _)) = too_far {
             format!("{setting} is limited to 2^56 samples")
-        } else if let Some((first, second, what)) = rivals {
+        } else if let Some((first, second, what)) = conflict {
             format!("{first} and {second} both set {what}: use one of them")
         } else if [CPI, NBLOCK, BLOCK_LEN].into_iter().all(|name| self.is_given(name)) {
             format!("{NBLOCK} and {BLOCK_LEN} leave nothing for {CPI} to set: drop one")

@@ -62,7 +62,7 @@ fn add_conditioning(
     recipe.settings.choose_window(frame.samples())?;
     let front_end = recipe.settings.front_end()?;
     recipe.lead_in = recipe.settings.lead_in()?;
-    recipe.searched_first = Some(unmapped_samples(frame, front_end.decimation()));
+    recipe.nan_check_ranges = Some(unmapped_samples(frame, front_end.decimation()));
 
     let [reference, surveillance] = recipe.start(inputs);
     let reference = front_end.add_to(&mut recipe.graph, reference, recipe.lead_in)?;
@@ -75,7 +75,7 @@ fn add_conditioning(
     Ok(([reference, surveillance], clutter))
 }
 
-/// The recording's samples of a frame that may be no term of its map.
+/// The samples of a frame that its map may not depend on, so that a NaN there would not show.
 fn unmapped_samples(frame: Frame, decimation: usize) -> Vec<Range<usize>> {
     let recorded = frame.samples() * decimation;
     let reach = (frame.first_lag.unsigned_abs() as usize + frame.ncell) * decimation;

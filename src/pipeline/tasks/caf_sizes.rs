@@ -32,7 +32,7 @@ pub(super) fn cut(settings: &mut Settings, lengths: &dyn Lengths) -> Result<Cut>
     let len = settings.frame()?.samples() * decimation;
     Ok(Cut {
         hop: paced.unwrap_or(len),
-        rest: if has_both_sizes { Rest::Unused } else { Rest::Wanted },
+        rest: if has_both_sizes { Rest::Unused } else { Rest::TakenFromFiles },
         sizes: format!(
             "They are too few for {} blocks of {}: give a smaller {NBLOCK}, {BLOCK_LEN}, {CPI}, \
              {START} or {OFFSET}",

@@ -7,7 +7,7 @@ use super::{Product, Recipe};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CANCEL, CANCEL_FIRST_LAG, CANCEL_RANGE, CANCEL_WINDOW};
 use crate::chain::{Layout, Slot};
-use crate::pipeline::frames::{Cut, Lengths};
+use crate::pipeline::frames::{Cut, Lengths, Rest};
 use crate::pipeline::{OrAuto, Settings, WarningKind};
 use crate::stages::clutter::{Clutter, MAX_WEIGHTS};
 
@@ -17,7 +17,10 @@ pub(super) const EARLY_TAPS: usize = 16;
 const LONGEST_LEAD_IN: i64 = 1 << 20;
 
 pub(super) fn cut(settings: &Settings, lengths: &dyn Lengths) -> Result<Cut> {
-    Ok(Cut::of_len(settings.frame_len.map_or_else(|| lengths.whole(), Ok)?))
+    match settings.frame_len {
+        Some(len) => Ok(Cut { rest: Rest::Taken, ..Cut::of_len(len) }),
+        None => lengths.whole().map(Cut::of_len),
+    }
 }
 
 pub(super) fn signal(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
@@ -27,7 +30,7 @@ pub(super) fn signal(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
         return Err(Error::invalid(format!("cancellation needs {CANCEL}, a number of taps")));
     };
     let cancelled = recipe.add_cancellation(&clutter, signals)?;
-    recipe.searched_first = Some(std::iter::once(0..samples).collect());
+    recipe.nan_check_ranges = Some(std::iter::once(0..samples).collect());
     recipe.finish(Product::Signal, cancelled);
     Ok(())
 }

@@ -8,7 +8,9 @@ use crate::base::values::{CellFunction, Unit};
 use crate::chain::Slot;
 use crate::pipeline::results::{AngleAxis, Search};
 use crate::pipeline::{MapInfo, OrAuto, Settings, Sum};
-use crate::stages::antennas::{Antennas, Bearings, PassiveArray, Steering, add_power_sum};
+use crate::stages::antennas::{
+    Antennas, Bearings, PassiveArray, Steering, add_power_sum, add_strongest_of_channels,
+};
 
 /// The maps that detection can search.
 #[derive(Clone, Copy)]
@@ -33,9 +35,10 @@ impl Recipe {
         let Settings { values, above, angles, sum, .. } = self.settings;
         let channels = self.graph.layout(searched.channels).channels;
         let mut result = searched.channels;
+        self.check_array(channels, &info)?;
         self.names_channels &= channels == 1;
         if let Some(angles) = angles {
-            let antennas = self.antennas(channels)?;
+            let antennas = self.antennas(channels, &info)?;
             result = Steering::transform(&antennas, angles)?.add_to(&mut self.graph, result)?;
             let antennas_used = channels.min(angles);
             info.angles =
@@ -54,7 +57,7 @@ impl Recipe {
 
         if sum.is_some_and(Sum::has_frames) {
             // The caller's values and targets are those of the total.
-            self.refuse_unused_antennas()?;
+            self.refuse_unused_antennas(false)?;
             self.graph = self.graph.clone().returning(result, Unit::Complex);
         } else {
             self.graph = self.graph.clone().returning(result, CellFunction { unit: values, above });
@@ -71,22 +74,24 @@ impl Recipe {
             unreachable!("only tasks that make maps take the setting")
         };
         let settings = self.settings.clone().sum(None).frames(None).check(false);
-        let settings = settings.angles(None).antennas(None).calibration(None);
+        let settings = settings.transmitters(None).angles(None).antennas(None).calibration(None);
         let mut total = Self {
             is_across: self.is_across,
             names_channels: self.names_channels,
-            searched_first: Some(Vec::new()),
+            nan_check_ranges: Some(Vec::new()),
             ..Self::new(settings, self.outputs)
         };
         let [channels] = total.start([self.graph.layout(map)]);
-        let info = info.clone().with_more_looks(frames);
+        // Frames that overlap share their noise.
+        let independent = 1.0 + frames.saturating_sub(1) as f64 * self.new_share_of_frame;
+        let info = info.clone().with_more_looks(independent as usize);
         let searched = Searched { channels, sum: None, has_phases: false, looks: info.looks.get() };
         total.finish_channels(searched, info)?;
         Ok(total)
     }
 
-    /// Adds CFAR. Antennas are searched together, so that each target is listed once. Codes, and
-    /// maps whose powers cannot be summed, are searched one by one.
+    /// Adds CFAR. Antennas are searched together, so that each target is listed once. Codes are
+    /// searched one by one. So are stored real maps, whose lists are then merged.
     pub(super) fn add_detection(&mut self, searched: Searched, info: &mut MapInfo) -> Result<()> {
         let layout = self.graph.layout(searched.channels);
         let are_antennas = !info.axes.listed_shifts && layout.element.complex;
@@ -96,14 +101,21 @@ impl Recipe {
             && self.outputs.targets
             && (info.monostatic.is_some() || self.settings.transmitter_bearing.is_some());
         if !finds_bearings {
-            self.refuse_unused_antennas()?;
+            let Settings { values, sum, .. } = self.settings;
+            let is_stored = self.outputs.map && values == Unit::Complex && sum.is_none();
+            self.refuse_unused_antennas(has_array && is_stored && info.monostatic.is_some())?;
         }
         if !self.outputs.detects() {
             return Ok(());
         }
         if !is_summed {
-            (self.searched_channels, info.search) = (layout.channels, Search::OneByOne);
-            return self.add_cfar(searched.channels, info, searched.looks);
+            self.add_cfar(searched.channels, info, searched.looks)?;
+            if info.axes.listed_shifts || layout.channels == 1 || !self.outputs.targets {
+                (self.searched_channels, info.search) = (layout.channels, Search::OneByOne);
+                return Ok(());
+            }
+            info.search = Search::Summed;
+            return add_strongest_of_channels(&mut self.graph, searched.channels);
         }
         info.search = if finds_bearings { Search::WithBearings } else { Search::Summed };
         if finds_bearings && info.monostatic.is_none() {
@@ -119,13 +131,7 @@ impl Recipe {
         self.add_cfar(sum, info, searched.looks * independent.unwrap_or(layout.channels))?;
         if let Some(radar) = info.monostatic.filter(|_| finds_bearings) {
             let transmitters = radar.transmitters.unwrap_or(1);
-            if !layout.channels.is_multiple_of(transmitters) {
-                return Err(Error::invalid(format!(
-                    "{TRANSMITTERS} is {transmitters}, which does not divide the {} channels",
-                    layout.channels
-                )));
-            }
-            let antennas = self.antennas(layout.channels)?;
+            let antennas = self.antennas(layout.channels, info)?;
             let bearings = Bearings { antennas, axes: info.axes, transmitters };
             bearings.add_to(&mut self.graph, searched.channels)?;
         }
@@ -139,7 +145,7 @@ impl Recipe {
         else {
             unreachable!("only the CAF takes the setting")
         };
-        let antennas = self.antennas(self.graph.layout(maps).channels)?;
+        let antennas = self.antennas(self.graph.layout(maps).channels, info)?;
         let array = PassiveArray { antennas, transmitter_bearing_deg, axes: info.axes };
         let calibrated = array.add_calibration(&mut self.graph, signals, maps)?;
         let beams = array.add_beams(&mut self.graph, calibrated)?;
@@ -151,18 +157,33 @@ impl Recipe {
         array.add_bearings(&mut self.graph, calibrated)
     }
 
-    fn antennas(&self, channels: usize) -> Result<Antennas> {
-        let [positions, calibration] = [&self.settings.antennas, &self.settings.calibration]
-            .map(|matrix| matrix.as_ref().map(|matrix| matrix.view()));
+    /// Refuses an array that does not have this many `channels`.
+    fn check_array(&self, channels: usize, info: &MapInfo) -> Result<()> {
+        match self.settings.transmitters {
+            Some(count) if !channels.is_multiple_of(count) => Err(Error::invalid(format!(
+                "{TRANSMITTERS} is {count}, which does not divide the {channels} channel(s)"
+            ))),
+            _ if self.settings.antennas.is_none() && self.settings.calibration.is_none() => Ok(()),
+            _ => self.antennas(channels, info).map(drop),
+        }
+    }
+
+    /// Those of the settings, or else those that a stored map was made with.
+    fn antennas(&self, channels: usize, info: &MapInfo) -> Result<Antennas> {
+        let Settings { antennas, calibration, .. } = &self.settings;
+        let [positions, calibration] =
+            [(antennas, &info.antennas), (calibration, &info.calibration)].map(
+                |(given, stored)| given.as_ref().or(stored.as_ref()).map(|matrix| matrix.view()),
+            );
         let [positions, calibration] =
             [&positions, &calibration].map(|cells| cells.as_ref().map(Input::from));
         Antennas::resolve(channels, positions, calibration)
     }
 
-    /// For a job that finds no bearings.
-    fn refuse_unused_antennas(&self) -> Result<()> {
+    /// For a job that finds no bearings. A map that `keeps_phases` has them found later.
+    fn refuse_unused_antennas(&self, keeps_phases: bool) -> Result<()> {
         let Settings { antennas, calibration, angles, transmitter_bearing, .. } = &self.settings;
-        let is_idle = angles.is_none();
+        let is_idle = angles.is_none() && !keeps_phases;
         let unused = [
             (TRANSMITTER_BEARING, transmitter_bearing.is_some()),
             (ANTENNAS, antennas.is_some() && is_idle),
@@ -171,8 +192,8 @@ impl Recipe {
         match unused.into_iter().find(|&(_, is_unused)| is_unused) {
             None => Ok(()),
             Some((setting, _)) => Err(Error::invalid(format!(
-                "{setting} is for {ANGLES} or for the bearings of targets. Those need a list of \
-                 targets from several complex channels, and for a CAF {TRANSMITTER_BEARING}"
+                "{setting} is for {ANGLES} or for bearings, which need a list of targets from the \
+                 complex maps of several antennas, calibrated by a transmitter if they are passive"
             ))),
         }
     }

@@ -25,6 +25,9 @@ const BOTTOM_OF_THE_NOTCH: f64 = 0.15;
 pub(super) fn stored(recipe: &mut Recipe, input: Layout, info: &MapInfo) -> Result<()> {
     let mut info = info.clone().stated_by(&recipe.settings)?;
     let Axes { rows, columns, doppler_across, .. } = info.axes;
+    if !info.is_sound() {
+        return Err(Error::invalid("the axes in the map's description are impossible"));
+    }
     if input.element.scalar == Scalar::Bool {
         return Err(Error::invalid("the map is a mask, but detection needs its values"));
     }
@@ -98,13 +101,19 @@ impl Settings {
             looks,
             ..CfarSettings::default()
         };
-        let is_image = |&column: &usize| info.is_image(column, self.exclude_lags);
+        // The nearest bins of a falling sweep are its last.
+        let is_too_near = |column| {
+            let metres = info.sweep().and(info.range_m(info.axes.lag(column) as f64));
+            metres.zip(self.min_range).is_some_and(|(metres, least)| metres.abs() < least)
+        };
+        let is_unlisted =
+            |&column: &usize| info.is_image(column, self.exclude_lags) || is_too_near(column);
         Ok(CfarSteps {
             settings,
             window: WindowFit { guard: guard.given(), train, padding: info.padding },
             is_real,
             order: order.clone(),
-            unlisted_columns: (0..columns).filter(is_image).collect(),
+            unlisted_columns: (0..columns).filter(is_unlisted).collect(),
         })
     }
 

@@ -43,7 +43,7 @@ pub(super) fn map(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
     let axes = Axes { doppler_across: recipe.is_across, ..sum.axes() };
     let signals = recipe.start(inputs);
     let map = sum.add_to(&mut recipe.graph, signals, axes)?;
-    recipe.searched_first = Some(std::iter::once(0..usize::MAX).collect());
+    recipe.nan_check_ranges = Some(std::iter::once(0..usize::MAX).collect());
     recipe.check_by(map, move |page| {
         let signals = [page.copy(signals[0])?, page.copy(signals[1])?];
         reference::exact::check(&page.copy(map)?, signals.each_ref(), &sum)

@@ -16,7 +16,7 @@ use crate::stages::range::RangeDoppler;
 
 pub(super) fn cut(settings: &Settings, lengths: &dyn Lengths) -> Result<Cut> {
     let len = match (&settings.frame_shape, settings.pulse_len, settings.pulses) {
-        (Some(shape), ..) => return Ok(Cut { rest: Rest::Offered, ..Cut::of_arrays(shape)? }),
+        (Some(shape), ..) => return Ok(Cut { rest: Rest::TakenIfAny, ..Cut::of_arrays(shape)? }),
         (_, Some(len), Some(pulses)) => return Cut::of_arrays(&[len, pulses]),
         (_, Some(len), None) => len,
         (_, None, _) => {
@@ -66,7 +66,7 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
     let steps = builder.steps(recipe.graph.precision)?;
     let [echo] = recipe.start([input]);
     let map = steps.add_to(&mut recipe.graph, echo)?;
-    recipe.searched_first = Some(Vec::new());
+    recipe.nan_check_ranges = Some(Vec::new());
 
     let axes = steps.transform.axes;
     let range_padding = range_nfft.map(|nfft| (nfft as f64 / samples as f64).max(1.0));

@@ -49,11 +49,13 @@ pub(in crate::pipeline) struct Recipe {
     pub order: StoredOrder,
     /// The maps of a frame that CFAR searches.
     pub searched_channels: usize,
+    /// The share of a frame that the one before it does not hold.
+    pub new_share_of_frame: f64,
     /// The samples before a frame that signals should come with, where there are some.
     pub lead_in: usize,
     /// The samples of a frame that are searched for NaN before it is computed. Any other one makes
     /// the map NaN, so it need not be read twice. `None` if the inputs are not samples.
-    pub searched_first: Option<Vec<Range<usize>>>,
+    pub nan_check_ranges: Option<Vec<Range<usize>>>,
     /// The map that `check` judges, and how.
     pub judge: Option<(Slot, Judge)>,
     pub warnings: Vec<Warning>,
@@ -80,8 +82,9 @@ impl Recipe {
             threshold: None,
             order: StoredOrder::default(),
             searched_channels: 1,
+            new_share_of_frame: 1.0,
             lead_in: 0,
-            searched_first: None,
+            nan_check_ranges: None,
             judge: None,
             warnings: Vec::new(),
             settings,
@@ -156,9 +159,14 @@ impl Recipe {
         Shapes { result, snapshots: snapshots.unwrap_or_default(), cfar: cfar.unwrap_or_default() }
     }
 
+    /// Whether its inputs are a receiver's samples, and not a matrix of cells.
+    pub fn takes_samples(&self) -> bool {
+        self.nan_check_ranges.is_some()
+    }
+
     /// Whether its input is a matrix of cells with Doppler across.
     pub fn turns_input(&self) -> bool {
-        self.is_across && self.searched_first.is_none()
+        self.is_across && !self.takes_samples()
     }
 
     /// The caller's `array` for a `slot`, as rows × columns × channels × frames with Doppler down.

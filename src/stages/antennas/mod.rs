@@ -7,6 +7,7 @@ mod passive;
 mod power_sum;
 mod scan;
 mod steering;
+mod strongest;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ use num_complex::Complex64;
 pub(crate) use passive::PassiveArray;
 pub(crate) use power_sum::{PowerTotal, add_power_sum};
 pub(crate) use steering::Steering;
+pub(crate) use strongest::add_strongest_of_channels;
 
 use crate::array::Input;
 use crate::base::error::{Error, Result};

@@ -81,6 +81,12 @@ fn with_frames_of_raw_file(
     mut settings: Settings,
     mut options: ReadOptions,
 ) -> Result<(Settings, ReadOptions)> {
+    if let Some(config) = settings.config.as_ref().filter(|_| options.format.is_some()) {
+        // A raw capture streams, even if flags name its axes or their lengths.
+        let lens = config.layout(options.format)?.1.map(|(_, len)| len).to_vec();
+        let shape = options.shape.take().unwrap_or(lens);
+        settings.frame_shape.get_or_insert(shape);
+    }
     let frames_axis = settings.dims.clone().unwrap_or_default().position(Dim::Frames);
     let is_one_frame = |shape: &mut Vec<_>| frames_axis.is_none_or(|axis| axis == shape.len());
     if settings.pulse_len.is_none() && settings.frame_shape.is_none() {

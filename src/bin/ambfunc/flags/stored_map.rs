@@ -101,7 +101,7 @@ impl StoredMapFlags {
         order: Order,
     ) -> Result<Products> {
         let layout = ProductLayout {
-            info: &stored.info,
+            info: plan.and_then(Plan::info).unwrap_or(&stored.info),
             shapes: plan.map(Plan::shapes),
             frames: stored.map.shape().get(stored.info.shape().len()).copied(),
             map_element: stored.map.element(),

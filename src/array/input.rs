@@ -95,6 +95,11 @@ impl<'a> Input<'a> {
         Self { view, ..self }
     }
 
+    /// `count` stretches of a signal as columns: each `len` long, and `step` apart.
+    pub(crate) fn segments(self, len: usize, step: usize, count: usize) -> Self {
+        Self { view: self.view.windows(0, len, step, count).swap_axes(1, 2), ..self }
+    }
+
     /// Copies an interleaved array on the host into `packed`, without its gaps.
     pub(crate) fn pack_into(&self, packed: &mut [u8]) {
         let view = &self.view;

@@ -64,6 +64,12 @@ impl<'a> AnyOutput<'a> {
         AnyOutput { view: self.view.slice(axis, range), borrow: PhantomData }
     }
 
+    /// The parts before and from this `index` of an `axis`.
+    pub(crate) fn split_at(self, axis: usize, index: usize) -> [Self; 2] {
+        let parts = [0..index, index..self.view.shape[axis]];
+        parts.map(|part| Self { view: self.view.slice(axis, part), borrow: PhantomData })
+    }
+
     pub(crate) fn reborrow(&mut self) -> AnyOutput<'_> {
         AnyOutput { view: self.view, borrow: PhantomData }
     }

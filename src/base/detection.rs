@@ -28,4 +28,7 @@ pub struct Detection {
     /// lie towards the array's positive x.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bearing_deg: Option<f64>,
+    /// How fast the rate of its range grows, if accelerations were searched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceleration_mps2: Option<f64>,
 }

@@ -4,6 +4,7 @@ pub(crate) mod axes;
 pub(crate) mod check;
 pub(crate) mod detection;
 pub(crate) mod error;
+pub(crate) mod findings;
 pub(crate) mod matrix;
 pub(crate) mod random;
 pub(crate) mod setting_name;

@@ -50,6 +50,7 @@ setting_names! {
     HOP "hop",
     KEYSTONE "keystone",
     LOOKS "looks",
+    MAX_ACCELERATION "max_acceleration",
     MAX_DOPPLER "max_doppler",
     MAX_RANGE "max_range",
     MIN_DOPPLER "min_doppler",

@@ -5,6 +5,7 @@ use super::{Graph, Slot};
 use crate::array::Input;
 use crate::base::detection::Detection;
 use crate::base::error::Result;
+use crate::base::findings::Findings;
 use crate::device::stage::Stage;
 
 /// Every array is on the chain's device.
@@ -45,6 +46,15 @@ impl<'a> Flow<'a> {
     /// The [energies](Stage::energies) that the step which wrote `slot` has measured.
     pub fn energies(&mut self, slot: Slot) -> Result<Option<Vec<[f64; 2]>>> {
         self.stages[slot.0].as_mut().map_or(Ok(None), |stage| stage.energies())
+    }
+
+    /// The worst that any step has noticed in any channel of one of the chunk's `frames`.
+    pub fn findings(&self, frame: usize, frames: usize) -> Findings {
+        let of_frame = self.stages.iter().flatten().flat_map(|stage| {
+            let channels = stage.findings().len() / frames;
+            &stage.findings()[frame * channels..][..channels]
+        });
+        of_frame.copied().fold(Findings::default(), Findings::worst)
     }
 
     pub(super) fn with_lead_in(&self, slot: Slot) -> Input<'a> {

@@ -6,6 +6,7 @@ use super::{Flow, Layout, Slot};
 use crate::array::{AnyOutput, Input};
 use crate::base::detection::Detection;
 use crate::base::error::Result;
+use crate::base::findings::Findings;
 use crate::base::values::CellFunction;
 use crate::device::stage::Stage;
 use crate::device::{Device, Memory};
@@ -16,6 +17,9 @@ const MAX_READS: usize = 4;
 
 /// A stage whose output is the list of detections. It makes the list, or revises it.
 pub(crate) trait ListStage: Send {
+    /// Before a run, it is shown what the earlier steps have noticed in each frame.
+    fn take_findings(&mut self, _frames: &mut dyn Iterator<Item = Findings>) {}
+
     fn run(&mut self, inputs: &[Input<'_>], detections: &mut Vec<Detection>) -> Result<()>;
 }
 
@@ -161,10 +165,13 @@ impl PlannedStep {
 
         let stage = match &mut self.work {
             Work::Array(stage) => stage.as_mut(),
-            Work::List(stage) if step.is_on_weak_list => {
-                return stage.run(inputs, &mut flow.weak_detections);
+            Work::List(stage) => {
+                stage.take_findings(&mut (0..frames).map(|frame| flow.findings(frame, frames)));
+                return match step.is_on_weak_list {
+                    true => stage.run(inputs, &mut flow.weak_detections),
+                    false => stage.run(inputs, flow.detections),
+                };
             }
-            Work::List(stage) => return stage.run(inputs, flow.detections),
         };
         let Layout { element, shape: [rows, columns], channels, storage } = flow.graph.layout(slot);
         let shape = [step.lead_in + rows, columns, frames * channels];

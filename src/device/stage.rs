@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use crate::array::{AnyOutput, Input, View};
 use crate::base::error::Result;
+use crate::base::findings::Findings;
 
 /// A planned computation from pages of inputs to as many pages of output, on its device's memory.
 ///
@@ -15,6 +16,11 @@ pub(crate) trait Stage: Send {
     /// measured them on its way. They are finite and positive.
     fn energies(&mut self) -> Result<Option<Vec<[f64; 2]>>> {
         Ok(None)
+    }
+
+    /// What it has noticed about each page of the last run, if it looks for a receiver's faults.
+    fn findings(&self) -> &[Findings] {
+        &[]
     }
 }
 

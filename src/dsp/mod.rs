@@ -15,6 +15,7 @@ mod noise;
 mod pages;
 mod passes;
 mod row_sums;
+mod runs;
 #[cfg(test)]
 mod transform_tests;
 pub(crate) mod vector_fft;
@@ -39,6 +40,7 @@ pub(crate) use noise::noise_power;
 pub(crate) use pages::Pages;
 pub(crate) use passes::{Correction, Moments, Passes, PeakAndEnergy, passes};
 pub(crate) use row_sums::RowSums;
+pub(crate) use runs::{Mixer, Products, Runs};
 
 use crate::array::{Float, Input, Shape};
 

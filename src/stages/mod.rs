@@ -21,6 +21,7 @@ macro_rules! on_both_devices {
 #[cfg(test)]
 pub(crate) use on_both_devices;
 
+pub(crate) mod acceleration;
 pub(crate) mod antennas;
 pub(crate) mod caf;
 pub(crate) mod cfar;
@@ -31,4 +32,5 @@ pub(crate) mod front_end;
 pub(crate) mod keystone;
 pub(crate) mod map_plan;
 pub(crate) mod range;
+pub(crate) mod repair;
 pub(crate) mod strong_echoes;

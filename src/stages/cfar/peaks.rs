@@ -79,6 +79,7 @@ pub(super) fn list(
                 col_offset: peak.offset(1),
                 cells,
                 bearing_deg: None,
+                acceleration_mps2: None,
             });
         }
         // A stable sort would allocate, and abort if it could not.

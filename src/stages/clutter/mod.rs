@@ -1,11 +1,13 @@
 //! Clutter cancellation: subtracts from the surveillance signal its least-squares fit by copies of
 //! the reference.
 
+mod as_needed;
 mod equations;
 mod gain;
 mod measure;
 mod model;
 pub(crate) mod probe;
+mod ridge;
 mod solver;
 mod stage;
 
@@ -13,16 +15,19 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use as_needed::AsNeeded;
 pub(crate) use model::{MAX_WEIGHTS, Model};
 use ndarray::{Array1, Ix1};
+pub(crate) use ridge::Ridge;
 pub(crate) use stage::Cancellation;
 
-use crate::array::{Input, Output, Real, zeroed_array};
+use crate::array::{Input, Output, Precision, Real, zeroed_array};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CANCEL_BATCHES, CANCEL_WINDOW};
 use crate::base::values::Unit;
 use crate::chain::{Chain, Delivery, Graph, Slot, Step};
 use crate::device::Device;
+use crate::device::stage::Stage;
 use crate::stages::caf::frames_of;
 
 /// Settings of clutter cancellation, which removes the direct signal and stationary echoes before
@@ -51,12 +56,20 @@ pub struct Clutter {
     batches: usize,
     doppler_bins: usize,
     window_len: Option<usize>,
+    slides_as_needed: bool,
 }
 
 impl Clutter {
     /// One filter, with a tap at each of the lags, for frames of this many samples (Wiener-Hopf).
     pub fn new(samples: usize, lags: Range<i64>) -> Self {
-        Self { samples, lags, batches: 1, doppler_bins: 0, window_len: None }
+        Self {
+            samples,
+            lags,
+            batches: 1,
+            doppler_bins: 0,
+            window_len: None,
+            slides_as_needed: false,
+        }
     }
 
     /// Fits a filter of its own to each of this many batches, for clutter that drifts (ECA-B).
@@ -79,6 +92,12 @@ impl Clutter {
         Self { window_len: window_len.into(), ..self }
     }
 
+    /// Lets the window slide only in the frames whose clutter moves. In the others one fit serves
+    /// the frame, which spares slow echoes.
+    pub fn slide_as_needed(self, slides_as_needed: bool) -> Self {
+        Self { slides_as_needed, ..self }
+    }
+
     /// Checks the settings, and prepares to compute in `T` on `device`. The filters are solved in
     /// double.
     pub fn plan<T: Real>(&self, device: &Device) -> Result<ClutterPlan<T>> {
@@ -91,17 +110,27 @@ impl Clutter {
 
     /// Adds the step from the `signals` to the surveillance signal without its clutter.
     pub(crate) fn add_to(&self, graph: &mut Graph, signals: [Slot; 2]) -> Result<Slot> {
-        let (model, precision) = (self.model()?, graph.precision);
+        let (clutter, model, precision) = (self.clone(), self.model()?, graph.precision);
         let step = Step::new(&signals, graph.output(&signals, [self.samples, 1]), move |device| {
-            Ok(Box::new(Cancellation::new(model, precision, device)?))
+            clutter.stage(precision, device)
         });
         let step =
             step.points(model.transformed_points()).scratch_bytes(model.bytes_of_equations());
         graph.add(step.lead_in(0).frames_in_chunk(Device::fits_in_chunk))
     }
 
+    pub(crate) fn stage(&self, precision: Precision, device: &Device) -> Result<Box<dyn Stage>> {
+        Ok(match self.window_len.filter(|_| self.slides_as_needed) {
+            Some(window_len) => {
+                let still = self.clone().sliding(None).model()?;
+                Box::new(AsNeeded::new(still, window_len, precision, device)?)
+            }
+            None => Box::new(Cancellation::new(self.model()?, precision, device)?),
+        })
+    }
+
     fn model(&self) -> Result<Model> {
-        let Self { samples, ref lags, batches, doppler_bins, window_len } = *self;
+        let Self { samples, ref lags, batches, doppler_bins, window_len, .. } = *self;
         let taps = usize::try_from(lags.end.saturating_sub(lags.start)).unwrap_or(0);
         let model = Model::new(samples, lags.start, taps, batches, doppler_bins)?;
         match window_len {

@@ -1,19 +1,26 @@
 //! The receiver's front end: removes DC and IQ imbalance from each channel, and selects one
 //! station.
 
+mod clipping;
 mod faults;
 mod low_pass;
+mod pilots;
 
 use faults::Statistics;
 pub(crate) use low_pass::LowPass;
+use num_complex::Complex64;
+use pilots::PilotTest;
 
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, checked_bytes};
 use crate::base::error::Result;
+use crate::base::findings::Findings;
 use crate::base::values::Unit;
 use crate::chain::{Graph, Slot, Step};
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Batches, Constant, Correction, Filter, Filtered, Passes, Subtractor, passes};
+use crate::dsp::{
+    Batches, Constant, Correction, Filter, Filtered, HostCopy, Passes, Subtractor, passes,
+};
 
 /// The steps, in order: removing the mean, removing the IQ image, mixing, filtering and decimation.
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,6 +78,12 @@ impl FrontEnd {
             front_end: self,
             samples,
             passes: passes(device, precision),
+            host_copy: HostCopy::new(device)?,
+            pilots: self
+                .balances_iq
+                .then(|| PilotTest::new(samples, precision, device))
+                .transpose()?,
+            findings: Vec::new(),
             filtering: self.low_pass.map(filtering).transpose()?,
         }))
     }
@@ -80,6 +93,10 @@ struct Conditioner {
     front_end: FrontEnd,
     samples: usize,
     passes: Box<dyn Passes>,
+    host_copy: HostCopy,
+    /// For a front end that balances IQ.
+    pilots: Option<PilotTest>,
+    findings: Vec<Findings>,
     filtering: Option<Filtering>,
 }
 
@@ -113,12 +130,24 @@ impl Conditioner {
         if !front_end.corrects() {
             return Ok(None);
         }
-        let runs = self.passes.moments(signal.last_rows(samples), faults::run_len(samples))?;
+        let signal = signal.last_rows(samples);
+        let clipped = Some(clipping::clipped_share(signal, &mut self.host_copy)?);
+        self.findings.push(Findings { clipped, ..Findings::default() });
+
+        let runs = self.passes.moments(signal, faults::run_len(samples))?;
         let statistics = Statistics { runs, samples };
-        Ok(Some(Correction {
-            offset: if front_end.removes_dc { statistics.mean() } else { 0.0.into() },
-            image: if front_end.balances_iq { statistics.image() } else { 0.0.into() },
-        }))
+        let mut correction = Correction::default();
+        if front_end.removes_dc {
+            correction.offset = statistics.mean();
+        }
+        if let Some(pilots) = &mut self.pilots
+            && let image = statistics.image()
+            && image != Complex64::ZERO
+            && !pilots.finds_pilots(signal, statistics.mean())?
+        {
+            correction.image = image;
+        }
+        Ok(Some(correction))
     }
 
     fn condition(&mut self, signal: Input<'_>, output: AnyOutput<'_>) -> Result<()> {
@@ -151,9 +180,14 @@ impl Conditioner {
 
 impl Stage for Conditioner {
     fn run(&mut self, signals: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
+        self.findings.clear();
         for page in chunks(output.view().shape[2], 1) {
             self.condition(signals[0].slice(2, page.clone()), output.slice(2, page))?;
         }
         Ok(())
+    }
+
+    fn findings(&self) -> &[Findings] {
+        &self.findings
     }
 }

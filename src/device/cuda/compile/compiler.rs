@@ -45,6 +45,7 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "normal_equations.cu",
     "normalise.cu",
     "row_sums.cu",
+    "runs.cu",
     "sources.cuh",
     "tile_fft.cuh",
     "transform.cuh",

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::values::{CellFunction, Unit};
 
 /// The most inputs and steps in a graph. A fixed bound lets a run keep its arrays on the stack.
-pub(super) const MAX_SLOTS: usize = 24;
+pub(super) const MAX_SLOTS: usize = 32;
 
 /// Names one array of a graph: an input, or what a step writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

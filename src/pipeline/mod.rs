@@ -60,3 +60,4 @@ pub use settings::{
 pub use tasks::Task;
 
 pub use crate::base::check::Check;
+pub use crate::base::findings::Findings;

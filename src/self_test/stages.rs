@@ -2,6 +2,8 @@
 //!
 //! Each run has signals of its own, so no memory can hold its right answer beforehand.
 
+use std::ops::Range;
+
 use num_complex::Complex32;
 
 use super::Trial;
@@ -21,6 +23,7 @@ const TAPS: usize = 16;
 /// The lag and the amplitude of clutter within the taps, and of a target beyond them.
 const ECHOES: [(usize, f32); 2] = [(3, 0.5), (20, 0.2)];
 const CODE_LEN: usize = 1000;
+const IMPULSE: Range<usize> = 9000..9040;
 const WAVEFORM_LEN: usize = 200;
 
 /// The reference and the surveillance signal.
@@ -37,9 +40,10 @@ const BY_REFERENCE: [(&str, Runner); 6] = [
     ("ambgfun", ambgfun),
 ];
 /// The stages that are judged by the CPU's result in double precision.
-const BY_CPU: [(&str, Runner); 4] = [
+const BY_CPU: [(&str, Runner); 5] = [
     ("front end", front_end),
     ("cancellation", cancellation),
+    ("repairs", repairs),
     ("detection", detection),
     ("antennas", super::antennas::try_stages),
 ];
@@ -58,7 +62,7 @@ pub(super) fn try_all(device: &Device, random: &mut Random) -> Vec<Trial> {
     trials
 }
 
-/// Noise, and its echoes in other noise. Both have an offset.
+/// Noise, and its echoes in other noise. Both have an offset, and the second an impulse.
 fn scene(random: &mut Random) -> [Vec<Complex32>; 2] {
     let mut noise = || (0..NBLOCK * BLOCK_LEN).map(|_| random.gaussian() + 0.02).collect();
     let [reference, mut surveillance]: [Vec<_>; 2] = [noise(), noise()];
@@ -67,6 +71,7 @@ fn scene(random: &mut Random) -> [Vec<Complex32>; 2] {
             *sample += sent * amplitude;
         }
     }
+    surveillance[IMPULSE].iter_mut().for_each(|sample| *sample *= 20.0);
     [reference, surveillance]
 }
 
@@ -129,6 +134,11 @@ fn front_end(device: &Device, precision: Precision, signals: Signals<'_>) -> Res
 
 fn cancellation(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
     by_cpu(device, Task::Caf, &settings(precision).cancel(TAPS), Outputs::default(), signals)
+}
+
+fn repairs(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
+    let settings = settings(precision).cancel(TAPS).excise(true);
+    by_cpu(device, Task::Caf, &settings, Outputs::default(), signals)
 }
 
 fn detection(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {

@@ -46,6 +46,7 @@ mod recorders;
 mod recordings;
 mod refusals;
 mod remedies;
+mod repairs;
 mod scene;
 mod scene_fmcw;
 mod scene_receivers;

@@ -1,7 +1,7 @@
 //! Small versions of the scenes of `benches/radar.py`, held to its goals.
 
 use ambfunc::ndarray::Array2;
-use ambfunc::pipeline::{MapInfo, Outputs, Plan, Results, Settings, Target, Task};
+use ambfunc::pipeline::{Findings, MapInfo, Outputs, Plan, Results, Settings, Target, Task};
 use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use ambfunc::{Device, Window};
 
@@ -17,23 +17,24 @@ once_on_each_device! {
 }
 
 /// One frame's map and targets.
-struct View {
+pub struct View {
     info: MapInfo,
-    power: Array2<f64>,
-    targets: Vec<Target>,
+    pub power: Array2<f64>,
+    pub targets: Vec<Target>,
+    pub findings: Findings,
 }
 
 impl View {
-    fn of(device: &Device, scene: &Scene, settings: &Settings) -> Self {
+    pub fn of(device: &Device, scene: &Scene, settings: &Settings) -> Self {
         let (reference, surveillance) = scene.signals().unwrap();
         let inputs = [(&reference).into(), (&surveillance).into()];
         let settings =
             settings.clone().frames(None).sample_rate(scene.sample_rate).carrier(scene.carrier);
         let outputs = Outputs::default().targets(true);
         let mut plan = Plan::on(device, Task::Caf, &settings, outputs, &inputs).unwrap();
-        let Results { map, targets, .. } = plan.run(&inputs).unwrap();
+        let Results { map, targets, report, .. } = plan.run(&inputs).unwrap();
         let power = map.unwrap().to_complex().mapv(|z| z.norm_sqr()).into_dimensionality().unwrap();
-        Self { info: plan.info().unwrap().clone(), power, targets }
+        Self { info: plan.info().unwrap().clone(), power, targets, findings: report.findings }
     }
 
     /// Whether a cell lies within three bins and `lags` of where an echo is in the frame's middle.
@@ -49,6 +50,17 @@ impl View {
             && (hertz - echo.doppler_hz).abs() * seconds <= 3.0
     }
 
+    pub fn targets_near(
+        &self,
+        scene: &Scene,
+        echo: &Echo,
+        lags: f64,
+    ) -> impl Iterator<Item = &Target> {
+        self.targets
+            .iter()
+            .filter(move |target| self.is_near(scene, echo, (target.row, target.col), lags))
+    }
+
     /// The peak over the map's noise.
     fn snr_db(&self, scene: &Scene, echo: &Echo) -> f64 {
         let mut cells: Vec<_> = self.power.iter().copied().collect();
@@ -60,7 +72,7 @@ impl View {
     }
 }
 
-struct Goal {
+pub struct Goal {
     mean_loss_db: f64,
     others: usize,
     is_against_theory: bool,
@@ -70,10 +82,12 @@ fn assert_goal(device: &Device, scene: &Scene, radar: &Settings, goal: Goal) {
     let mut other = scene.clone();
     other.seed += 1;
     other.skew = -scene.skew;
-    [scene, &other].into_iter().for_each(|scene| assert_goal_once(device, scene, radar, &goal));
+    for scene in [scene, &other] {
+        assert_goal_once(device, scene, radar, &goal);
+    }
 }
 
-fn assert_goal_once(device: &Device, scene: &Scene, radar: &Settings, goal: &Goal) {
+pub fn assert_goal_once(device: &Device, scene: &Scene, radar: &Settings, goal: &Goal) -> View {
     let view = View::of(device, scene, radar);
     let Settings { nblock, block_len, nfft, max_doppler, max_range, tune, bandwidth, .. } =
         view.info.settings;
@@ -88,25 +102,19 @@ fn assert_goal_once(device: &Device, scene: &Scene, radar: &Settings, goal: &Goa
         let theory_db = echo.level_db + 10.0 * (scene.samples as f64 / 1.5).log10();
         let ideal_db = ideal.as_ref().map_or(theory_db, |ideal| ideal.snr_db(scene, echo));
         losses.push(ideal_db - view.snr_db(scene, echo));
-        let is_of_echo =
-            |target: &&Target| view.is_near(scene, echo, (target.row, target.col), 3.0);
-        assert_eq!(
-            view.targets.iter().filter(is_of_echo).count(),
-            1,
-            "{echo:?}: {:#?}",
-            view.targets
-        );
+        assert_eq!(view.targets_near(scene, echo, 3.0).count(), 1, "{echo:?}: {:#?}", view.targets);
     }
     let mean_loss_db = losses.iter().sum::<f64>() / losses.len() as f64;
     assert!(mean_loss_db <= goal.mean_loss_db && losses.iter().all(|&db| db <= 4.0), "{losses:?}");
     assert!(view.targets.len() <= scene.targets.len() + goal.others, "{:#?}", view.targets);
+    view
 }
 
-fn against_ideal(mean_loss_db: f64, others: usize) -> Goal {
+pub fn against_ideal(mean_loss_db: f64, others: usize) -> Goal {
     Goal { mean_loss_db, others, is_against_theory: false }
 }
 
-fn scene(transmitter: Transmitter, sample_rate: f64, carrier: f64, seconds: f64) -> Scene {
+pub fn scene(transmitter: Transmitter, sample_rate: f64, carrier: f64, seconds: f64) -> Scene {
     let mut scene = Scene::default();
     scene.transmitter = transmitter;
     scene.sample_rate = sample_rate;

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Results, Warning};
 use crate::array::Precision;
 use crate::base::check::Check;
+use crate::base::findings::Findings;
 use crate::dsp::FftEngine;
 
 /// A long job would repeat itself without end, so a report keeps this many warnings of each kind.
@@ -61,6 +62,9 @@ pub struct Report {
     /// likewise. A silent frame has minus infinity, and a skipped one has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noise_db: Option<f64>,
+    /// The faults that were measured in the recording.
+    #[serde(flatten)]
+    pub findings: Findings,
     /// The detections in all frames, if they were asked for.
     pub detections: Option<u64>,
     /// The offset between the receivers that was removed from the first frame.
@@ -93,6 +97,7 @@ impl Report {
             check: None,
             cancelled_db: None,
             noise_db: None,
+            findings: Findings::default(),
             detections: None,
             offset: None,
             unused_samples: None,
@@ -142,6 +147,7 @@ impl Report {
         next.check.into_iter().for_each(|check| self.add_check(check));
         let share = next.measured_frames() / self.measured_frames();
         next.cancelled_db.into_iter().for_each(|db| add_to_mean(&mut self.cancelled_db, db, share));
+        self.findings = self.findings.averaged(next.findings, share);
         self.noisy_frames += next.noisy_frames;
         match next.noise_db {
             Some(_) if self.noisy_frames == next.noisy_frames => self.noise_db = next.noise_db,
@@ -161,6 +167,18 @@ impl Report {
         for &db in each_db {
             frames += 1.0;
             add_to_mean(&mut self.cancelled_db, db, 1.0 / frames);
+        }
+    }
+
+    /// The same for the findings of the last `frames`.
+    pub(in crate::pipeline) fn add_findings(
+        &mut self,
+        frames: usize,
+        of: impl Fn(usize) -> Findings,
+    ) {
+        let earlier = self.measured_frames() - frames as f64;
+        for frame in 0..frames {
+            self.findings = self.findings.averaged(of(frame), 1.0 / (earlier + frame as f64 + 1.0));
         }
     }
 

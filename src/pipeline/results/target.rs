@@ -31,6 +31,9 @@ pub struct Target {
     pub power_db: f64,
     /// The noise of its whole map, as in [`Report::noise_db`](super::Report::noise_db).
     pub noise_db: Option<f64>,
+    /// How fast the rate of its range grows, if `max_acceleration` was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceleration_mps2: Option<f64>,
     /// Its map's place on the third axis, where each is searched by itself, as for several codes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<usize>,
@@ -87,6 +90,7 @@ impl Target {
         bearing_deg, 2, |info| info.search == Search::WithBearings;
         x_m, 3, has_places;
         y_m, 3, has_places;
+        acceleration_mps2, 2, |info| info.settings.max_acceleration.is_some();
     };
 }
 
@@ -147,6 +151,7 @@ impl MapInfo {
             mid_time_s: self.mid_time_s(frame),
             power_db: found.power_db,
             noise_db: None,
+            acceleration_mps2: found.acceleration_mps2,
             channel: (channels > 1).then_some(found.frame % channels),
             bearing_deg: found.bearing_deg,
             x_m: place.map(|[x, _]| x),

@@ -94,6 +94,12 @@ settings! {
         Receiver remove_dc: bool = Switch, BLOCKS | RANGE_DOPPLER;
         /// Removes each channel's IQ image, where the frame shows one.
         Receiver balance_iq: bool = Switch, BLOCKS;
+        /// Follows the direct signal's phase, which removes the difference between the tuners'
+        /// frequencies. With cancellation it also removes their phase noise.
+        Receiver follow_phase: bool = Switch, BLOCKS;
+        /// Weights down the times and the frequencies where the residue of cancellation stands far
+        /// over its median: impulses, spurs and aliased band edges.
+        Receiver excise: bool = Switch, BLOCKS;
         /// Moves the station at this offset in hertz to the centre. The carrier moves by as much.
         /// The exact CAF counts its shifts from this intermediate frequency.
         Receiver tune: Option<f64> = Real("HZ"), BLOCKS | EXACT;
@@ -159,6 +165,9 @@ settings! {
         /// Fits the taps in a sliding window of this many seconds, for clutter in wind. With 0 one
         /// fit serves the frame. With auto it is 0.1 s, or longer for many taps.
         Cancel cancel_window: OrAuto<f64> = NotNegative("S"), BLOCKS;
+        /// Lets `cancel_window` slide only in the frames whose clutter moves, which spares slow
+        /// echoes in the others. With auto it is on if that window is auto too.
+        Cancel slide_as_needed: OrAuto<bool> = Switch, BLOCKS;
         /// Lets the taps reach the samples before a frame, where there are some, and not zeros.
         /// With auto it is on if there are taps.
         Cancel cancel_lead_in: OrAuto<bool> = Switch, BLOCKS;
@@ -229,6 +238,9 @@ settings! {
         Detect min_doppler: OrAuto<f64> = NotNegative("HZ"), MAPS | DETECT;
         /// Reports nothing nearer than this many metres.
         Detect min_range: Option<f64> = NotNegative("M"), MAPS | DETECT;
+        /// Also searches for echoes whose extra path accelerates by up to this many m/s², and adds
+        /// the column acceleration_mps2. The tries share `pfa`. It needs the carrier.
+        Detect max_acceleration: Option<f64> = Positive("M_PER_S2"), CAF;
 
         /// Where the job runs: auto, cpu, cuda or cuda:N. auto takes a GPU only for a job that
         /// outlasts starting one.

@@ -16,6 +16,7 @@ use crate::stages::caf::{Blocks, Caf, CafSteps, Frame};
 use crate::stages::clutter::Clutter;
 use crate::stages::doppler::Spectrum;
 use crate::stages::keystone::longest_walk;
+use crate::stages::repair::{Repairs, TunerOffset};
 use crate::stages::strong_echoes::StrongEchoes;
 use crate::{Axes, Shift};
 
@@ -44,12 +45,15 @@ pub(super) fn map(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
         // A sliding fit takes some of a strong echo for clutter, which leaves ghosts near 0 Hz.
         // Fitting what is left once more removes them.
         let refit = clutter.filter(|_| recipe.settings.sliding_seconds().is_some());
+        let refit = refit.map(|clutter| clutter.slide_as_needed(false));
         let mapping = mapping(recipe, refit, &steps)?;
         let band_share = info.sample_rate.zip(info.carrier).map(|(rate, carrier)| rate / carrier);
         let echoes =
             StrongEchoes::new(recipe.settings.clean, frame, info.axes, band_share, mapping)?;
-        map = echoes.add_to(&mut recipe.graph, signals, map)?;
+        let (cleaned, masked) = echoes.add_to(&mut recipe.graph, signals, map)?;
+        (map, recipe.masked_echoes) = (cleaned, Some(masked));
     }
+    recipe.caf_map = Some(map);
     recipe.finish_map(map, info)
 }
 
@@ -67,10 +71,21 @@ fn add_conditioning(
     let [reference, surveillance] = recipe.start(inputs);
     let reference = front_end.add_to(&mut recipe.graph, reference, recipe.lead_in)?;
     let mut surveillance = front_end.add_to(&mut recipe.graph, surveillance, recipe.lead_in)?;
+    let Settings { follow_phase: follows_phase, excise: excises, sample_rate, .. } =
+        recipe.settings;
+    if follows_phase {
+        let sample_rate = sample_rate.map(|rate| rate / front_end.decimation() as f64);
+        let offset = TunerOffset { sample_rate };
+        surveillance = offset.add_to(&mut recipe.graph, [reference, surveillance])?;
+    }
     recipe.received = Some([reference, surveillance]);
     let clutter = recipe.clutter(frame.samples())?;
     if let Some(clutter) = &clutter {
-        surveillance = recipe.add_cancellation(clutter, [reference, surveillance])?;
+        let signals = [reference, surveillance];
+        let residue = recipe.add_cancellation(clutter, signals)?;
+        let repairs = Repairs { follows_phase, excises, clutter: clutter.clone() };
+        surveillance = repairs.add_to(&mut recipe.graph, signals, residue)?;
+        recipe.cancellation = Some([signals[1], surveillance]);
     }
     Ok(([reference, surveillance], clutter))
 }

@@ -53,6 +53,7 @@ impl Recipe {
         }
         let clutter = Clutter::new(samples, lags.clone()).batches(batches).sliding(window_len);
         let clutter = clutter.doppler_bins(settings.cancel_doppler);
+        let clutter = clutter.slide_as_needed(settings.slide_as_needed.is_on());
         if !lags.contains(&0) {
             let message = format!(
                 "the clutter taps lie at lags {} to {}, so they miss the direct signal at lag 0: \

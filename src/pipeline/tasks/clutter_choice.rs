@@ -5,11 +5,14 @@ use num_complex::Complex64;
 use crate::array::{Input, Output, Precision, zeros};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CANCEL, CANCEL_RANGE, CANCEL_WINDOW};
+use crate::base::values::Unit;
+use crate::chain::{Chain, Delivery, Graph};
 use crate::device::Device;
 use crate::pipeline::frames::Signal;
 use crate::pipeline::{OnNan, OrAuto, Settings};
 use crate::stages::clutter::probe::{FoundClutter, find_clutter, has_clutter_beyond};
 use crate::stages::front_end::FrontEnd;
+use crate::stages::repair::TunerOffset;
 
 /// Clutter is fitted up to each of these lags, until it ends in the nearer half of them and none
 /// stands out farther on.
@@ -52,7 +55,10 @@ pub(in crate::pipeline) fn with_chosen_taps<S: Signal>(
     let samples = len / front_end.decimation();
     // The job itself reports what is wrong with samples that cannot be read.
     let found = match strongest_stretch(signals, starts, samples, front_end) {
-        Ok([reference, surveillance]) => {
+        Ok([reference, mut surveillance]) => {
+            if settings.follow_phase {
+                surveillance = without_tuner_offset([&reference, &surveillance])?;
+            }
             search_clutter([&reference, &surveillance], settings.first_tap())?
         }
         Err(_) => None,
@@ -74,6 +80,8 @@ impl Settings {
         if self.cancel_lead_in.is_auto() {
             self.cancel_lead_in = self.cancels().then_some(true).into();
         }
+        let decides_sliding = self.slide_as_needed.is_auto();
+        self.slide_as_needed = self.slide_as_needed.given().into();
         if !self.cancel_window.is_auto() {
             return Ok(());
         }
@@ -85,6 +93,9 @@ impl Settings {
             let seconds = for_speed.max(LEAST_SAMPLES_FOR_A_TAP * taps / rate);
             let seconds = (1000.0 * seconds).round() / 1000.0;
             self.cancel_window = (2.0 * seconds * rate <= samples as f64).then_some(seconds).into();
+        }
+        if decides_sliding && self.sliding_seconds().is_some() {
+            self.slide_as_needed = OrAuto::Given(true);
         }
         Ok(())
     }
@@ -128,6 +139,17 @@ fn conditioned(
     // The filter's first and last outputs lack some of their samples.
     let unsettled = front_end.reach().div_ceil(front_end.decimation()).min(len / 2);
     Ok(samples[unsettled..len - unsettled].to_vec())
+}
+
+/// Clutter that turns with a tuner's offset would not be fitted.
+fn without_tuner_offset(signals: [&[Complex64]; 2]) -> Result<Vec<Complex64>> {
+    let len = signals[1].len();
+    let (mut graph, slots) = Graph::of_shapes(Precision::Double, [[len, 1]; 2]);
+    let still = TunerOffset { sample_rate: None }.add_to(&mut graph, slots)?;
+    let mut samples: Vec<Complex64> = zeros(len)?;
+    Chain::new(graph.returning(still, Unit::Complex), &Device::cpu(), Delivery::Direct)?
+        .run_into(&signals.map(Input::from), Output::from(ndarray::aview_mut1(&mut samples)).any)?;
+    Ok(samples)
 }
 
 /// `None` if there are too few samples to fit.

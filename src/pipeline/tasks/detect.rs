@@ -59,13 +59,14 @@ impl Recipe {
         let cfar = self.settings.cfar(info, &self.order, is_real, looks)?;
         let ascending = self.order.add_to(&mut self.graph, maps)?;
         if self.outputs.targets {
-            cfar.add_list(&mut self.graph, ascending)?;
+            self.add_list(&cfar, [maps, ascending], info)?;
         }
         let layout = self.graph.layout(maps);
         let cells = (layout.shape[0] * layout.shape[1] * layout.channels) as f64;
         let weak_pfa = (FALSE_HITS_FOR_A_TRACKER / cells).min(MOST_PFA_FOR_A_TRACKER);
         if self.outputs.tracks && self.settings.factor.is_none() && weak_pfa > cfar.settings.pfa {
             cfar.add_weak_list(&mut self.graph, ascending, weak_pfa)?;
+            self.add_ridge(maps, info, true)?;
         }
         if self.outputs.mask {
             self.mask = Some(cfar.add_mask(&mut self.graph, ascending, info.axes.storage())?);
@@ -125,18 +126,27 @@ impl Settings {
         }
     }
 
-    fn least_doppler(&self) -> Option<f64> {
-        match self.min_doppler {
-            OrAuto::Auto if self.exclude_doppler.is_none() => {
-                self.sliding_seconds().map(|seconds| BOTTOM_OF_THE_NOTCH / seconds)
-            }
-            hertz => hertz.given(),
-        }
+    /// In hertz, if `min_doppler` is to be chosen from it.
+    fn bottom_of_the_notch(&self) -> Option<f64> {
+        let is_chosen = self.min_doppler.is_auto() && self.exclude_doppler.is_none();
+        self.sliding_seconds().filter(|_| is_chosen).map(|seconds| BOTTOM_OF_THE_NOTCH / seconds)
+    }
+
+    /// The same, if only the frames whose taps slide have a notch. CFAR then excludes nothing.
+    pub(super) fn notch_of_some_frames(&self, info: &MapInfo) -> Option<f64> {
+        let is_of_frames = self.slide_as_needed.is_on() && info.looks.get() == 1;
+        self.bottom_of_the_notch().filter(|_| is_of_frames)
+    }
+
+    fn least_doppler(&self, info: &MapInfo) -> Option<f64> {
+        let notch =
+            self.bottom_of_the_notch().filter(|_| self.notch_of_some_frames(info).is_none());
+        notch.or(self.min_doppler.given())
     }
 
     /// Among the rows in ascending order, which are `stored` at these places.
     fn excluded_rows(&self, info: &MapInfo, stored: &[usize]) -> Result<Range<usize>> {
-        let least = self.least_doppler();
+        let least = self.least_doppler(info);
         let shift = |row: usize| info.doppler_hz(row, 0.0);
         require_a_unit(MIN_DOPPLER, least, shift(0))?;
         // Listed shifts have no bins, so their smallest step stands for one.

@@ -9,6 +9,7 @@ mod check;
 mod clutter_choice;
 mod detect;
 mod doppler;
+mod echo_list;
 mod exact;
 mod range_doppler;
 mod receiver;

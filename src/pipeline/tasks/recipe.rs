@@ -12,6 +12,7 @@ use crate::chain::{Graph, Layout, Slot};
 use crate::pipeline::{MapInfo, OrAuto, Outputs, Settings, Shapes, Warning, WarningKind};
 use crate::stages::cfar::StoredOrder;
 use crate::stages::doppler::Spectrum;
+use crate::stages::strong_echoes::MaskedEchoes;
 
 type Judge = Box<dyn Fn(&JudgedPage<'_, '_>) -> Result<Check> + Send>;
 
@@ -47,6 +48,10 @@ pub(in crate::pipeline) struct Recipe {
     pub mask: Option<Slot>,
     pub threshold: Option<Slot>,
     pub order: StoredOrder,
+    /// The complex map of a CAF, before its channels are combined.
+    pub caf_map: Option<Slot>,
+    /// The search beside the strong echoes, if they are subtracted.
+    pub masked_echoes: Option<MaskedEchoes>,
     /// The maps of a frame that CFAR searches.
     pub searched_channels: usize,
     /// The share of a frame that the one before it does not hold.
@@ -81,6 +86,8 @@ impl Recipe {
             mask: None,
             threshold: None,
             order: StoredOrder::default(),
+            caf_map: None,
+            masked_echoes: None,
             searched_channels: 1,
             new_share_of_frame: 1.0,
             lead_in: 0,

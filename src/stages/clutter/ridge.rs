@@ -21,11 +21,11 @@ pub(crate) struct Ridge {
 }
 
 impl Ridge {
-    /// Adds the step, after the one that has listed the detections in `maps`.
-    pub fn add_to(self, graph: &mut Graph, maps: Slot) -> Result<()> {
+    /// Adds the step, after the one that has listed the detections in `maps`, or the weak ones.
+    pub fn add_to(self, graph: &mut Graph, maps: Slot, is_on_weak_list: bool) -> Result<()> {
         let step =
             Step::on_list(&[maps], move |_| Ok(Box::new(Sieve { ridge: self, slid: Vec::new() })));
-        graph.add(step).map(drop)
+        graph.add(step.on_weak_list(is_on_weak_list)).map(drop)
     }
 }
 

@@ -3,14 +3,18 @@
 //! An echo spreads the reference's own ambiguity function over the whole map. To a reference that
 //! is shifted to its lag and its Doppler it is clutter, so the sliding canceller removes it.
 
+mod masked;
+
 use std::ops::Range;
+
+pub(crate) use masked::{Listing, MaskedEchoes};
 
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::CLEAN;
 use crate::base::values::Unit;
-use crate::chain::{Chain, Delivery, Graph, Slot, Step};
+use crate::chain::{Chain, Delivery, Graph, Layout, Slot, Step};
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{HostCopy, Passes, noise_power, passes};
@@ -22,8 +26,10 @@ use crate::stages::keystone::longest_walk;
 const LEAST_POWER_OVER_NOISE: f64 = 3162.0;
 /// Each takes as long as a map.
 const MOST_ECHOES: usize = 64;
-/// Taps on each side of the lags that an echo crosses.
-const SPARE_TAPS: usize = 12;
+/// Taps on each side of the lags that an echo crosses. The fewer spare a weak echo beside it, and
+/// the more are needed from `VERY_STRONG` on, which is 55 dB over the noise.
+const SPARE_TAPS: [usize; 2] = [6, 12];
+const VERY_STRONG: f64 = 3.2e5;
 /// The fit's window is this many times shorter than the frame, for an echo between two bins, and
 /// shorter yet for each lag that an echo can cross.
 const LEAST_WINDOWS: usize = 8;
@@ -35,8 +41,10 @@ const LEAST_SAMPLES_FOR_A_TAP: usize = 16;
 pub(crate) struct StrongEchoes {
     most: usize,
     axes: Axes,
-    /// Its taps lie around lag 0.
-    model: Model,
+    /// The transform's length over the frame's.
+    padding: f64,
+    /// For a strong echo and for a very strong one. Their taps lie around lag 0.
+    models: [Model; 2],
     /// The rows and columns on each side of an echo that its fit reaches.
     reach: [usize; 2],
     /// From the reference and what is left of the surveillance signal to their map.
@@ -58,23 +66,34 @@ impl StrongEchoes {
         let samples = frame.samples();
         let band_share = band_share.filter(|&share| share < 1.0).unwrap_or(0.0);
         let walk = longest_walk(&axes, frame.blocks.count, band_share).min(64.0);
-        let lags = SPARE_TAPS + (walk / 2.0) as usize;
+        let [few_lags, lags] = SPARE_TAPS.map(|spare| spare + (walk / 2.0) as usize);
         let taps = 2 * lags + 1;
         let windows = LEAST_WINDOWS.max((WINDOWS_FOR_A_LAG * walk) as usize);
         let window = (samples / windows).max(LEAST_SAMPLES_FOR_A_TAP * taps);
-        let model = Model::new(samples, -(lags as i64), taps, 1, 0)
-            .and_then(|model| model.sliding(window))
-            .map_err(|_| {
+        let model = |lags: usize| {
+            let still = Model::new(samples, -(lags as i64), 2 * lags + 1, 1, 0);
+            still.and_then(|model| model.sliding(window)).map_err(|_| {
                 Error::invalid(format!("{CLEAN} needs frames of {taps} samples or more"))
-            })?;
+            })
+        };
+        let models = [model(few_lags)?, model(lags)?];
+        let padding = axes.nfft as f64 / frame.blocks.count as f64;
         let bins = (axes.nfft * frame.blocks.len).div_ceil(window);
-        Ok(Self { most, axes, model, reach: [bins, lags], mapping })
+        Ok(Self { most, axes, padding, models, reach: [bins, lags], mapping })
     }
 
-    /// Adds the step from the `signals` and their `map` to the map without the echoes' sidelobes.
-    pub fn add_to(self, graph: &mut Graph, signals: [Slot; 2], map: Slot) -> Result<Slot> {
-        let precision = graph.precision;
-        let step = Step::new(&[signals[0], signals[1], map], graph.layout(map), move |device| {
+    /// Adds the steps from the `signals` and their `map` to the map without the echoes' sidelobes.
+    /// Returns that, and the search for the echoes that they mask.
+    pub fn add_to(
+        self,
+        graph: &mut Graph,
+        signals: [Slot; 2],
+        map: Slot,
+    ) -> Result<(Slot, MaskedEchoes)> {
+        let Self { axes, padding, reach: [fitted_rows, _], .. } = self;
+        let (layout, precision) = (graph.layout(map), graph.precision);
+        let side_by_side = Layout { shape: [axes.rows, 2 * axes.columns], ..layout };
+        let step = Step::new(&[signals[0], signals[1], map], side_by_side, move |device| {
             Ok(Box::new(Subtraction {
                 echoes: self.clone(),
                 device: device.clone(),
@@ -83,10 +102,33 @@ impl StrongEchoes {
                 remover: None,
             }))
         });
-        graph.add(step.lead_in(0))
+        let both_maps = graph.add(step.lead_in(0))?;
+        let first = move |device: &Device| -> Result<Box<dyn Stage>> {
+            Ok(Box::new(FirstColumns(passes(device, precision))))
+        };
+        let map = graph.add(Step::new(&[both_maps], layout, first))?;
+        Ok((map, MaskedEchoes { axes, both_maps, padding, fitted_rows }))
     }
 }
 
+/// Copies as many columns as its output has.
+struct FirstColumns(Box<dyn Passes>);
+
+impl Stage for FirstColumns {
+    fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
+        self.0.map(inputs[0].slice(1, 0..output.view().shape[1]), Unit::Complex.into(), output)
+    }
+}
+
+/// A strong echo's peak in the map.
+#[derive(Clone, Copy)]
+struct Echo {
+    row: usize,
+    column: usize,
+    is_very_strong: bool,
+}
+
+/// Writes two maps side by side: one with the cells around each echo, and one without the echoes.
 struct Subtraction {
     echoes: StrongEchoes,
     device: Device,
@@ -97,7 +139,8 @@ struct Subtraction {
 }
 
 struct Remover {
-    cancellation: Cancellation,
+    /// One for each of the models.
+    cancellations: [Cancellation; 2],
     mapping: Chain,
     copy: Memory,
     /// The surveillance signal without the echoes so far, and room for the next.
@@ -106,26 +149,27 @@ struct Remover {
 
 impl Remover {
     fn new(echoes: &StrongEchoes, device: &Device) -> Result<Self> {
+        let plan = |model| Cancellation::new(model, echoes.mapping.precision, device);
         Ok(Self {
-            cancellation: Cancellation::new(echoes.model, echoes.mapping.precision, device)?,
+            cancellations: [plan(echoes.models[0])?, plan(echoes.models[1])?],
             mapping: Chain::new(echoes.mapping.clone(), device, Delivery::Direct)?,
             copy: Memory::empty(device),
             residuals: [Memory::empty(device), Memory::empty(device)],
         })
     }
 
-    /// Takes the echo in this cell out of the `surveillance` signal, or else out of the last
+    /// Takes an echo out of the `surveillance` signal, or else out of the last
     /// residual. Then it fills `map` with the map of what is left.
     fn remove(
         &mut self,
         echoes: &StrongEchoes,
         passes: &mut dyn Passes,
-        [row, column]: [usize; 2],
+        Echo { row, column, is_very_strong }: Echo,
         reference: Input<'_>,
         surveillance: Option<Input<'_>>,
         map: AnyOutput<'_>,
     ) -> Result<()> {
-        let StrongEchoes { axes, model, reach: [_, lead_in], .. } = *echoes;
+        let StrongEchoes { axes, models: [model, _], reach: [_, lead_in], .. } = *echoes;
         let element = echoes.mapping.precision.complex();
         let mut copy = self.copy.output(element, [lead_in + model.samples, 1, 1], COLUMN_MAJOR)?;
         let own_lead_in = reference.view().shape[0] - model.samples;
@@ -141,42 +185,50 @@ impl Remover {
             None => last.output(element, shape, COLUMN_MAJOR)?.into_input(),
         };
         let mut residual = next.output(element, shape, COLUMN_MAJOR)?;
-        self.cancellation.run(&[copy.into_input(), surveillance], residual.reborrow())?;
+        let cancellation = &mut self.cancellations[usize::from(is_very_strong)];
+        cancellation.run(&[copy.into_input(), surveillance], residual.reborrow())?;
         self.mapping.run_into(&[reference, residual.into_input()], map)
     }
 }
 
 impl Subtraction {
-    /// The row and the column of the strongest cell of `map`, if it is strong.
-    fn strongest(&mut self, map: Input<'_>) -> Result<Option<[usize; 2]>> {
+    /// The strongest cell of `map`, if it is strong.
+    fn strongest(&mut self, map: Input<'_>) -> Result<Option<Echo>> {
         let found = self.passes.peak_and_energy(map)?;
-        let least = LEAST_POWER_OVER_NOISE * noise_power(map, &mut self.host_copy)?;
+        let noise = noise_power(map, &mut self.host_copy)?;
         let rows = self.echoes.axes.rows;
-        let is_strong = found.energy.is_finite() && found.peak_power > least;
-        Ok(is_strong.then_some([found.peak_index % rows, found.peak_index / rows]))
+        let is_strong =
+            found.energy.is_finite() && found.peak_power > LEAST_POWER_OVER_NOISE * noise;
+        Ok(is_strong.then_some(Echo {
+            row: found.peak_index % rows,
+            column: found.peak_index / rows,
+            is_very_strong: found.peak_power > VERY_STRONG * noise,
+        }))
     }
 
-    fn clean(&mut self, inputs: [Input<'_>; 3], mut cleaned: AnyOutput<'_>) -> Result<()> {
+    fn clean(&mut self, inputs: [Input<'_>; 3], both: AnyOutput<'_>) -> Result<()> {
         let [reference, surveillance, map] = inputs;
+        let StrongEchoes { axes, reach, .. } = self.echoes;
         let function = Unit::Complex.into();
+        let [mut restored, mut cleaned] = both.split_at(1, axes.columns);
         self.passes.map(map, function, cleaned.reborrow())?;
         let mut surveillance = Some(surveillance);
         let mut removed = Vec::new();
         while removed.len() < self.echoes.most
-            && let Some(cell) = self.strongest(cleaned.as_input())?
+            && let Some(echo) = self.strongest(cleaned.as_input())?
         {
             let remover = match &mut self.remover {
                 Some(remover) => remover,
                 empty => empty.insert(Remover::new(&self.echoes, &self.device)?),
             };
             let (passes, first) = (self.passes.as_mut(), surveillance.take());
-            remover.remove(&self.echoes, passes, cell, reference, first, cleaned.reborrow())?;
-            removed.push(cell);
+            remover.remove(&self.echoes, passes, echo, reference, first, cleaned.reborrow())?;
+            removed.push(echo);
         }
 
         // Whatever the fits took near an echo is put back, the echo itself included.
-        let StrongEchoes { axes, reach, .. } = self.echoes;
-        for [row, column] in removed {
+        self.passes.map(cleaned.into_input(), function, restored.reborrow())?;
+        for Echo { row, column, .. } in removed {
             let bins_apart = |other| (axes.bin(other) - axes.bin(row)).unsigned_abs() as usize;
             // The transform's two ends meet, whether or not the map shows them.
             let is_near_row =
@@ -186,7 +238,7 @@ impl Subtraction {
             for rows in runs(axes.rows, is_near_row) {
                 for columns in runs(axes.columns, is_near_column) {
                     let kept = map.slice(0, rows.clone()).slice(1, columns.clone());
-                    let mut band = cleaned.slice(0, rows.clone());
+                    let mut band = restored.slice(0, rows.clone());
                     self.passes.map(kept, function, band.slice(1, columns))?;
                 }
             }
@@ -206,7 +258,7 @@ impl Stage for Subtraction {
         for page in chunks(maps.view().shape[2], 1) {
             let [reference, surveillance, map] =
                 [0, 1, 2].map(|index| inputs[index].slice(2, page.clone()));
-            let surveillance = surveillance.last_rows(self.echoes.model.samples);
+            let surveillance = surveillance.last_rows(self.echoes.models[0].samples);
             self.clean([reference, surveillance, map], maps.slice(2, page))?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use ambfunc::Result;
-use ambfunc::pipeline::{Frames, MapInfo, Peak, Report};
+use ambfunc::pipeline::{Findings, Frames, MapInfo, Peak, Report};
 use serde::Serialize;
 
 use crate::Outcome;
@@ -108,6 +108,7 @@ impl fmt::Display for JobSummary {
             let sign = "positive when the surveillance signal is later";
             writeln!(f, "offset     {offset} samples, {sign}")?;
         }
+        write_findings(f, &report.findings)?;
         if let Some(db) = report.cancelled_db {
             writeln!(f, "cancelled  {db:.1} dB")?;
         }
@@ -150,6 +151,28 @@ impl fmt::Display for JobSummary {
             _ => write!(f, "wrote      {}", names.join(", ")),
         }
     }
+}
+
+/// The verdict on a recording: a line for each kind of fault that was looked for.
+fn write_findings(f: &mut fmt::Formatter<'_>, findings: &Findings) -> fmt::Result {
+    /// Beside a strong direct signal, clipping from this share on raises the noise.
+    const MUCH_CLIPPING: f64 = 0.001;
+
+    if let Some(share) = findings.clipped {
+        let advice = if share > MUCH_CLIPPING { ": lower the receiver's gain" } else { "" };
+        writeln!(f, "clipped    {:.2}% of the samples{advice}", 100.0 * share)?;
+    }
+    let offset = findings.tuner_offset_hz.map(|hertz| format!("{hertz:+.2} Hz apart"));
+    let noise = findings.phase_noise_deg.map(|degrees| format!("{degrees:.1}° of phase noise"));
+    let tuners: Vec<_> = offset.into_iter().chain(noise).collect();
+    if !tuners.is_empty() {
+        writeln!(f, "tuners     {}", tuners.join(", "))?;
+    }
+    if let (Some(blanked), Some(notched)) = (findings.blanked, findings.notched) {
+        let [blanked, notched] = [blanked, notched].map(|share| 100.0 * share);
+        writeln!(f, "excised    {blanked:.1}% of the time, {notched:.1}% of the band")?;
+    }
+    Ok(())
 }
 
 impl Sizes {

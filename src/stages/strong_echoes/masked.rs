@@ -1,0 +1,171 @@
+//! Lists the weak echoes beside a strong one. CFAR misses them, since the strong one lies among
+//! their training cells. They are sought in the map from which it has been subtracted.
+
+use std::ops::Range;
+
+use ndarray::{Array2, Axis};
+
+use super::LEAST_POWER_OVER_NOISE;
+use crate::array::{Input, push};
+use crate::base::axes::Axes;
+use crate::base::detection::Detection;
+use crate::base::error::Result;
+use crate::chain::{Graph, ListStage, Slot, Step};
+use crate::device::stage::chunks;
+use crate::dsp::{HostCopy, noise_power};
+
+/// How far a strong echo masks: in Doppler cells, and in lags, of which a range cell has several.
+const MASKED_CELLS: f64 = 12.0;
+const MASKED_LAGS: usize = 24;
+/// A peak within this many cells of a listed one is the same echo.
+const SAME_ECHO_CELLS: f64 = 2.5;
+/// Near a strong echo's Doppler, the fit leaves tails of it that are weaker than this.
+const TAILS: f64 = 6e-4;
+/// A real echo keeps at least this share of its power when the strong one is put back.
+const LEAST_SHARE: f64 = 0.1;
+
+/// The step as plain data.
+#[derive(Clone, Debug)]
+pub(crate) struct MaskedEchoes {
+    pub(super) axes: Axes,
+    /// The map, and beside it the one without its strong echoes.
+    pub(super) both_maps: Slot,
+    /// The rows of a Doppler cell, and those on each side of an echo that its fit reaches.
+    pub(super) padding: f64,
+    pub(super) fitted_rows: usize,
+}
+
+/// What CFAR was told to list.
+#[derive(Clone, Debug)]
+pub(crate) struct Listing {
+    /// A hit is stronger than this many times the noise.
+    pub factor: f64,
+    /// The rows and the columns that list nothing.
+    pub excluded: [Range<usize>; 2],
+}
+
+impl MaskedEchoes {
+    /// Adds the step, after the one that has listed the detections of each page of the map. The
+    /// map's axes are in ascending order.
+    pub fn add_to(self, graph: &mut Graph, listing: Listing) -> Result<()> {
+        let step = Step::on_list(&[self.both_maps], move |device| {
+            let (echoes, listing) = (self.clone(), listing.clone());
+            Ok(Box::new(Search { echoes, listing, host_copy: HostCopy::new(device)? }))
+        });
+        graph.add(step).map(drop)
+    }
+
+    fn are_one_echo(&self, a: &Detection, b: &Detection) -> bool {
+        a.frame == b.frame
+            && a.row.abs_diff(b.row) as f64 <= SAME_ECHO_CELLS * self.padding
+            && a.col.abs_diff(b.col) as f64 <= SAME_ECHO_CELLS
+    }
+}
+
+struct Search {
+    echoes: MaskedEchoes,
+    listing: Listing,
+    host_copy: HostCopy,
+}
+
+/// Where a parabola through three powers in dB has its peak.
+fn vertex(powers: [f64; 3]) -> f64 {
+    let [before, at, after] = powers.map(f64::ln);
+    let offset = (before - after) / (2.0 * (before - 2.0 * at + after));
+    if offset.is_finite() { offset } else { 0.0 }
+}
+
+impl Search {
+    /// The peaks around a `strong` echo, from the strongest down.
+    fn around(
+        &mut self,
+        strong: &Detection,
+        maps: [Input<'_>; 2],
+        noise: f64,
+    ) -> Result<Vec<Detection>> {
+        let MaskedEchoes { axes, padding, fitted_rows, .. } = self.echoes;
+        let near =
+            |at: usize, reach: usize, len: usize| at.saturating_sub(reach)..len.min(at + reach + 1);
+        let rows = near(strong.row, (MASKED_CELLS * padding) as usize, axes.rows);
+        let columns = near(strong.col, MASKED_LAGS, axes.columns);
+        let mut powers = |map: Input<'_>| -> Result<Array2<f64>> {
+            let cells = self.host_copy.of(map.slice(0, rows.clone()).slice(1, columns.clone()))?;
+            Ok(cells.index_axis(Axis(2), 0).mapv(|cell| cell.norm_sqr()))
+        };
+        let [whole, left] = [powers(maps[0])?, powers(maps[1])?];
+        let mut sorted: Vec<_> = left.iter().copied().collect();
+        let median = *sorted.select_nth_unstable_by(left.len() / 2, f64::total_cmp).1;
+        let noise = noise.max(median / std::f64::consts::LN_2);
+
+        let mut peaks = Vec::new();
+        for ((down, across), &power) in left.indexed_iter() {
+            let [row, col] = [rows.start + down, columns.start + across];
+            let is_inside =
+                (1..rows.len() - 1).contains(&down) && (1..columns.len() - 1).contains(&across);
+            let [excluded_rows, excluded_columns] = &self.listing.excluded;
+            let is_listed = !excluded_rows.contains(&row) && !excluded_columns.contains(&col);
+            if !(is_inside && is_listed && power > self.listing.factor * noise) {
+                continue;
+            }
+            let along_doppler =
+                |map: &Array2<f64>| [down - 1, down, down + 1].map(|at| map[[at, across]]);
+            let along_lags = [across - 1, across, across + 1].map(|at| left[[down, at]]);
+            let is_peak = (down - 1..=down + 1)
+                .all(|down| (across - 1..=across + 1).all(|across| left[[down, across]] <= power));
+            // What the fit leaves of an echo that drifts is a slope in the whole map, and no peak.
+            let [before, at, after] = along_doppler(&whole);
+            let is_own = at > LEAST_SHARE * power
+                && at * at > before * after
+                && before.max(after) < 2.0 * at;
+            let power_db = 10.0 * power.log10();
+            let is_tail = row.abs_diff(strong.row) <= fitted_rows
+                && power_db < strong.power_db + 10.0 * TAILS.log10();
+            if is_peak && is_own && !is_tail {
+                peaks.push(Detection {
+                    row,
+                    col,
+                    snr_db: 10.0 * (power / noise).log10(),
+                    power_db,
+                    row_offset: vertex(along_doppler(&left)),
+                    col_offset: vertex(along_lags),
+                    cells: 1,
+                    ..strong.clone()
+                });
+            }
+        }
+        // Multipath in either antenna copies an echo to several other ranges, at its own Doppler.
+        let has_its_doppler = |peak: &Detection| peak.row.abs_diff(strong.row) as f64 <= padding;
+        if peaks.iter().filter(|peak| has_its_doppler(peak)).count() > 1 {
+            peaks.retain(|peak| !has_its_doppler(peak));
+        }
+        peaks.sort_by(|a, b| b.power_db.total_cmp(&a.power_db));
+        Ok(peaks)
+    }
+}
+
+impl ListStage for Search {
+    fn run(&mut self, both: &[Input<'_>], detections: &mut Vec<Detection>) -> Result<()> {
+        let (listed, columns) = (detections.len(), self.echoes.axes.columns);
+        for page in chunks(both[0].view().shape[2], 1) {
+            let both = both[0].slice(2, page.clone());
+            let maps = [both.slice(1, 0..columns), both.slice(1, columns..2 * columns)];
+            let noise = noise_power(maps[1], &mut self.host_copy)?;
+            let least_db = 10.0 * (LEAST_POWER_OVER_NOISE * noise).log10();
+            for index in 0..listed {
+                let strong = &detections[index];
+                if strong.frame != page.start || strong.power_db < least_db {
+                    continue;
+                }
+                for peak in self.around(strong, maps, noise)? {
+                    if !detections.iter().any(|other| self.echoes.are_one_echo(other, &peak)) {
+                        push(detections, peak)?;
+                    }
+                }
+            }
+        }
+        if detections.len() > listed {
+            detections.sort_by(|a, b| a.frame.cmp(&b.frame).then(b.snr_db.total_cmp(&a.snr_db)));
+        }
+        Ok(())
+    }
+}

@@ -18,7 +18,17 @@ from pathlib import Path
 
 import numpy as np
 from radar_parts import chains
-from radar_parts.cases import CASES, DAB, DVBT, Case, Recorder, outside_module, simulator
+from radar_parts.cases import (
+    CASES,
+    DAB,
+    DVBT,
+    RECEIVERS,
+    TELEVISION,
+    Case,
+    Recorder,
+    outside_module,
+    simulator,
+)
 from radar_parts.score import CERTAIN_DB, Score, snrs_db, theory_db
 
 
@@ -89,7 +99,9 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("program", type=Path, metavar="AMBFUNC", help="the command, built for release")
-    add("--scenes", type=Path, metavar="FILE", help="a module that makes the scenes for the losses")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("--scenes", type=Path, metavar="FILE", help="a module that makes the losses' scenes")
+    source("--receivers", action="store_true", help="the losses to the faults of cheap receivers")
     add("--only", nargs="+", choices=[case.name for case in CASES], help="these scenes")
     add("--tables", nargs="+", choices=["speed", "losses"], default=["speed", "losses"])
     add("--seeds", type=int, default=4, help="each has its own skew, from -0.5 to 0.5")
@@ -122,7 +134,7 @@ def main() -> None:
             f"| Other detections a frame | Above {CERTAIN_DB} dB and missed | Listed twice |\n"
             "|---|---|---|--:|--:|--:|--:|--:|"
         )
-        for case in cases:
+        for case in (TELEVISION, *RECEIVERS) if options.receivers else cases:
             print_losses(options, record, replace(case, seconds=1) if options.quick else case)
 
 

@@ -53,6 +53,8 @@ class Case:
     #: The station's offset from the carrier. A station that has one also has a neighbour.
     tune: float = 0
     against_theory: bool = False
+    #: Further flags of `simulate`, which give the receivers faults.
+    faults: str = ""
 
     def where_to_look(self) -> list[object]:
         tuning = ["--tune", self.tune, "--bandwidth", 200e3] if self.tune else []
@@ -146,6 +148,33 @@ CASES = (
     ),
     DVBT,
 )
+TELEVISION = Case(
+    name="television",
+    title="No fault",
+    transmitter="dvbt-slice",
+    sample_rate=1_142_857,
+    carrier=600e6,
+    width_hz=1e6,
+    max_doppler=500,
+    max_range=60e3,
+    echoes=(Echo(12e3, -83, -30), Echo(21e3, 141, -34), Echo(33e3, -187, -36)),
+    direct_db=40,
+    clutter_db=30,
+    clutter_m=8e3,
+    goal=(1, 1),
+    reference_db=55,
+)
+RECEIVERS = tuple(
+    replace(TELEVISION, name=name, title=f"`{faults}`", faults=faults, goal=(loss_db, 1))
+    for name, faults, loss_db in [
+        ("tuner_offset", "--tuner-offset=3", 1),
+        ("phase_noise", "--phase-noise=2", 1),
+        ("impulses", "--impulses=35", 1),
+        ("spur", "--spur=137k,15", 1),
+        ("aliased", "--aliased", 1.5),
+        ("mixture", "--phase-noise=2 --impulses=35 --spur=137k,15", 2),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -191,6 +220,7 @@ def simulator(program: Path) -> Recorder:
             "neighbour": f"{NEIGHBOUR_HZ},{NEIGHBOUR_DB}" if case.tune else None,
         }
         flags = [f"--{name}={value}" for name, value in settings.items() if value is not None]
+        flags += case.faults.split()
         for echo in case.echoes:
             lag = echo.range_m * lags_a_metre
             hertz = echo.doppler_at(0, case.carrier + case.tune)

@@ -90,7 +90,7 @@ fn what_does_not_fit_a_capture_is_named() {
     let shell = with_capture();
     let line = "range-doppler adc.bin --format dca1000 --detections out.csv --config";
     fs::write(shell.path("other.cfg"), CONFIG.replace(" 64 ", " 48 ")).unwrap();
-    shell.run(&format!("{line} other.cfg")).refuses(&["--config", "12288", "32768", "adc.bin"]);
+    shell.run(&format!("{line} other.cfg")).refuses(&["--config", "6144", "16384", "adc.bin"]);
     shell.run(&format!("{line} Radar.cfg --antennas 0,0.5,1")).refuses(&["--antennas", "3", "8"]);
     shell.run(&format!("{line} Radar.cfg --plot a.png --view range-angle")).refuses(&["--angles"]);
     assert_eq!(shell.files(), ["Radar.cfg", "adc.bin", "other.cfg"]);
@@ -99,7 +99,8 @@ fn what_does_not_fit_a_capture_is_named() {
 #[test]
 fn a_view_of_an_array_is_one_picture_a_frame() {
     let shell = with_capture();
-    let line = format!("range-doppler adc.bin --format dca1000 --config Radar.cfg {WINDOWS}");
+    let line = "range-doppler adc.bin --format dca1000 --config Radar.cfg \
+                --window hann --range-window hann";
     shell.run(&format!("{line} --angles 32 --plot angles.png -o angles.mat")).succeeds();
     shell.run(&format!("{line} --view above --plot above.png")).succeeds();
     let count = |start| shell.files().iter().filter(|name| name.starts_with(start)).count();

@@ -67,7 +67,7 @@ fn gps_stamps_give_the_offset_between_two_kiwis() {
 fn the_steps_of_a_radar_can_be_switched_off() {
     let shell = Shell::new();
     shell
-        .run("simulate -o sc --sample-rate 64k --duration 1.1 --target 40,30,-5 --offset 9")
+        .run("simulate -o sc --sample-rate 64k --seconds 1.1 --target 40,30,-5 --offset 9")
         .succeeds();
     let line = "radar sc/scene.sigmf-meta --max-doppler 60 --max-range 300k -o map.npy --json";
     let usual = shell.run(line).succeeds().json();

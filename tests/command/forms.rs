@@ -35,7 +35,7 @@ fn assert_near(got: f64, want: f64, within: f64) {
 
 /// The stored map gives `detect` and `plot` what the command that made it had.
 fn assert_reopens(shell: &Shell) {
-    assert_eq!(description(shell, "map.npy")["format_version"], 2);
+    assert_eq!(description(shell, "map.npy")["format_version"], 3);
     shell.run("detect map.npy -o again.csv").succeeds();
     let read = |name| std::fs::read(shell.path(name)).unwrap();
     assert_eq!(read("again.csv"), read("list.csv"));
@@ -98,7 +98,7 @@ fn the_mask_is_the_cells_over_their_thresholds() {
     let shell = Shell::new();
     let power = noise((40, 30), 1).mapv(|cell: Complex64| cell.norm_sqr());
     put(&shell, "power.npy", &power);
-    let cfar = "--method os --rank 200 --factor 2 --edges skip";
+    let cfar = "--values power --method os --rank 200 --factor 2 --edges skip";
     shell
         .run(&format!("detect power.npy {cfar} --mask hits.npy --threshold levels.npy"))
         .succeeds();
@@ -126,14 +126,13 @@ fn shapes_that_do_not_fit_are_refused_with_both_sizes() {
 }
 
 #[test]
-fn a_power_that_single_precision_cannot_hold_gets_a_warning() {
+fn a_power_that_single_precision_cannot_hold_is_refused() {
     let shell = Shell::new();
     put(
         &shell,
         "large.npy",
         &Array2::from_elem((7, 3), ambfunc::num_complex::Complex32::from(1e20)),
     );
-    let run = shell.run("doppler large.npy --values power -o map.npy").succeeds();
-    assert!(run.stderr.contains("not finite in single precision"), "{run:#?}");
+    shell.run("doppler large.npy --values power -o map.npy").refuses(&["single precision"]);
     assert_eq!(shell.run("doppler large.npy --values db -o map.npy").succeeds().stderr, "");
 }

@@ -70,7 +70,7 @@ fn caf_writes_the_map_the_snapshots_and_a_summary(flags: &str, device: &str, fft
 
 #[test]
 fn cpu_caf_writes_the_map_the_snapshots_and_a_summary() {
-    caf_writes_the_map_the_snapshots_and_a_summary("", "cpu", "fused");
+    caf_writes_the_map_the_snapshots_and_a_summary("", "cpu", "rustfft");
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn bad_input_names_its_cause_and_leaves_the_older_output() {
         ("caf ref.npy surv.npy --nblock 10 --block-len 9 --frames 2 --order c", &["map.npy"]),
         ("caf ref.npy surv.npy --nblock 10 --snapshots ref.npy", &["ref.npy"]),
         ("caf ref.npy surv.npy --nblock 10 --snapshots nowhere/snap.npy", &["nowhere"]),
-        ("caf ref.npy surv.npy --nblock 10 --detections list.csv", &["window"]),
+        ("caf ref.npy surv.npy --nblock 10 --detections list.csv --train 40,40", &["window"]),
         ("caf ref.npy surv.npy --nblock 10 --snapshots -", &["standard output"]),
         ("doppler ref.npy", &["ref.npy", "rank is 1"]),
         ("doppler none.npy", &["none.npy", "0×4"]),
@@ -192,7 +192,7 @@ fn a_map_carries_its_axes_to_later_commands() {
         serde_json::from_slice(&std::fs::read(shell.path("map.npy.json")).unwrap()).unwrap();
     assert_eq!(
         (&beside["format_version"], &beside["values"], &beside["settings"]["block_len"]),
-        (&json!(1), &json!("db"), &json!(50))
+        (&json!(3), &json!("db"), &json!(50))
     );
     assert_eq!(
         (&beside["axes"]["doppler_hz"], &beside["axes"]["lag"][0]),

@@ -86,7 +86,7 @@ fn cancel_writes_what_is_left_of_the_surveillance_signal() {
 }
 
 #[test]
-fn detect_reads_a_bare_real_map_as_power_and_leaves_out_excluded_bands() {
+fn detect_reads_a_bare_map_and_leaves_out_excluded_bands() {
     let shell = Shell::new();
     let targets = [(10, 30), (21, 20), (30, 1)];
     shell.save(
@@ -96,7 +96,7 @@ fn detect_reads_a_bare_real_map_as_power_and_leaves_out_excluded_bands() {
         }),
     );
     shell
-        .run("detect power.npy -o list.csv --train 3,3 --mask mask.npy --plot marked.png")
+        .run("detect power.npy --values power -o list.csv --train 3,3 --mask mask.npy --plot marked.png")
         .succeeds();
     assert_eq!(cells(&shell, "list.csv"), targets);
     assert!(
@@ -110,8 +110,10 @@ fn detect_reads_a_bare_real_map_as_power_and_leaves_out_excluded_bands() {
     );
 
     shell
-        .run("detect power.npy -o list.csv --train 3,3 --exclude-doppler 1 --exclude-lags 2")
+        .run("detect power.npy --values power -o list.csv --train 3,3 --exclude-doppler 1 --exclude-lags 2")
         .succeeds();
     assert_eq!(cells(&shell, "list.csv"), [(10, 30)]);
-    shell.run("detect power.npy -o list.csv --train 30,30").refuses(&["power.npy", "window"]);
+    shell
+        .run("detect power.npy --values power -o list.csv --train 30,30")
+        .refuses(&["power.npy", "window"]);
 }

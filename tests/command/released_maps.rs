@@ -1,18 +1,19 @@
 //! Maps that earlier releases stored open whole. fixtures/README.md says how they were made.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ambfunc::io;
 use ambfunc::pipeline::MapInfo;
 use serde_json::{Value, json};
 
 use crate::oracle::assert_matches;
-use crate::shell::Shell;
+use crate::shell::{Run, Shell};
+use crate::support::fixture;
 
 /// The description of each map of a format `version`, as its release wrote it beside the .npy.
 fn descriptions(version: u64) -> Vec<(PathBuf, Value)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/stored/v{version}"));
+    let folder = std::path::absolute(fixture(&format!("stored/v{version}"))).unwrap();
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let described = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
     let read = |path: PathBuf| {
@@ -50,7 +51,7 @@ fn every_map_has_the_axes_and_the_unit_that_its_release_stated() {
 
                 let mut detect = shell.command();
                 let found = detect.arg("detect").arg(&path).args(["--json", "--mask", "mask.npy"]);
-                let found = crate::shell::Run::of(found).succeeds();
+                let found = Run::of(found).succeeds();
                 assert_eq!(
                     (&found.json()["values"], found.stderr.as_str()),
                     (&stated["values"], "")

@@ -60,7 +60,7 @@ fn on_the_stand_in(name: &str, body: fn()) {
 
 #[test]
 fn a_gpu_that_computes_nothing_fails_every_trial_of_the_self_test() {
-    on_the_stand_in("a_gpu_that_computes_nothing", || {
+    on_the_stand_in("a_gpu_that_computes_nothing_fails_every", || {
         let trials = Device::cuda(0).unwrap().self_test();
         assert!(trials.len() > 30 && trials.iter().all(|trial| !trial.check.passed), "{trials:#?}");
     });

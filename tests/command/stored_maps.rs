@@ -1,4 +1,4 @@
-//! A stored map is read in its own unit, or with a warning.
+//! A stored map is read in its own unit, or refused until one is given.
 
 use std::fs;
 
@@ -10,13 +10,17 @@ use serde_json::Value;
 use crate::nothing_lost::{CAF, with_scene};
 use crate::shell::Shell;
 
-/// The unit that `detect` took, and whether it warned of a guess. The echo must be found.
+/// The unit that `detect` took, unless it asked for one. The echo must be found.
 #[track_caller]
-fn detect(shell: &Shell, map: &str) -> (String, bool) {
-    let run = shell.run(&format!("detect {map} -o found.csv --json")).succeeds();
+fn detect(shell: &Shell, map: &str) -> Option<String> {
+    let run = shell.run(&format!("detect {map} -o found.csv --json"));
+    if run.status != Some(0) {
+        run.refuses(&["--values"]);
+        return None;
+    }
     let table = fs::read_to_string(shell.path("found.csv")).unwrap();
     assert!(table.lines().any(|line| line.split(',').nth(2) == Some("40")), "{table}");
-    (run.json()["values"].as_str().unwrap().into(), run.stderr.contains("--values"))
+    Some(run.json()["values"].as_str().unwrap().into())
 }
 
 fn as_power(shell: &Shell, db: &str) -> AnyArray {
@@ -41,7 +45,7 @@ fn a_description_does_not_outlive_its_array() {
     let shell = with_scene();
     for order in ["c", "f"] {
         shell.run(&format!("{CAF} --values db -o m.npy --order {order}")).succeeds();
-        assert_eq!(detect(&shell, "m.npy"), ("db".into(), false));
+        assert_eq!(detect(&shell, "m.npy"), Some("db".into()));
     }
     let text = shell.run("detect m.npy -o found.csv").succeeds().stdout;
     assert!(text.contains("db, since m.npy.json says so"), "{text}");
@@ -49,8 +53,8 @@ fn a_description_does_not_outlive_its_array() {
 
     let power = as_power(&shell, "m.npy");
     save_over(&shell, "m.npy", &power);
-    assert_eq!(detect(&shell, "m.npy"), ("power".into(), true));
-    assert_eq!(detect(&shell, "m.npy --values power"), ("power".into(), false));
+    assert_eq!(detect(&shell, "m.npy"), None);
+    assert_eq!(detect(&shell, "m.npy --values power"), Some("power".into()));
     assert!(MapInfo::load(shell.path("m.npy"), &power).is_err());
 }
 
@@ -60,10 +64,10 @@ fn a_description_with_no_checksum_holds_while_it_is_plausible() {
     shell.run(&format!("{CAF} --values db -o m.npy")).succeeds();
     let beside = shell.path("m.npy.json");
     fs::write(&beside, without_checksum(&fs::read(&beside).unwrap())).unwrap();
-    assert_eq!(detect(&shell, "m.npy"), ("db".into(), false));
+    assert_eq!(detect(&shell, "m.npy"), Some("db".into()));
     let power = as_power(&shell, "m.npy");
     save_over(&shell, "m.npy", &power);
-    assert_eq!(detect(&shell, "m.npy"), ("power".into(), true));
+    assert_eq!(detect(&shell, "m.npy"), None);
     io::write(shell.path("m.npy"), &power).unwrap();
     assert!(!beside.exists());
 }
@@ -80,10 +84,10 @@ fn a_description_in_a_workspace_is_only_its_own_variables() {
     let power = as_power(&shell, "m.mat:m");
     for file in ["m.mat", "old.mat"] {
         io::write(shell.path(&format!("{file}:p")), &power).unwrap();
-        assert_eq!(detect(&shell, &format!("{file}:m")), ("db".into(), false));
-        assert_eq!(detect(&shell, &format!("{file}:p")), ("power".into(), true));
+        assert_eq!(detect(&shell, &format!("{file}:m")), Some("db".into()));
+        assert_eq!(detect(&shell, &format!("{file}:p")), None);
         shell.run(&format!("{CAF} --values magnitude -o {file}:m")).succeeds();
-        assert_eq!(detect(&shell, &format!("{file}:m")), ("magnitude".into(), false));
+        assert_eq!(detect(&shell, &format!("{file}:m")), Some("magnitude".into()));
         assert!(io::read(shell.path(&format!("{file}:m_info"))).is_err(), "one is enough");
     }
 }
@@ -96,7 +100,7 @@ fn a_description_follows_its_map_through_links() {
     for (written, unit) in [("link.npy", "db"), ("m.npy", "magnitude"), ("link.npy", "power")] {
         shell.run(&format!("{CAF} --values {unit} -o {written}")).succeeds();
         for read in ["link.npy", "m.npy"] {
-            assert_eq!(detect(&shell, read), (unit.into(), false));
+            assert_eq!(detect(&shell, read), Some(unit.into()));
         }
     }
     assert!(shell.path("link.npy").is_symlink());
@@ -108,6 +112,6 @@ fn trailing_axes_of_length_one_are_a_single_page() {
     let map = Array4::<f32>::ones((64, 64, 1, 1));
     io::write(shell.path("m.npy"), &AnyArray::from(&map)).unwrap();
     shell.run("plot m.npy -o m.png").succeeds();
-    shell.run("detect m.npy --mask mask.npy").succeeds();
+    shell.run("detect m.npy --values power --mask mask.npy").succeeds();
     assert_eq!(shell.files(), ["m-0000.png", "m.npy", "mask.npy"]);
 }

@@ -352,7 +352,7 @@ fn the_report_tells_the_energy_that_went(device: &Device) {
         let exact = exact_residual(&reference, &surveillance, 0..4, batches, bins);
         let want = 10.0 * (energy(&surveillance) / energy(&exact)).log10();
         let signals = [single(&reference), single(&(&surveillance * size))];
-        let settings = Settings::default().cancel(4).cancel_batches(batches);
+        let settings = Settings::default().cancel(4).cancel_first_lag(0).cancel_batches(batches);
         let settings = settings.cancel_doppler(bins as usize);
         let results = cancel_by_plan(device, &settings, signals.each_ref().map(Input::from));
         let got = results.report.cancelled_db.unwrap();
@@ -368,7 +368,9 @@ fn the_report_averages_the_frames_decibels(device: &Device) {
         10.0 * (energy(&raw) / energy(&exact_residual(&reference, &raw, 0..4, 1, 0))).log10()
     };
     let signals = [(&references).into(), (&surveillance).into()];
-    let got = cancel_by_plan(device, &Settings::default().cancel(4), signals).report.cancelled_db;
+    let got = cancel_by_plan(device, &Settings::default().cancel(4).cancel_first_lag(0), signals)
+        .report
+        .cancelled_db;
     assert!((got.unwrap() - (removed_db(0) + removed_db(1)) / 2.0).abs() < 1e-4, "{got:?}");
 }
 

@@ -353,18 +353,21 @@ fn the_order_of_listed_shifts_changes_no_target() {
 }
 
 #[test]
-fn maps_that_the_first_release_would_misread_are_stored_as_version_2() {
+fn every_form_of_map_is_stored_with_its_axes() {
     let folder = tempfile::tempdir().unwrap();
     let [x, y] = [1, 2].map(|seed| noise(240, seed));
     let signals = [(&x).into(), (&y).into()];
     let plain = Settings::default().nblock(8).ncell(5).sample_rate(1e3).carrier(1e8);
     let forms = [
-        (Task::Caf, plain.clone().rows(Rows::All).correlation(Circular).window(ramp(8)), 1),
-        (Task::Caf, plain.clone().doppler_dim(2), 2),
-        (Task::Exact, plain.clone().doppler_hz(vec![3.0, -1.5]), 2),
-        (Task::RangeDoppler { replica: None }, plain.pulse_len(30).sweep_slope(1e9), 2),
+        (Task::Caf, plain.clone().rows(Rows::All).correlation(Circular).window(ramp(8))),
+        (Task::Caf, plain.clone().doppler_dim(2)),
+        (Task::Exact, Settings::default().ncell(5).sample_rate(1e3).doppler_hz(vec![3.0, -1.5])),
+        (
+            Task::RangeDoppler { replica: None },
+            plain.nblock(None).ncell(None).pulse_len(30).sweep_slope(1e9),
+        ),
     ];
-    for (task, settings, version) in forms {
+    for (task, settings) in forms {
         let inputs = if settings.pulse_len.is_some() { &signals[..1] } else { &signals[..] };
         let (results, info) = run(&Device::cpu(), task, &settings, inputs);
         let map: AnyArray = results.map.unwrap();
@@ -378,7 +381,7 @@ fn maps_that_the_first_release_would_misread_are_stored_as_version_2() {
         }
         let json = std::fs::read(folder.path().join("map.npy.json")).unwrap();
         let json: serde_json::Value = serde_json::from_slice(&json).unwrap();
-        assert_eq!(json["format_version"], version);
+        assert_eq!(json["format_version"], 3);
     }
 }
 

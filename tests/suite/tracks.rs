@@ -26,7 +26,7 @@ fn crossing_aircraft_keep_their_numbers_through_gaps_and_false_hits() {
         let measured = aircraft(time_s).into_iter().zip(errors.row(second)).filter(|_| is_seen);
         let measured =
             measured.map(|((range, rate), z)| Hit::new(range + 300.0 * z.re, rate + 0.8 * z.im));
-        let stray = false_hits.row(second).mapv(|z| Hit::new(60e3 + 30e3 * z.re, 200.0 * z.im));
+        let stray = false_hits.row(second).mapv(|z| Hit::new(200e3 + 100e3 * z.re, 300.0 * z.im));
         let tracks = tracker.update(time_s, &measured.chain(stray).collect::<Vec<_>>()).unwrap();
 
         assert_eq!(tracks.len(), if (2..54).contains(&second) { 2 } else { 0 }, "{second}");

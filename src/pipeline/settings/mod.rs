@@ -164,7 +164,7 @@ settings! {
         Cancel cancel_range: Option<f64> = Positive("M"), BLOCKS;
         /// Fits the taps in a sliding window of this many seconds, for clutter in wind. With 0 one
         /// fit serves the frame. With auto it is 0.1 s, or longer for many taps.
-        Cancel cancel_window: OrAuto<f64> = NotNegative("S"), BLOCKS;
+        Cancel cancel_window: OrAuto<f64> = NotNegative("S"), BLOCKS | CANCEL;
         /// Lets `cancel_window` slide only in the frames whose clutter moves, which spares slow
         /// echoes in the others. With auto it is on if that window is auto too.
         Cancel slide_as_needed: OrAuto<bool> = Switch, BLOCKS;

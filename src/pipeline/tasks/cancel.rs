@@ -25,6 +25,7 @@ pub(super) fn cut(settings: &Settings, lengths: &dyn Lengths) -> Result<Cut> {
 
 pub(super) fn signal(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
     let samples = inputs[0].shape[0];
+    recipe.settings.choose_window(samples)?;
     let signals = recipe.start(inputs);
     let Some(clutter) = recipe.clutter(samples)? else {
         return Err(Error::invalid(format!("cancellation needs {CANCEL}, a number of taps")));

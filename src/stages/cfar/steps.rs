@@ -58,7 +58,7 @@ impl CfarSteps {
         let step = Step::on_list(&[maps], move |device| {
             Ok(Box::new(Tests::new(&cfar, shape, precision, device)?))
         });
-        step.points(POINTS_FOR_A_CELL * shape[0] * shape[1])
+        step.points(points(shape))
     }
 
     pub fn add_mask(&self, graph: &mut Graph, maps: Slot, storage: [usize; 3]) -> Result<Slot> {
@@ -86,8 +86,12 @@ impl CfarSteps {
         let step = Step::new(&[maps], layout, move |device| {
             Ok(Box::new(Tests::new(&cfar, shape, precision, device)?))
         });
-        graph.add(step.points(POINTS_FOR_A_CELL * shape[0] * shape[1]))
+        graph.add(step.points(points(shape)))
     }
+}
+
+fn points(shape: [usize; 2]) -> usize {
+    shape.into_iter().fold(POINTS_FOR_A_CELL, usize::saturating_mul)
 }
 
 /// A planned test for each window that a page has needed so far.

@@ -70,7 +70,8 @@ impl WindowFit {
         };
         let guard = self.guard.unwrap_or(stretched(cfar.guard));
         let train = self.train.unwrap_or(stretched(cfar.train));
-        let merge_within_guard = self.guard.is_none() && guard != cfar.guard;
+        let merge_within_guard =
+            cfar.merge_within_guard || (self.guard.is_none() && guard != cfar.guard);
         let fitted =
             CfarSettings { guard, train, merge_within_guard, ..cfar.clone() }.fitted_to(shape);
         let guard = self.guard.unwrap_or(fitted.guard);

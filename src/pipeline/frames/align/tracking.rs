@@ -82,8 +82,11 @@ impl<S: Signal> Aligner<S> {
         (found.unwrap_or(last), message.map(|text| Warning::new(WarningKind::Alignment, text)))
     }
 
-    /// An offset near the `last`, from samples within the frame, which a live radio has delivered.
+    /// An offset near the `last`. Of a pipe it reads only the frame, which a radio has delivered.
     fn look_near(&mut self, start: u64, last: i64, len: usize) -> Result<Option<i64>> {
+        if self.channels[0].samples().is_some() {
+            return self.look(start, last, len, NEAR);
+        }
         if len < 4 * NEAR {
             return Ok(None);
         }

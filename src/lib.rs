@@ -39,6 +39,7 @@ pub mod golden;
 #[doc(hidden)]
 pub mod internal;
 pub mod io;
+pub mod matching;
 pub mod matlab;
 pub mod pipeline;
 mod reference;

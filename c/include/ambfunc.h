@@ -107,8 +107,8 @@ void ambfunc_plan_free(ambfunc_plan *plan);
 /* Frees those that it has kept, and returns how many there were. */
 size_t ambfunc_free_kept_plans(void);
 
-/* Does "detect", "radar", "read" or "compare", whose results are all in the report. x, y and
- * settings are NULL where there are none. After a failure *report is NULL. */
+/* Does "detect", "radar", "read", "compare" or "match", whose results are all in the report. x, y
+ * and settings are NULL where there are none. After a failure *report is NULL. */
 int ambfunc_call(const char *task, const ambfunc_array *x, const ambfunc_array *y,
                  const ambfunc_value *settings, ambfunc_report **report);
 

@@ -72,6 +72,11 @@ impl<'a> Arguments<'a> {
         Ok(settings)
     }
 
+    /// The fields of the settings that were given.
+    pub fn fields(&self) -> Vec<&'static str> {
+        self.keywords.iter().map(|(keyword, _)| keyword.field).collect()
+    }
+
     fn all(&self, name: &str) -> impl Iterator<Item = &Given<'a>> {
         self.own.iter().filter(move |(own, _)| *own == name).map(|(_, content)| content)
     }
@@ -169,7 +174,7 @@ pub fn wanted(name: &str, what: &str) -> Error {
 }
 
 /// Letter case, hyphens and underscores do not count.
-fn is_same_name(known: &str, typed: &str) -> bool {
+pub fn is_same_name(known: &str, typed: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         name.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }

@@ -2,12 +2,14 @@
 
 use std::ops::ControlFlow;
 
+use ambfunc::golden::Comparison;
 use ambfunc::internal::{self, Borrowed, CachedPlan, as_inputs, follow_arrays};
 use ambfunc::io::{self, ReadOptions, Recording};
 use ambfunc::pipeline::{self, Job, MapInfo, Outputs, Results, Settings, Target, Task, TaskKind};
 use ambfunc::{AnyArray, Error, Result, Scalar};
 
 use crate::arguments::{Arguments, quoted, spell, wanted};
+use crate::matching;
 use crate::report::Report;
 use crate::status::invalid;
 use crate::value::Named;
@@ -19,8 +21,12 @@ pub fn call(task: &str, arrays: &[Borrowed<'_>], given: Named<'_>) -> Result<Rep
         ("detect", [_]) => detect(arrays, given),
         ("radar", [] | [_, _]) => radar(arrays, given),
         ("read", []) => read(given),
+        ("match", [_]) => matching::search(arrays, given),
+        ("compare", [_, _]) if matching::names_a_function(&given) => {
+            matching::search(arrays, given)
+        }
         ("compare", [got, want]) => compare(got, want, given),
-        ("detect" | "radar" | "read" | "compare", _) => {
+        ("detect" | "radar" | "read" | "compare" | "match", _) => {
             Err(invalid(format!("{task} does not take {} array(s)", arrays.len())))
         }
         _ => Err(invalid(format!("\"{task}\" is no task of a call"))),
@@ -170,6 +176,10 @@ fn compare(got: &Borrowed<'_>, want: &Borrowed<'_>, given: Named<'_>) -> Result<
     let values = arguments.choice("values")?.unwrap_or_default();
     let comparison = internal::compare_borrowed(got, want, values, arguments.number("tol")?)?;
     let comparison = internal::with_setting_names(comparison, spell(TaskKind::Caf));
+    Ok(report_of(&comparison, &comparison.to_string()))
+}
+
+pub fn report_of(comparison: &Comparison, text: &str) -> Report {
     let causes: Vec<_> = comparison.causes().iter().map(ToString::to_string).collect();
 
     let mut report = Report::default();
@@ -177,6 +187,6 @@ fn compare(got: &Borrowed<'_>, want: &Borrowed<'_>, given: Named<'_>) -> Result<
     report.number("error", comparison.error());
     report.number("tolerance", comparison.tolerance());
     report.text("causes", &causes.join(" "));
-    report.text("text", &comparison.to_string());
-    Ok(report)
+    report.text("text", text);
+    report
 }

@@ -7,6 +7,7 @@
 mod arguments;
 mod array;
 mod calls;
+mod matching;
 mod plan;
 mod report;
 mod status;

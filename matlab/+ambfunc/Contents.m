@@ -16,5 +16,6 @@
 % Files and checks
 %   read         - Arrays and recordings.
 %   compare      - Why two arrays differ.
+%   match        - The call that gives a saved map.
 %   build        - Builds this package.
 %   selftest     - Checks it against your own fft and xcorr.

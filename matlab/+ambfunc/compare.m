@@ -9,8 +9,12 @@ function [matches, report] = compare(varargin)
 %   With no output it prints its findings. REPORT has them as text, with error, tolerance, and the
 %   causes that turn WANT into GOT, such as {'transposed', 'scaled'}.
 %
-%   See also ambfunc.read.
-    report = ambfunc.internal.invoke('compare', {'got', 'want'}, varargin);
+%   ambfunc.compare(got, want, 'caf', ref, surv, ...) also has a function and its inputs, as
+%   ambfunc.match does. It finds the call of each array, and names their differences.
+%
+%   See also ambfunc.match, ambfunc.read.
+    given = ambfunc.internal.named_call(2, varargin);
+    report = ambfunc.internal.invoke('compare', {'got', 'want'}, given);
     report.match = report.match == 1;
     report.causes = regexp(report.causes, '\S+', 'match');
     report.text = ambfunc.internal.decoded(report.text);

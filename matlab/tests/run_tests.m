@@ -2,7 +2,7 @@ function run_tests(command)
 %RUN_TESTS Tests in Octave what ambfunc.selftest does not. COMMAND is the built `ambfunc`.
 %   It writes into the working folder.
     tests = {@shapes_and_classes, @names_and_values, @axes_and_targets, @cubes, @ambgfun_forms, ...
-             @ambgfun_draws, @files, @() recordings(command), @refusals, @warnings, ...
+             @ambgfun_draws, @files, @() recordings(command), @refusals, @warnings, @matching, ...
              @inputs_stay_and_results_are_apart, @a_failed_selftest_is_an_error, @help_pages};
     for test = tests
         test{1}();
@@ -175,6 +175,16 @@ function files()
     assert(strncmp(evalc('ambfunc.compare(eye(2), eye(2))'), 'match: 2×2', 11));
     assert(ambfunc.compare(cells, 1.001 * cells, 'Tol', 1e-2));
     assert(~ambfunc.compare(cells, 1.001 * cells));
+end
+
+function matching()
+    [ref, surv] = deal(noise(128, 1), noise(128, 1));
+    want = abs(by_definition(ref, surv));
+    [settings, report] = ambfunc.match(want, 'caf', ref, surv, 'Nblock', 8);
+    assert(settings, {'Ncell', 5, 'Values', 'magnitude'});
+    assert_near(eval(strsplit(report.text, "\n"){2}), want, 'double');
+    [~, report] = ambfunc.compare(abs(by_definition(surv, ref)), want, 'caf', ref, surv);
+    assert(report.causes, {'swapped-signals'});
 end
 
 function recordings(command)

@@ -7,13 +7,13 @@ last axis.
 from ambfunc._functions import (
     caf,
     cancel,
-    compare,
     detect,
     doppler,
     exact,
     range_doppler,
     snapshots,
 )
+from ambfunc._matching import Match, compare, match
 from ambfunc._matlab import ambgfun, fft, fftshift, ifft, ifftshift, window, xcorr
 from ambfunc._native import Comparison, free_plans
 from ambfunc._plans import Plan, plan_caf, plan_doppler, plan_exact, plan_range_doppler
@@ -25,6 +25,7 @@ __all__ = [
     "Comparison",
     "Frame",
     "Live",
+    "Match",
     "Plan",
     "RadarResult",
     "Recording",
@@ -41,6 +42,7 @@ __all__ = [
     "free_plans",
     "ifft",
     "ifftshift",
+    "match",
     "plan_caf",
     "plan_doppler",
     "plan_exact",

@@ -3,12 +3,12 @@
 from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ambfunc import _keyword_types as types
 from ambfunc import _native
-from ambfunc._arrays import Array, Loan, lend_dense
-from ambfunc._keywords import RealValues, count, encode, given
+from ambfunc._arrays import Array, Loan
+from ambfunc._keywords import count, encode, given
 from ambfunc._plans import Plan, plan_doppler, plan_exact, plan_range_doppler, planned
 from ambfunc._reports import as_table
 
@@ -98,18 +98,3 @@ def detect(
     for _, array, result in copies:
         array[...] = result
     return as_table(targets)
-
-
-def compare(
-    got: ArrayLike,
-    want: ArrayLike,
-    *,
-    tol: float | None = None,
-    values: RealValues | None = None,
-) -> _native.Comparison:
-    """Whether two arrays match within a relative L2 error, and if not, why.
-
-    `assert compare(got, want)` tests it. `values` says what real cells hold, and their amplitudes
-    are then judged. Real maps whose weak cells differ beyond rounding do not match.
-    """
-    return _native.compare([lend_dense(got), lend_dense(want)], tol, values)

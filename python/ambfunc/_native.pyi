@@ -17,8 +17,10 @@ __all__ = [
     "absolute_name",
     "ambgfun",
     "compare",
+    "compare_calls",
     "detect",
     "fft",
+    "find_call",
     "free_plans",
     "keywords",
     "radar",
@@ -117,6 +119,15 @@ def ambgfun(
     lend_result: Callable[[list[int], str], _Lent],
 ) -> _Axes: ...
 def compare(arrays: list[_Lent], tolerance: float | None, values: str | None) -> Comparison: ...
+def compare_calls(
+    question: tuple[str, list[_Lent], _Lent | None, str],
+    maps: list[_Lent],
+    tolerance: float | None,
+    values: str | None,
+) -> Comparison: ...
+def find_call(
+    question: tuple[str, list[_Lent], _Lent | None, str], map: _Lent, tolerance: float | None
+) -> tuple[tuple[str, float, list[str]] | None, str]: ...
 def detect(
     map: _Lent,
     plan: Plan | None,

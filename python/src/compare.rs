@@ -11,34 +11,37 @@ use crate::work::released;
 
 /// How two arrays compare. It is true if they match, and prints as a report.
 #[pyclass(frozen, module = "ambfunc")]
-pub struct Comparison(golden::Comparison);
+pub struct Comparison {
+    pub comparison: golden::Comparison,
+    pub report: String,
+}
 
 #[pymethods]
 impl Comparison {
     /// The relative L2 error. It is NaN if the shapes differ or either array holds a NaN.
     #[getter]
     fn error(&self) -> f64 {
-        self.0.error()
+        self.comparison.error()
     }
 
     /// The largest error that would have matched.
     #[getter]
     fn tolerance(&self) -> f64 {
-        self.0.tolerance()
+        self.comparison.tolerance()
     }
 
     /// The names of the fewest causes that turn `want` into `got`.
     #[getter]
     fn causes(&self) -> Vec<String> {
-        self.0.causes().iter().map(ToString::to_string).collect()
+        self.comparison.causes().iter().map(ToString::to_string).collect()
     }
 
     fn __bool__(&self) -> bool {
-        self.0.matches()
+        self.comparison.matches()
     }
 
     fn __repr__(&self) -> String {
-        self.0.to_string()
+        self.report.clone()
     }
 }
 
@@ -55,6 +58,7 @@ pub fn compare(
             .map_err(|error| invalid(format!("values: {error}")))?;
         let comparison =
             compare_borrowed(&tensors[0], &tensors[1], values.unwrap_or_default(), tolerance)?;
-        Ok(Comparison(with_setting_names(comparison, spell(TaskKind::Caf))))
+        let comparison = with_setting_names(comparison, spell(TaskKind::Caf));
+        Ok(Comparison { report: comparison.to_string(), comparison })
     })
 }

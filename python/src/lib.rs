@@ -12,6 +12,7 @@ mod errors;
 mod frames;
 mod gpus;
 mod host_array;
+mod matching;
 mod matlab;
 mod plan;
 mod recordings;
@@ -30,6 +31,8 @@ mod _native {
     use crate::compare::{Comparison, compare};
     #[pymodule_export]
     use crate::frames::{Live, radar};
+    #[pymodule_export]
+    use crate::matching::{compare_calls, find_call};
     #[pymodule_export]
     use crate::matlab::{fft, shift, window, xcorr};
     #[pymodule_export]

@@ -48,6 +48,26 @@ pub enum Cause {
     HalfSpectrum,
     /// One array was printed with few digits.
     Rounding,
+    /// The correlation is circular where it should be linear, or the reverse.
+    Correlation,
+    /// A mean is removed on one side only.
+    MeanRemoval,
+    /// The exact CAF has other Doppler shifts.
+    ShiftGrid,
+    /// The reference and the surveillance signal are exchanged.
+    SwappedSignals,
+    /// The inputs' real and imaginary parts are exchanged.
+    SwappedIq,
+    /// Samples that were stored as I0 I1 Q0 Q1 were read as I0 Q0 I1 Q1.
+    LaneOrder,
+    /// The input was reshaped in the other storage order.
+    InputOrder,
+    /// A constant was left in the inputs.
+    InputOffset,
+    /// It is another part of the same map.
+    Crop,
+    /// The setting with this field's name has another value.
+    Setting(&'static str),
 }
 
 impl fmt::Display for Cause {
@@ -73,6 +93,16 @@ impl fmt::Display for Cause {
             Self::OneLongTransform => "one-long-transform",
             Self::HalfSpectrum => "half-spectrum",
             Self::Rounding => "rounding",
+            Self::Correlation => "correlation",
+            Self::MeanRemoval => "mean-removal",
+            Self::ShiftGrid => "shift-grid",
+            Self::SwappedSignals => "swapped-signals",
+            Self::SwappedIq => "swapped-iq",
+            Self::LaneOrder => "lane-order",
+            Self::InputOrder => "input-order",
+            Self::InputOffset => "input-offset",
+            Self::Crop => "crop",
+            Self::Setting(field) => return f.write_str(&field.replace('_', "-")),
         })
     }
 }

@@ -149,6 +149,33 @@ impl Comparison {
         self.rounding.as_ref().map(|rounding| rounding.tolerance)
     }
 
+    pub(crate) fn add_remark(&mut self, remark: &str) {
+        self.remarks.push(remark.into());
+    }
+
+    /// Takes causes that the inputs have shown, each with its advice, unless the arrays alone have
+    /// shown fewer. An `alternative` gives the same array.
+    /// The `factor` is that of [`Cause::Scaled`].
+    pub(crate) fn offer_causes(
+        &mut self,
+        advice: Vec<(Cause, String)>,
+        alternative: Option<Vec<Cause>>,
+        factor: [f64; 2],
+    ) {
+        let mut causes: Vec<_> = advice.iter().map(|&(cause, _)| cause).collect();
+        causes.sort();
+        causes.dedup();
+        if causes.is_empty() || (1..causes.len()).contains(&self.causes.len()) {
+            return;
+        }
+        self.alternatives.insert(0, std::mem::take(&mut self.causes));
+        self.alternatives.extend(alternative.filter(|other| !self.alternatives.contains(other)));
+        self.alternatives.retain(|other| other.len() == causes.len() && *other != causes);
+        self.factor = causes.contains(&Cause::Scaled).then_some(factor);
+        (self.causes, self.advice, self.rounding) = (causes, advice, None);
+        self.remarks.clear();
+    }
+
     fn new(got: &Operand, want: &Operand, values: Unit, tolerance: Option<f64>) -> Self {
         let got = got.for_reading();
         let want = want.for_reading();

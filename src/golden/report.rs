@@ -164,7 +164,7 @@ pub(super) fn count_remark(got: usize, want: usize, got_is_flat: bool) -> Option
     })
 }
 
-pub(super) fn list(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
@@ -180,7 +180,7 @@ pub(super) fn paragraph(f: &mut Formatter<'_>, indent: &str, text: &str) -> fmt:
 }
 
 /// Displays real and imaginary parts to seven digits, as MATLAB reads them: `1.5-2e-9i`.
-pub(super) struct MatlabNumber(pub [f64; 2]);
+pub(crate) struct MatlabNumber(pub [f64; 2]);
 
 impl Display for MatlabNumber {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

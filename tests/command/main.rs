@@ -13,6 +13,7 @@ mod kernel_cache;
 mod live;
 mod manual;
 mod maps;
+mod matching;
 mod nothing_lost;
 #[allow(dead_code, reason = "the library's tests use the rest")]
 #[path = "../suite/oracle.rs"]

@@ -134,6 +134,16 @@ fn octave_computes_what_each_call_in_the_manual_does() {
         let comparison = shell.run(&format!("compare got.mat:got want{index}.mat"));
         assert_eq!(comparison.status, Some(0), "{call}{comparison:#?}");
         std::fs::remove_file(shell.path("got.mat")).unwrap();
+
+        // The search needs only the inputs, the flags that name files, and the sample rate.
+        let mut parts = commands(call).next().unwrap().trim_end_matches("-o got.mat").split(" --");
+        let inputs = parts.next().unwrap();
+        let given = parts.filter(|flag| flag.contains(".mat") || flag.starts_with("sample-rate"));
+        let given: String = given.map(|flag| format!(" --{flag}")).collect();
+        if !inputs.starts_with("detect") {
+            let found = shell.run(&format!("{inputs}{given} --match want{index}.mat")).succeeds();
+            assert!(!found.stdout.contains("and then"), "{call}{}", found.stdout);
+        }
     }
 }
 

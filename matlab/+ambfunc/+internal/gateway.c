@@ -352,7 +352,7 @@ static int run_plan(const char *task, const ambfunc_array *x, const ambfunc_arra
 }
 
 static int run(const char *task, const mxArray *given, size_t count, mxArray **result) {
-    static const char *const CALLS[] = {"detect", "radar", "read", "compare"};
+    static const char *const CALLS[] = {"detect", "radar", "read", "compare", "match"};
     const ambfunc_array *x = count > 0 ? lend(mxGetCell(given, 0)) : NULL;
     const ambfunc_array *y = count > 1 ? lend(mxGetCell(given, 1)) : NULL;
     const ambfunc_value *settings = lend_settings(given, count);

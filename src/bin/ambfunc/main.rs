@@ -4,6 +4,7 @@ mod commands;
 mod flags;
 mod output;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -39,6 +40,19 @@ enum Command {
     Info(info::Arguments),
     Devices(devices::Arguments),
     Completions(completions::Arguments),
+}
+
+impl Command {
+    /// The flags of the search for a saved map, if it has them.
+    fn matching(&mut self) -> Option<&mut flags::matching::MatchFlags> {
+        match self {
+            Self::Caf(arguments) => Some(&mut arguments.matching),
+            Self::Doppler(arguments) => Some(&mut arguments.matching),
+            Self::RangeDoppler(arguments) => Some(&mut arguments.matching),
+            Self::Exact(arguments) => Some(&mut arguments.matching),
+            _ => None,
+        }
+    }
 }
 
 /// How a subcommand that ran to its end came out.
@@ -78,12 +92,21 @@ fn run(command: Command) -> ambfunc::Result<Outcome> {
     }
 }
 
+/// The subcommand that these words ask for. It ends the program if they are wrong.
+fn parse(words: impl IntoIterator<Item = OsString>) -> ambfunc::Result<Command> {
+    let mut program = Arguments::command();
+    let matches = program.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
+    let mut arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    flags::raw::refuse_unused(&Arguments::command(), &matches)?;
+    if let Some((flags, (name, typed))) = arguments.command.matching().zip(matches.subcommand()) {
+        flags.note_call(program.find_subcommand(name).expect("it has been parsed"), typed);
+    }
+    Ok(arguments.command)
+}
+
 fn main() -> ExitCode {
-    let matches = Arguments::command().get_matches();
-    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = flags::raw::refuse_unused(&Arguments::command(), &matches)
-        .and_then(|()| output::interruption::install())
-        .and_then(|()| run(arguments.command));
+    let outcome = parse(std::env::args_os())
+        .and_then(|command| output::interruption::install().and_then(|()| run(command)));
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Mismatch) => ExitCode::from(1),

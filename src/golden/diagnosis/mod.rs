@@ -103,12 +103,24 @@ impl Causes {
     /// Stands for any set of one cause, where only the count matters.
     const ANY_ONE: Self = Self(1);
 
+    /// Two arrays show only these causes.
+    fn bit(cause: Cause) -> u32 {
+        use Cause::*;
+        #[rustfmt::skip]
+        const ALL: [Cause; 20] = [
+            Transposed, StorageOrder, Conjugated, Scaled, Shift, Direction, RealOnly, SplitComplex,
+            TwoDimensional, UnpaddedStride, DirtyPadding, Offset, Reversed, RowCount, Window, Unit,
+            Nfft, OneLongTransform, HalfSpectrum, Rounding,
+        ];
+        ALL.iter().position(|&other| other == cause).map_or(0, |index| 1 << index)
+    }
+
     fn of_steps(steps: &[ArrayStep]) -> Self {
         Self::from_list(steps.iter().flat_map(|step| step.causes()))
     }
 
     fn has(self, cause: Cause) -> bool {
-        self.0 >> cause as u32 & 1 == 1
+        self.0 & Self::bit(cause) != 0
     }
 
     fn of(faults: &[Fault]) -> Self {
@@ -116,7 +128,7 @@ impl Causes {
     }
 
     fn from_list(causes: impl IntoIterator<Item = Cause>) -> Self {
-        Self(causes.into_iter().fold(0, |bits, cause| bits | 1 << cause as u32))
+        Self(causes.into_iter().fold(0, |bits, cause| bits | Self::bit(cause)))
     }
 
     fn and(self, other: Self) -> Self {

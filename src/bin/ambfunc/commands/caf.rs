@@ -7,6 +7,7 @@ use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::channels::ChannelFlags;
+use crate::flags::matching::MatchFlags;
 use crate::flags::products::ProductFlags;
 use crate::flags::raw::RawFlags;
 use crate::flags::settings::{Scope, SettingFlags};
@@ -38,8 +39,10 @@ pub struct Arguments {
     signals: ChannelFlags,
     #[command(flatten)]
     products: ProductFlags,
+    #[command(flatten)]
+    pub matching: MatchFlags,
     /// Write the snapshot matrix
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "match")]
     snapshots: Option<OsString>,
     #[command(flatten)]
     settings: SettingFlags<Self>,
@@ -52,7 +55,15 @@ impl Scope for Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { signals, products: flags, snapshots, settings, raw } = arguments;
+    let Arguments { signals, products: flags, matching, snapshots, settings, raw } = arguments;
+    if matching.is_asked() {
+        return matching.search_channels(
+            Task::Caf,
+            &settings.settings(),
+            || signals.open(&raw),
+            &raw,
+        );
+    }
     let names = Names { snapshots, ..flags.names() };
     names.refuse_replacing(&settings.with_files(&signals.inputs))?;
     let interruption = Interruption::listen(Stopping::Discards)?;

@@ -8,6 +8,7 @@ use ambfunc::{AnyArray, Error, ErrorKind, Result, Unit, golden};
 use serde::Serialize;
 
 use crate::Outcome;
+use crate::flags::matching::Port;
 use crate::flags::raw::RawFlags;
 use crate::output::picture::{AxisUnit, Figure, LevelScale, PictureAxis, PictureCount, Pictures};
 use crate::output::print;
@@ -17,12 +18,19 @@ use crate::output::print;
 /// Two files of several variables are compared by name, with a line for each.
 /// Exits with 0 if they match and with 1 if they do not.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  ambfunc compare dump.bin workspace.mat:amb --format cf32")]
+#[command(after_help = "\
+Examples:
+  ambfunc compare dump.bin workspace.mat:amb --format cf32
+  ambfunc compare port.npy all.mat:rdm -- range-doppler all.mat:beat")]
 pub struct Arguments {
     /// The result to judge. A flat one takes WANT's shape, column-major
     got: OsString,
     /// The expected result
     want: OsString,
+    /// caf, doppler, range-doppler or exact, with its inputs and any flags that WANT is known to
+    /// have. The calls of both arrays are then found, and their differences named
+    #[arg(last = true, value_name = "COMMAND INPUTS [FLAGS]", conflicts_with = "plot")]
+    command: Vec<OsString>,
     /// The largest relative L2 error that matches [default: 2e-6 if either is single, else 1e-13]
     #[arg(long, value_name = "X", value_parser = tolerance, allow_negative_numbers = true)]
     tol: Option<f64>,
@@ -50,6 +58,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         arguments.plot.as_slice(),
     )?;
     let values = arguments.values.unwrap_or_default();
+    if !arguments.command.is_empty() {
+        return with_inputs(arguments, values);
+    }
     let by_name =
         golden::compare_workspaces(&arguments.got, &arguments.want, values, arguments.tol)?;
     if let Some(comparison) = by_name {
@@ -69,6 +80,20 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         plot(pictures, &got, &want, &comparison)?;
     }
     report(&comparison, comparison.matches(), arguments.json)
+}
+
+/// Hands both arrays to the search of the subcommand that follows `--`.
+fn with_inputs(arguments: Arguments, values: Unit) -> Result<Outcome> {
+    let Arguments { got, want, command, tol: tolerance, json, raw, .. } = arguments;
+    if !["caf", "doppler", "range-doppler", "exact"].iter().any(|name| command[0] == *name) {
+        let message = "after -- give caf, doppler, range-doppler or exact, and then its inputs";
+        return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    let port = Port { got: raw.read(&got)?, want: raw.read(&want)?, values, tolerance, json };
+    let words = ["ambfunc".into()].into_iter().chain(command).chain(["--match".into(), want]);
+    let mut command = crate::parse(words)?;
+    command.matching().expect("those four can search").port = Some(Box::new(port));
+    crate::run(command)
 }
 
 fn report(comparison: &(impl Display + Serialize), matches: bool, json: bool) -> Result<Outcome> {

@@ -6,6 +6,7 @@ use ambfunc::Result;
 use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
+use crate::flags::matching::MatchFlags;
 use crate::flags::products::ProductFlags;
 use crate::flags::raw::RawFlags;
 use crate::flags::settings::{Scope, SettingFlags};
@@ -29,6 +30,8 @@ pub struct Arguments {
     #[command(flatten)]
     products: ProductFlags,
     #[command(flatten)]
+    pub matching: MatchFlags,
+    #[command(flatten)]
     settings: SettingFlags<Self>,
     #[command(flatten)]
     raw: RawFlags,
@@ -39,8 +42,13 @@ impl Scope for Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { input, products, settings, raw } = arguments;
-    products.keep_off(&settings.with_files([&input]))?;
+    let Arguments { input, products, matching, settings, raw } = arguments;
+    if !matching.is_asked() {
+        products.keep_off(&settings.with_files([&input]))?;
+    }
     let snapshots = raw.read(&input)?;
+    if matching.is_asked() {
+        return matching.search(Task::Doppler, &settings.settings(), &[snapshots], &raw);
+    }
     products.run(Task::Doppler, &settings.settings(), &[(&snapshots).into()], &input)
 }

@@ -5,6 +5,7 @@ use ambfunc::pipeline::{Task, TaskKind};
 
 use crate::Outcome;
 use crate::flags::channels::ChannelFlags;
+use crate::flags::matching::MatchFlags;
 use crate::flags::products::ProductFlags;
 use crate::flags::raw::RawFlags;
 use crate::flags::settings::{Scope, SettingFlags};
@@ -17,7 +18,7 @@ use crate::flags::settings::{Scope, SettingFlags};
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
-    mut_arg("doppler_hz", |shifts| shifts.required(true)),
+    mut_arg("doppler_hz", |shifts| shifts.required_unless_present("match")),
     mut_arg("correlation", |kind| {
         kind.help("linear, the default, or circular").hide_possible_values(true)
     }),
@@ -36,6 +37,8 @@ pub struct Arguments {
     #[command(flatten)]
     products: ProductFlags,
     #[command(flatten)]
+    pub matching: MatchFlags,
+    #[command(flatten)]
     settings: SettingFlags<Self>,
     #[command(flatten)]
     raw: RawFlags,
@@ -46,14 +49,21 @@ impl Scope for Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { signals, products, settings, raw } = arguments;
-    products.keep_off(&settings.with_files(&signals.inputs))?;
-    if settings.settings().frame_len.is_some() {
+    let Arguments { signals, products, matching, settings, raw } = arguments;
+    if !matching.is_asked() {
+        products.keep_off(&settings.with_files(&signals.inputs))?;
+    }
+    if settings.settings().frame_len.is_some() && !matching.is_asked() {
         return products.stream(Task::Exact, &settings.settings(), || signals.open(&raw));
     }
     let [reference, surveillance] = signals.read_whole(&raw)?;
     let inputs = [(&reference.array).into(), (&surveillance.array).into()];
     let source = signals.inputs.join(" and ".as_ref());
     let named: Vec<_> = signals.inputs.iter().cycle().zip([&reference, &surveillance]).collect();
-    products.run(Task::Exact, &settings.or_those_of(&named)?, &inputs, &source)
+    let settings = settings.or_those_of(&named)?;
+    if matching.is_asked() {
+        let inputs = [reference.array, surveillance.array];
+        return matching.search(Task::Exact, &settings, &inputs, &raw);
+    }
+    products.run(Task::Exact, &settings, &inputs, &source)
 }

@@ -8,6 +8,7 @@ use ambfunc::io::{ReadOptions, Recording};
 use ambfunc::pipeline::{Dim, Settings, Task, TaskKind};
 
 use crate::Outcome;
+use crate::flags::matching::MatchFlags;
 use crate::flags::products::ProductFlags;
 use crate::flags::raw::RawFlags;
 use crate::flags::settings::{Scope, SettingFlags};
@@ -41,6 +42,8 @@ pub struct Arguments {
     #[command(flatten)]
     products: ProductFlags,
     #[command(flatten)]
+    pub matching: MatchFlags,
+    #[command(flatten)]
     settings: SettingFlags<Self>,
     #[command(flatten)]
     raw: RawFlags,
@@ -51,8 +54,11 @@ impl Scope for Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { echo: name, replica: replica_name, products, settings, raw } = arguments;
-    products.keep_off(&settings.with_files([&name].into_iter().chain(&replica_name)))?;
+    let Arguments { echo: name, replica: replica_name, products, matching, settings, raw } =
+        arguments;
+    if !matching.is_asked() {
+        products.keep_off(&settings.with_files([&name].into_iter().chain(&replica_name)))?;
+    }
     // A shape and channels are the echo's alone.
     let mut options = raw.options();
     (options.shape, options.num_channels) = (None, None);
@@ -68,12 +74,20 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         let rates =
             [echo_rate, ("the replica", replica.as_ref().and_then(|pulse| pulse.sample_rate))];
         let channels = || (0..recording.channels()).map(|index| recording.channel(index)).collect();
-        return products.stream(task, &given.with_stated_rate(&rates)?, channels);
+        let given = given.with_stated_rate(&rates)?;
+        if matching.is_asked() {
+            return matching.search_channels(task, &given, channels, &raw);
+        }
+        return products.stream(task, &given, channels);
     }
     let echo = Sampled::read(&name, &options)?;
     echo.warnings.iter().for_each(print::file_warning);
     named.insert(0, (&name, &echo));
-    products.run(task, &settings.or_those_of(&named)?, &[(&echo.array).into()], &name)
+    let settings = settings.or_those_of(&named)?;
+    if matching.is_asked() {
+        return matching.search(task, &settings, &[echo.array], &raw);
+    }
+    products.run(task, &settings, &[(&echo.array).into()], &name)
 }
 
 /// A .cfg, or a shape without the axis of frames, is that of one frame. The file then streams.

@@ -2,6 +2,7 @@
 
 pub mod channels;
 pub mod function;
+pub mod matching;
 pub mod number;
 pub mod products;
 pub mod raw;

@@ -240,6 +240,9 @@ fn filter(text: &str) -> Result<Value, String> {
 
 /// A window's name comes before a file of that name, and a file's name has an ending.
 fn window_or_weights(text: &str) -> Result<Value, String> {
+    if let Some(weights) = vector::typed(text).filter(|_| text.contains(',')) {
+        return Ok(weights?.into());
+    }
     let has_an_ending = text.split('.').skip(1).any(|end| end.starts_with(char::is_alphabetic));
     if text.parse::<ambfunc::Window>().is_ok() || !has_an_ending {
         return Ok(text.into());

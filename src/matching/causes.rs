@@ -1,0 +1,332 @@
+//! Finds the calls of two maps, and names their differences.
+
+use num_complex::Complex64;
+use serde_json::Value;
+
+use super::candidate::Candidate;
+use super::descent::{self, Best, descend};
+use super::mistakes::Mistake;
+use super::report::{Explanation, Leftover, as_typed};
+use super::saved::SavedMap;
+use super::trials::{Allowance, Trials};
+use super::verify::{Form, Verified};
+use super::{Search, solve};
+use crate::array::AnyArray;
+use crate::base::error::Result;
+use crate::base::setting_name::SettingName;
+use crate::golden::report::MatlabNumber;
+use crate::golden::{Cause, Comparison};
+use crate::pipeline::{Group, Keyword, Settings, TaskKind};
+
+/// The settings that say what the inputs are. A port has the same.
+const OF_THE_INPUTS: [&str; 12] = [
+    "sample_rate",
+    "carrier",
+    "prf",
+    "sweep_slope",
+    "frame_rate",
+    "config",
+    "frame_shape",
+    "symbols",
+    "antennas",
+    "calibration",
+    "transmitters",
+    "device",
+];
+
+pub(super) fn explain(
+    search: &Search<'_>,
+    mut comparison: Comparison,
+    [got, want]: [&AnyArray; 2],
+) -> Result<Explanation> {
+    let saved = SavedMap::new(want, search.inputs, search.tolerance)?;
+    let whole = Allowance::for_map(search, &saved);
+    let mut of_want = Trials::new(search, &saved, Allowance { limit: 0.7 * whole.limit, ..whole });
+    descent::from_every_start(&mut of_want);
+    let (right, spent) = (of_want.found.clone(), of_want.allowance.spent);
+    let right_leftovers = right.as_ref().map(|right| of_want.leftovers(right));
+    let want = of_want.finding()?.call;
+    let (Some(right), Some(right_leftovers)) = (right, right_leftovers) else {
+        comparison.add_remark(
+            "No call on these inputs reproduces WANT, so only the two arrays were compared. Try a \
+             later variable of the script as the input.",
+        );
+        return Ok(Explanation { comparison, got: None, want: None });
+    };
+    // The comparison has already said what is wrong with an array that is no map.
+    let Ok(saved) = SavedMap::new(got, search.inputs, search.tolerance) else {
+        return Ok(Explanation { comparison, got: None, want });
+    };
+
+    let given = of_the_inputs(&search.given);
+    let open = Search::new(search.task, &given, search.inputs);
+    let open = open.tolerance(search.tolerance).on_progress(search.progress);
+    let mut trials = Trials::new(&open, &saved, Allowance { spent, ..whole });
+    let Some(wrong) = find_port(&mut trials, &right.candidate) else {
+        if comparison.causes().is_empty() {
+            comparison.add_remark(
+                "No other setting, and no known mistake with the inputs, reproduces GOT. Compare \
+                 the port's earlier steps.",
+            );
+        }
+        return Ok(Explanation { comparison, got: None, want });
+    };
+    let mut causes = of_settings(trials.task(), &wrong.candidate, &right.candidate);
+    causes.extend(wrong.candidate.mistake.iter().map(|mistake| of_mistake(mistake, search.inputs)));
+    of_finished_maps(&mut causes, [&wrong, &right], [&trials.leftovers(&wrong), &right_leftovers]);
+    let factor = wrong.scale / right.scale;
+    let is_swapped = wrong.candidate.settings.swap_iq != right.candidate.settings.swap_iq;
+    // Without phases, exchanging I and Q cannot be told from a conjugate or from the other sign of
+    // Doppler.
+    let twins = match &wrong.candidate.mistake {
+        _ if saved.is_complex => None,
+        Some(Mistake::SwappedIq(0)) if search.inputs.len() > 1 => {
+            Some([Cause::Conjugated, Cause::SwappedIq])
+        }
+        Some(Mistake::SwappedIq(_)) => Some([Cause::SwappedIq, Cause::Conjugated]),
+        _ if is_swapped && trials.task() == TaskKind::Exact => {
+            Some([Cause::SwappedIq, Cause::ShiftGrid])
+        }
+        _ => is_swapped.then_some([Cause::SwappedIq, Cause::Direction]),
+    };
+    let alternative = twins.map(|[likelier, other]| {
+        let mut alternative = Vec::new();
+        for (cause, _) in &mut causes {
+            let is_twin = *cause == Cause::SwappedIq;
+            alternative.push(if is_twin { other } else { *cause });
+            *cause = if is_twin { likelier } else { *cause };
+        }
+        alternative
+    });
+    comparison.offer_causes(causes, alternative, [factor.re, factor.im]);
+    let got = wrong.candidate.mistake.is_none().then(|| trials.simplest_call(wrong));
+    Ok(Explanation { comparison, got, want })
+}
+
+fn of_the_inputs(given: &Settings) -> Settings {
+    let others = Keyword::all().filter(|keyword| !OF_THE_INPUTS.contains(&keyword.field));
+    let all = Candidate::new(given, false);
+    others.fold(all, |kept, keyword| kept.without(keyword.field)).settings
+}
+
+/// The call of the port's map that differs least from the `right` one.
+fn find_port(trials: &mut Trials<'_>, right: &Candidate) -> Option<Verified> {
+    // Single changes come first, since several together can give the same map.
+    let mut plain = Best::of(trials, right.clone());
+    let misread = |mistake| Candidate { mistake: Some(mistake), ..right.clone() };
+    let mistakes = Mistake::all(trials, right).into_iter().map(misread);
+    descent::try_choices(trials, &mut plain);
+    let mut starts: Vec<_> = mistakes.map(|candidate| Best::of(trials, candidate)).collect();
+    let mut offset = Best::of(trials, right.clone());
+    let plain = descend(trials, plain.candidate);
+    solve::offsets(trials, &mut offset);
+    starts.push(offset);
+    starts.sort_by(|a, b| a.misfit.total_cmp(&b.misfit));
+    for start in starts.into_iter().filter(|start| start.misfit < 1.0).take(2) {
+        let mut best = descend(trials, start.candidate);
+        if matches!(best.candidate.mistake, Some(Mistake::Offset(_))) {
+            solve::offsets(trials, &mut best);
+        }
+    }
+    solve::offsets(trials, &mut plain.clone());
+    if plain.misfit < 1.0 {
+        descent::solve_unnamed(trials, plain);
+    }
+    if !trials.is_over() {
+        descent::from_every_start(trials);
+    }
+
+    // What can be as in the right call is no cause. Some settings can only go back in pairs.
+    let mut found = trials.found.take()?;
+    let differs = |name: &&str| found.candidate.get(name) != right.get(name);
+    let names: Vec<_> = Keyword::all().map(|keyword| keyword.field).filter(differs).collect();
+    for (index, first) in names.iter().enumerate() {
+        for second in &names[index..] {
+            let call = found.candidate.clone().put(first, right.get(first));
+            let call = call.put(second, right.get(second));
+            if call != found.candidate {
+                found = trials.as_good(&found, &call).unwrap_or(found);
+            }
+        }
+    }
+    Some(found)
+}
+
+fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause, String)> {
+    let differs = |name| got.get(name) != want.get(name);
+    // A transform that is not padded has the length that the canceller leaves.
+    let lost_pulses = |call: &Candidate| call.number("mti").max(1) - 1;
+    let follows_mti =
+        got.number("nfft") + lost_pulses(got) == want.number("nfft") + lost_pulses(want);
+    let is_cause = |keyword: &Keyword| match keyword.field {
+        _ if keyword.group == Group::Running => false,
+        // The unit and the orientation are read off the finished maps.
+        "values" => false,
+        "doppler_dim" => task == TaskKind::Doppler && differs("doppler_dim"),
+        "nfft" => differs("nfft") && !follows_mti,
+        name => differs(name),
+    };
+    let cause = |keyword: Keyword| {
+        let [in_got, in_want] = [got, want].map(|call| call.get(keyword.field));
+        let is_mean = [&in_got, &in_want].iter().all(|mti| **mti == "mean" || mti.is_null());
+        let (cause, advice) = match keyword.field {
+            "window" | "range_window" => (
+                Cause::Window,
+                " MATLAB's windows and NumPy's are symmetric, but SciPy's get_window is periodic.",
+            ),
+            "correlation" => (
+                Cause::Correlation,
+                " A product of FFTs is circular, unless both signals are padded with zeros first.",
+            ),
+            "remove_dc" => (Cause::MeanRemoval, " It subtracts the mean of the samples."),
+            "mti" if is_mean => (Cause::MeanRemoval, " It subtracts the mean over the pulses."),
+            "doppler_hz" => (
+                Cause::ShiftGrid,
+                " MATLAB's colon and linspace include their end, but np.arange does not.",
+            ),
+            "swap_iq" => (Cause::SwappedIq, " That reverses the sign of every Doppler shift."),
+            "dims" => (Cause::InputOrder, ""),
+            "rows" => (Cause::RowCount, ""),
+            "nfft" => (Cause::Nfft, ""),
+            "shift" => (Cause::Shift, " Without an axis, fftshift shifts every dimension."),
+            name => (Cause::Setting(name), ""),
+        };
+        let name = SettingName(keyword.field);
+        let stated = |value: &Value| match as_typed(&keyword, value) {
+            _ if value.is_null() && keyword.field == "correlation" => "the default".into(),
+            _ if value.is_null() || *value == false => format!("no {name}"),
+            _ if *value == true => name.to_string(),
+            typed if typed.len() > 60 => format!("{name} with numbers of its own"),
+            typed => name.set_to(typed),
+        };
+        (cause, format!("GOT has {}, and WANT has {}.{advice}", stated(&in_got), stated(&in_want)))
+    };
+    task.keywords().filter(is_cause).map(cause).collect()
+}
+
+fn of_mistake(mistake: &Mistake, inputs: &[AnyArray]) -> (Cause, String) {
+    let (cause, advice) = match mistake {
+        Mistake::SwappedSignals => (
+            Cause::SwappedSignals,
+            "GOT has the reference and the surveillance signal exchanged. The reference is the \
+             one that is conjugated: xcorr(surv, ref), or np.correlate(surv, ref).",
+        ),
+        Mistake::SwappedIq(index) => {
+            let input = if inputs.len() == 1 {
+                "the echo"
+            } else {
+                ["the reference", "the surveillance signal"][(*index).min(1)]
+            };
+            let advice = format!("GOT has {input} alone conjugated, or its I and Q exchanged.");
+            return (Cause::SwappedIq, advice);
+        }
+        Mistake::Replica { is_conjugated, is_reversed } => {
+            let (cause, fault) = match (is_conjugated, is_reversed) {
+                (true, false) => (Cause::Conjugated, "is not conjugated"),
+                (false, _) => (Cause::Reversed, "is not flipped"),
+                (true, true) => (Cause::Conjugated, "is neither conjugated nor flipped"),
+            };
+            let advice = "A matched filter convolves with conj(flip(replica)), and a correlation \
+                          does both by itself.";
+            return (cause, format!("GOT's replica {fault}. {advice}"));
+        }
+        Mistake::RealOnly => (
+            Cause::RealOnly,
+            "GOT is the map of the inputs' real parts. A cast to a real type drops Q, and so does \
+             storing into an array from np.zeros without dtype=complex.",
+        ),
+        Mistake::LaneOrder(_) => (
+            Cause::LaneOrder,
+            "GOT's samples were stored as I0 I1 Q0 Q1 and read as I0 Q0 I1 Q1, or the reverse. A \
+             DCA1000 with two lanes writes the first order.",
+        ),
+        Mistake::InputOrder { .. } => (
+            Cause::InputOrder,
+            "GOT's input was reshaped in the other storage order. MATLAB's reshape fills columns \
+             first. NumPy's fills rows first, unless it is given order='F'.",
+        ),
+        Mistake::Offset(offsets) => {
+            let is_less_its_mean = |(input, offset): (&AnyArray, &Complex64)| {
+                let mean = input.to_complex().sum() / input.len() as f64;
+                (offset + mean).norm() <= 1e-4 * mean.norm()
+            };
+            let kept = || inputs.iter().zip(offsets).filter(|(_, offset)| **offset != 0.0.into());
+            if kept().all(is_less_its_mean) {
+                return (Cause::MeanRemoval, "GOT's input has lost its overall mean.".into());
+            }
+            let [first, second] = offsets.map(|z| MatlabNumber([z.re, z.im]));
+            let added = match inputs.len() == 1 || offsets[0] == offsets[1] {
+                true => format!("{first} added to every sample"),
+                false => format!("{first} added to the reference, and {second} to the other"),
+            };
+            let advice =
+                "Unsigned samples have such an offset: an RTL-SDR's is 127.5 in each part.";
+            return (Cause::InputOffset, format!("GOT's inputs have {added}. {advice}"));
+        }
+    };
+    (cause, advice.into())
+}
+
+/// Adds what was done to one map, after its call, and not to the other.
+fn of_finished_maps(
+    causes: &mut Vec<(Cause, String)>,
+    [got, want]: [&Verified; 2],
+    leftovers: [&[Leftover]; 2],
+) {
+    let mut factor = got.scale / want.scale;
+    let is_near = |a: Complex64, b: Complex64| (a - b).norm() < 1e-5;
+    let is_swapped = causes.iter().any(|(cause, _)| *cause == Cause::SwappedIq);
+    // Exchanging the parts of z gives j·conj(z).
+    let was_conjugated = is_swapped && is_near(factor * factor, (-1.0).into());
+    let conjugates = [got, want].map(|map| map.form == Form::Conjugate);
+    let is_complex = [got, want].map(|map| Form::all(true).contains(&map.form));
+    if is_swapped && (was_conjugated || conjugates[0] != conjugates[1]) {
+        causes.retain(|(cause, _)| *cause != Cause::SwappedIq);
+        causes.push(match conjugates[0] != conjugates[1] {
+            true => {
+                (Cause::Direction, "GOT's transforms have the other sign, as ifft's do.".into())
+            }
+            false => (Cause::Conjugated, "GOT is the map of a conjugated input.".into()),
+        });
+        if factor.re.abs() < factor.im.abs() {
+            factor = factor.norm().into();
+        }
+    } else if conjugates[0] != conjugates[1] && is_complex == [true; 2] {
+        causes.push((
+            Cause::Conjugated,
+            "GOT is conjugated. MATLAB's ' conjugates, and .' does not.".into(),
+        ));
+    }
+    let has_other_unit = got.form != want.form && is_complex != [true; 2];
+    let name = |form| match form {
+        Form::Complex | Form::Conjugate => "z".into(),
+        Form::Magnitude => "abs(z)".into(),
+        Form::Power => "abs(z).^2".into(),
+        Form::Db(factor) => format!("{}*log10(abs(z))", MatlabNumber([factor, 0.0])),
+    };
+    let crops =
+        leftovers.map(|steps| steps.iter().find(|step| matches!(step, Leftover::Crop { .. })));
+    let is_scaled = !is_near(factor, 1.0.into());
+    let others = [
+        has_other_unit.then(|| {
+            (Cause::Unit, format!("GOT holds {}, and WANT {}.", name(got.form), name(want.form)))
+        }),
+        (got.candidate.is_across != want.candidate.is_across)
+            .then(|| (Cause::Transposed, "GOT has Doppler along the other dimension.".into())),
+        (crops[0] != crops[1] && got.candidate.first_cell != want.candidate.first_cell)
+            .then(|| (Cause::Offset, "GOT keeps other range cells than WANT.".into())),
+        is_scaled.then(|| {
+            (
+                Cause::Scaled,
+                format!(
+                    "GOT's amplitudes are multiplied by {}.",
+                    MatlabNumber([factor.re, factor.im])
+                ),
+            )
+        }),
+    ];
+    causes.extend(others.into_iter().flatten());
+    if causes.is_empty() && crops[0] != crops[1] {
+        causes.push((Cause::Crop, "GOT is another part of the same map.".into()));
+    }
+}

@@ -1,0 +1,198 @@
+//! Solves for the Doppler shifts of an exact CAF, or if those are given for the frequency that they
+//! count from.
+//!
+//! A padded block CAF has a row near every shift. Each saved row is paired with the likest of
+//! those, and its shift is then refined with the exact CAF of a few dozen lags.
+
+use ndarray::{Array2, s};
+use serde_json::json;
+
+use super::candidate::Candidate;
+use super::descent::{Best, try_choices};
+use super::saved::{level, raise_weakest, spread, standardise};
+use super::trials::Trials;
+use crate::array::Precision;
+use crate::pipeline::{Settings, Task};
+
+/// The lags that take part.
+const LAGS: usize = 64;
+/// A transform that is padded this many times has a bin near enough to any shift.
+const PADDING: usize = 4;
+/// A saved row correlates at least this well with the bin that is nearest to its shift.
+const ALIKE: f64 = 0.75;
+
+pub(super) fn search(trials: &mut Trials<'_>) {
+    let Some(rate) = trials.search.given.sample_rate else { return };
+    let samples = trials.samples();
+    // More blocks span more shifts, at more cost. So does looking further for the first lag.
+    for (blocks, reach) in [(1024, 0), (8192, 0), (512, 128), (2048, 128)] {
+        for is_across in [false, true] {
+            let [_, ranges] = trials.saved.shape(is_across);
+            let start = Candidate::new(&trials.search.given, is_across);
+            let start = trials.with(&start, "doppler_dim", json!(is_across.then_some(2)));
+            let start = trials.with(&start, "ncell", ranges);
+            let (first_lags, reach) = match (trials.is_free("first_lag"), reach) {
+                (true, 0) => (vec![0, -(ranges as i64 / 2), 1], 0),
+                (true, _) => (vec![0], reach),
+                (false, 0) => (vec![start.number("first_lag")], 0),
+                (false, _) => continue,
+            };
+            for first_lag in first_lags {
+                let start = trials.with(&start, "first_lag", first_lag);
+                let block_len = samples.div_ceil(blocks);
+                if let Some((start, shifts)) = nearest_bins(trials, &start, block_len, reach) {
+                    let hertz = shifts.iter().map(|turns| turns * rate).collect();
+                    settle(trials, &start, hertz, rate / (PADDING * samples) as f64);
+                }
+            }
+        }
+    }
+}
+
+/// The `start` with its first lag, and each row's shift in turns a sample.
+fn nearest_bins(
+    trials: &mut Trials<'_>,
+    start: &Candidate,
+    block_len: usize,
+    reach: usize,
+) -> Option<(Candidate, Vec<f64>)> {
+    let [rows, ranges] = trials.saved.shape(start.is_across);
+    let (lags, blocks) = (ranges.min(LAGS), trials.samples() / block_len);
+    let (nfft, first_lag) = (PADDING * blocks.next_power_of_two(), start.settings.first_lag);
+    let settings = Settings::default().nblock(blocks).block_len(block_len).nfft(nfft);
+    let settings = settings.first_lag(first_lag - reach as i64).ncell(lags + 2 * reach);
+    let settings = settings.swap_iq(start.settings.swap_iq).rows(crate::Rows::All);
+    let rate = start.settings.sample_rate?;
+    let tune = start.settings.tune.map(|hertz| hertz - rate * (hertz / rate).round());
+    let probe = Candidate::new(&settings.sample_rate(rate).tune(tune), false);
+    let map = trials.page_of(Task::Caf, &probe, Precision::Single)?.cells;
+    let mut bins = Array2::from_shape_fn(map.dim(), |cell| level(map[cell]));
+    let all = bins.as_slice_mut().expect("the array is new");
+    raise_weakest(all, all.len() / 8);
+    standardise(all);
+
+    let saved = trials.saved.levels(start.is_across);
+    let saved_row = |row: usize| {
+        let mut levels = saved.slice(s![row, ..lags]).to_vec();
+        raise_weakest(&mut levels, lags / 8);
+        standardise(&mut levels);
+        levels
+    };
+    let likest = |saved: &[f64], place: usize| {
+        let correlation = |bin: &[f64]| {
+            let [mut sum, mut squares, mut product] = [0.0; 3];
+            for (level, saved) in bin[place..].iter().zip(saved) {
+                (sum, squares, product) =
+                    (sum + level, squares + level * level, product + level * saved);
+            }
+            product / (lags as f64 * squares - sum * sum).max(1e-9).sqrt()
+        };
+        let bins = bins.as_slice().expect("the array is new").chunks(map.ncols());
+        bins.map(correlation).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+    };
+    let anchors: Vec<_> = spread(rows, 3).map(saved_row).collect();
+    let likeness = |place| anchors.iter().map(|row| likest(row, place).1).sum::<f64>();
+    let places = (0..=2 * reach).map(|place| (place, likeness(place) / anchors.len() as f64));
+    let (place, likeness) = places.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    trials.spend((2 * anchors.len() * (2 * reach + 1) * nfft * lags) as f64);
+    if likeness < ALIKE {
+        return None;
+    }
+    trials.spend((2 * rows * nfft * lags) as f64);
+    if trials.is_over() {
+        return None;
+    }
+    let turns = |bin: usize| (bin as f64 - (nfft / 2) as f64) / (nfft * block_len) as f64;
+    let shifts = (0..rows).map(|row| turns(likest(&saved_row(row), place).0)).collect();
+    let first_lag = first_lag - reach as i64 + place as i64;
+    Some((trials.with(start, "first_lag", first_lag), shifts))
+}
+
+/// Refines `shifts` that are right to a `bin` of so many hertz, and tries the roundest that fit.
+fn settle(trials: &mut Trials<'_>, start: &Candidate, shifts: Vec<f64>, bin: f64) {
+    let last = shifts.len() - 1;
+    let ends = ends_of_grid(&shifts, bin);
+    let slack = bin * (1e3 * trials.saved.tolerance).max(1e-7);
+    let kinds = if trials.is_free("correlation") { &["linear", "circular"][..] } else { &[""] };
+    for kind in kinds {
+        let start = trials.with(start, "correlation", *kind);
+        let mut lists = Vec::new();
+        if let Some(given) = &start.settings.doppler_hz {
+            let tune = refine(trials, &start, &[0], vec![shifts[0]], bin)[0] - given[0];
+            trials.misfit(&trials.with(&start, "tune", roundest(tune, slack)));
+        } else if let Some([low, high]) = ends {
+            let refined = refine(trials, &start, &[0, last], vec![low, high], bin);
+            let [low, high] = [0, 1].map(|end| roundest(refined[end], slack));
+            let grid =
+                |low: f64, step: f64| (0..=last).map(|row| low + row as f64 * step).collect();
+            let step = |low: f64, high: f64| (high - low) / last as f64;
+            lists.push(grid(low, roundest(step(low, refined[1]), slack / last as f64)));
+            lists.push(grid(low, step(low, high)));
+            lists.push(grid(refined[0], step(refined[0], refined[1])));
+        } else {
+            let refined = refine(trials, &start, &Vec::from_iter(0..=last), shifts.clone(), bin);
+            lists.push(refined.iter().map(|&shift| roundest(shift, slack)).collect());
+            lists.push(refined);
+        }
+        for list in lists {
+            let mut candidate = start.clone();
+            candidate.settings.doppler_hz = Some(list);
+            let mut best = Best::of(trials, candidate);
+            if best.misfit < 1e-2 {
+                try_choices(trials, &mut best);
+            }
+        }
+    }
+}
+
+/// The first and the last of evenly spaced shifts, if most of these lie within a `bin` of such.
+fn ends_of_grid(shifts: &[f64], bin: f64) -> Option<[f64; 2]> {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    };
+    let half = Some(shifts.len() / 2).filter(|&half| half >= 2)?;
+    let step =
+        median(shifts.windows(half + 1).map(|run| (run[half] - run[0]) / half as f64).collect());
+    let lows: Vec<_> = shifts.iter().enumerate().map(|(row, hz)| hz - row as f64 * step).collect();
+    let low = median(lows.clone());
+    let near = lows.iter().filter(|&&other| (other - low).abs() <= bin).count();
+    (5 * near > 4 * shifts.len()).then(|| [low, low + (shifts.len() - 1) as f64 * step])
+}
+
+/// Moves the shift of each of these `rows` to the vertex of a parabola through three misfits, on an
+/// ever finer scale.
+fn refine(
+    trials: &mut Trials<'_>,
+    start: &Candidate,
+    rows: &[usize],
+    mut shifts: Vec<f64>,
+    bin: f64,
+) -> Vec<f64> {
+    let lags = trials.saved.shape(start.is_across)[1].min(LAGS);
+    let cells = |&row: &usize| (0..lags).map(|lag| [row, lag]).collect();
+    let samples: Vec<_> =
+        rows.iter().map(|row| trials.saved.sample_of(start.is_across, cells(row))).collect();
+    let mut probe = start.clone().put("ncell", lags);
+    let limit = start.settings.sample_rate.unwrap_or(f64::INFINITY) / 2.0;
+    for power in [0, 0, 1, 2, 3, 4, 5, 7, 9, 11, 13, 15] {
+        let step = bin / 2.0 / 4f64.powi(power);
+        let around = |&shift: &f64| [-step, 0.0, step].map(|by| (shift + by).clamp(-limit, limit));
+        probe.settings.doppler_hz = Some(shifts.iter().flat_map(around).collect());
+        let Some(page) = trials.page(&probe) else { break };
+        for (row, (shift, sample)) in shifts.iter_mut().zip(&samples).enumerate() {
+            let [below, at, above] =
+                [0, 1, 2].map(|side| sample.misfit(page.cells.row(3 * row + side).iter().copied()));
+            let curvature = (below + above - 2.0 * at).max(f64::MIN_POSITIVE);
+            let steps = ((below - above) / (2.0 * curvature)).clamp(-1.5, 1.5);
+            *shift = (*shift + steps * step).clamp(-limit, limit);
+        }
+    }
+    shifts
+}
+
+/// The number with the fewest decimals within `slack` of this one.
+pub(super) fn roundest(value: f64, slack: f64) -> f64 {
+    let rounded = |decimals: usize| format!("{value:.decimals$}").parse().unwrap_or(value);
+    (0..18).map(rounded).find(|round: &f64| (round - value).abs() <= slack).unwrap_or(value) + 0.0
+}

@@ -1,0 +1,214 @@
+//! `--match`, and `compare` with a command and its inputs.
+
+use ambfunc::ndarray::{Array1, Array2, ShapeBuilder, s};
+use ambfunc::num_complex::Complex64;
+use ambfunc::{AnyArray, io};
+use serde_json::json;
+
+use crate::oracle::{self, noise};
+use crate::shell::Shell;
+
+const CAF: &str = "caf ref.npy surv.npy";
+const FMCW: &str = "range-doppler echo.npy";
+const PULSES: &str = "range-doppler echo.npy --replica pulse.npy";
+const EXACT: &str = "exact ref.npy surv.npy --sample-rate 1k";
+
+fn save(shell: &Shell, file: &str, array: impl Into<AnyArray>) {
+    io::write(shell.path(file), &array.into()).unwrap();
+}
+
+fn signals() -> [Array1<Complex64>; 2] {
+    [1, 2].map(|seed| noise(1024, seed) + Complex64::new(0.1, -0.05))
+}
+
+fn echo() -> Array2<Complex64> {
+    noise((32, 16).f(), 3) + 0.3
+}
+
+fn with_inputs() -> Shell {
+    let shell = Shell::new();
+    let [reference, surveillance] = signals();
+    save(&shell, "ref.npy", &reference);
+    save(&shell, "surv.npy", &surveillance);
+    save(&shell, "echo.npy", &echo());
+    save(&shell, "cube.npy", &noise((3, 24, 16).f(), 6));
+    save(&shell, "pulse.npy", &noise(8, 4));
+    shell
+}
+
+/// The flags that are found for saved.npy. Their call has been run, and has given that map.
+#[track_caller]
+fn found_flags(shell: &Shell, command: &str, unit: &str) -> String {
+    let found = shell.run(&format!("{command} --match saved.npy --json")).succeeds().json();
+    assert_eq!(found["match"]["then"], json!([]), "{found}");
+    let words: Vec<String> = serde_json::from_value(found["match"]["flags"].clone()).unwrap();
+    let (inputs, flags) = (command.split(" --").next().unwrap(), words.join(" "));
+    shell.run(&format!("{inputs} {flags} -o again.npy")).succeeds();
+    shell.run(&format!("compare again.npy saved.npy --tol 1e-11 --values {unit}")).succeeds();
+    flags
+}
+
+#[test]
+fn the_defining_sum_gives_the_shortest_call() {
+    let shell = with_inputs();
+    let [reference, surveillance] = signals();
+    let blocks = ambfunc::Blocks { count: 16, len: 64 };
+    save(
+        &shell,
+        "saved.npy",
+        &oracle::map(&oracle::snapshots(&reference, &surveillance, blocks, -3..17)),
+    );
+    let report = shell.run(&format!("{CAF} --match saved.npy")).succeeds().stdout;
+    assert!(report.starts_with("matches, error "), "{report}");
+    assert!(report.ends_with(&format!("  ambfunc {CAF} --nblock 16 --ncell 20 --first-lag -3\n")));
+}
+
+#[test]
+fn a_map_gives_its_flags_back_in_any_unit() {
+    let shell = with_inputs();
+    for (command, flags, unit) in [
+        (CAF, "--nblock 20 --ncell 24 --rows all --correlation block --window kaiser,5", "db"),
+        (CAF, "--block-len 32 --ncell 16 --nfft 50 --doppler-dim 2 --shift all", "power"),
+        (CAF, "--nblock 12 --block-len 64 --ncell 20 --window hamming,periodic", "magnitude"),
+        (CAF, "--nblock 16 --ncell 20 --offset -9 --remove-dc --swap-iq", "complex"),
+        (FMCW, "--range-window hann --range-nfft 64 --window chebwin,60 --mti 2", "db"),
+        (FMCW, "--remove-dc --range-nfft 24 --mti mean --window hamming", "db"),
+        ("range-doppler cube.npy", "--dims rx,samples,pulses --window hann --sum channels", "db"),
+        ("range-doppler cube.npy", "--dims rx,pulses,samples --angles 8", "complex"),
+        (&format!("{EXACT} --doppler-hz -8:4:8"), "--tune 125 --ncell 40", "power"),
+        (PULSES, "--range-window taylorwin,5,-35 --correlation circular --nfft 32", "power"),
+        ("doppler echo.npy", "--doppler-dim 2 --nfft 24 --window tukeywin,0.25", "db"),
+        (EXACT, "--doppler-hz -20:2.5:20 --first-lag -20 --ncell 41", "magnitude"),
+        (EXACT, "--doppler-hz -31,-2.5,4.7 --ncell 64 --correlation circular", "power"),
+    ] {
+        shell.run(&format!("{command} {flags} --values {unit} -o saved.npy")).succeeds();
+        found_flags(&shell, command, unit);
+    }
+}
+
+#[test]
+fn given_flags_stay_even_at_their_defaults() {
+    let shell = with_inputs();
+    shell.run(&format!("{FMCW} --shift none --window hann -o saved.npy")).succeeds();
+    let flags = found_flags(&shell, &format!("{FMCW} --window hann"), "complex");
+    assert_eq!(flags, "--window hann --shift none");
+    let run = shell.run(&format!("{FMCW} --window hann --shift doppler --match saved.npy"));
+    run.fails_its_check();
+}
+
+#[test]
+fn what_no_flag_does_is_left_to_do() {
+    let shell = with_inputs();
+    let map = oracle::fftshift(&oracle::dft(&oracle::dft(&echo(), 32).t(), 16), 0);
+    save(&shell, "saved.npy", &map.slice(s![.., ..16]).mapv(|cell| cell.conj() / 4.0));
+    let found = shell.run(&format!("{FMCW} --match saved.npy --json")).succeeds().json();
+    let crop = "crop to (1:16, 1:16), which in NumPy is [0:16, 0:16]";
+    assert_eq!(found["match"]["then"], json!([crop, "transpose", "multiply by 0.25", "conjugate"]));
+}
+
+#[test]
+fn one_wrong_cell_on_the_last_page_is_no_match() {
+    let shell = Shell::new();
+    save(&shell, "echo.npy", &noise((16, 8, 3).f(), 5));
+    shell.run(&format!("{FMCW} -o saved.npy")).succeeds();
+    assert_eq!(found_flags(&shell, FMCW, "complex"), "");
+
+    let mut map = io::read(shell.path("saved.npy")).unwrap().to_complex();
+    map[[15, 7, 2]] *= 1.0 + 1e-6;
+    save(&shell, "near.npy", &map);
+    let run = shell.run(&format!("{FMCW} --match near.npy"));
+    assert!(run.stdout.contains("later variable") && !run.stdout.contains("ambfunc"), "{run:?}");
+    run.fails_its_check();
+}
+
+#[test]
+fn bad_questions_are_refused() {
+    let shell = with_inputs();
+    save(&shell, "nan.npy", &Array2::from_elem((4, 4), f64::NAN));
+    shell.run(&format!("{FMCW} --match nan.npy")).refuses(&["NaN"]);
+    shell.run(&format!("{FMCW} --match echo.npy -o map.npy")).refuses(&["--output"]);
+    shell.run("exact ref.npy surv.npy --match echo.npy").refuses(&["--sample-rate"]);
+    shell.run("compare ref.npy surv.npy -- fft ref.npy").refuses(&["range-doppler"]);
+}
+
+/// The causes that are named for the map of the `port`, in a complex and a real unit.
+#[track_caller]
+fn assert_cause(shell: &Shell, [command, flags]: [&str; 2], port: &str, cause: &str) {
+    for unit in ["complex", "db"] {
+        shell.run(&format!("{command} {flags} --values {unit} -o want.npy")).succeeds();
+        shell.run(&format!("{port} --values {unit} -o got.npy")).succeeds();
+        let run = shell.run(&format!("compare got.npy want.npy --json -- {command}"));
+        assert_eq!(run.json()["causes"], json!([cause]), "{port} as {unit}: {run:#?}");
+        run.fails_its_check();
+    }
+}
+
+#[test]
+fn a_setting_that_differs_is_a_cause() {
+    let shell = with_inputs();
+    let blocks = "--nblock 16 --ncell 20 --correlation block";
+    for (command, right, wrong, cause) in [
+        (FMCW, "--range-window hann", "--range-window hann,periodic", "window"),
+        (FMCW, "--mti 2 --nfft 16", "--mti 3 --nfft 16", "mti"),
+        (FMCW, "--window hann", "--window hann --swap-iq", "swapped-iq"),
+        (FMCW, "--remove-dc", "", "mean-removal"),
+        (FMCW, "--window hann", "--window hann --mti mean", "mean-removal"),
+        (PULSES, "", "--correlation circular", "correlation"),
+        (CAF, blocks, &format!("{blocks} --remove-dc"), "mean-removal"),
+        (CAF, blocks, &format!("{blocks} --rows all"), "row-count"),
+        (
+            EXACT,
+            "--doppler-hz -8:2:8 --ncell 40",
+            "--doppler-hz -8:1.75:6 --ncell 40",
+            "shift-grid",
+        ),
+    ] {
+        assert_cause(&shell, [command, right], &format!("{command} {wrong}"), cause);
+    }
+}
+
+#[test]
+fn a_mistake_with_the_inputs_is_a_cause() {
+    let shell = with_inputs();
+    let flags = "--nblock 16 --ncell 20 --window hamming";
+    assert_cause(&shell, [CAF, flags], &format!("caf surv.npy ref.npy {flags}"), "swapped-signals");
+
+    let offset = signals().map(|signal| signal + Complex64::new(127.5, 127.5));
+    save(&shell, "ref8.npy", &offset[0]);
+    save(&shell, "surv8.npy", &offset[1]);
+    assert_cause(&shell, [CAF, flags], &format!("caf ref8.npy surv8.npy {flags}"), "input-offset");
+
+    save(&shell, "conjugate.npy", &noise(8, 4).mapv(|sample| sample.conj()));
+    let port = "range-doppler echo.npy --replica conjugate.npy";
+    assert_cause(&shell, [PULSES, ""], port, "conjugated");
+
+    let echo = echo();
+    let by_rows = Array2::from_shape_vec((32, 16), echo.t().iter().copied().collect()).unwrap();
+    let in_lanes = Array2::from_shape_fn((32, 16), |(n, pulse)| {
+        let [a, b] = [echo[[n & !1, pulse]], echo[[n | 1, pulse]]];
+        if n % 2 == 0 { Complex64::new(a.re, b.re) } else { Complex64::new(a.im, b.im) }
+    });
+    let offset = &echo + Complex64::new(3.0, -0.7);
+    for (misread, cause) in
+        [(by_rows, "input-order"), (in_lanes, "lane-order"), (offset, "input-offset")]
+    {
+        save(&shell, "misread.npy", &misread);
+        assert_cause(
+            &shell,
+            [FMCW, "--window hann"],
+            "range-doppler misread.npy --window hann",
+            cause,
+        );
+    }
+}
+
+#[test]
+fn the_map_of_other_samples_gets_no_cause() {
+    let shell = with_inputs();
+    save(&shell, "other.npy", &noise((32, 16).f(), 9));
+    shell.run(&format!("{FMCW} -o want.npy")).succeeds();
+    shell.run("range-doppler other.npy -o got.npy").succeeds();
+    let found = shell.run(&format!("compare got.npy want.npy --json -- {FMCW}")).json();
+    assert_eq!((&found["causes"], &found["calls"]["got"]), (&json!([]), &json!(null)));
+    assert_eq!(found["calls"]["want"]["flags"], json!([]));
+}

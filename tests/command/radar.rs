@@ -95,8 +95,9 @@ fn detect_reads_a_bare_map_and_leaves_out_excluded_bands() {
             if targets.contains(&cell) { 100.0 + cell.1 as f32 } else { 1.0 }
         }),
     );
+    let detect = "detect power.npy --values power";
     shell
-        .run("detect power.npy --values power -o list.csv --train 3,3 --mask mask.npy --plot marked.png")
+        .run(&format!("{detect} -o list.csv --train 3,3 --mask mask.npy --plot marked.png"))
         .succeeds();
     assert_eq!(cells(&shell, "list.csv"), targets);
     assert!(
@@ -110,10 +111,8 @@ fn detect_reads_a_bare_map_and_leaves_out_excluded_bands() {
     );
 
     shell
-        .run("detect power.npy --values power -o list.csv --train 3,3 --exclude-doppler 1 --exclude-lags 2")
+        .run(&format!("{detect} -o list.csv --train 3,3 --exclude-doppler 1 --exclude-lags 2"))
         .succeeds();
     assert_eq!(cells(&shell, "list.csv"), [(10, 30)]);
-    shell
-        .run("detect power.npy --values power -o list.csv --train 30,30")
-        .refuses(&["power.npy", "window"]);
+    shell.run(&format!("{detect} -o list.csv --train 30,30")).refuses(&["power.npy", "window"]);
 }

@@ -33,8 +33,11 @@ struct Key {
     info: Option<MapInfo>,
     settings: Settings,
     outputs: Outputs,
-    arrays: Vec<(Place, ElementType, [usize; MAX_RANK], usize, [isize; 3])>,
+    arrays: Vec<ArrayKey>,
 }
+
+/// Its place, type, shape, rank and strides.
+type ArrayKey = (Place, ElementType, [usize; MAX_RANK], usize, [isize; 3]);
 
 struct Cache {
     /// The most recently used comes last.

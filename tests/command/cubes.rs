@@ -185,11 +185,13 @@ fn outside_data_one_call_acquires_every_satellite_that_is_there() {
     let mut command = shell.command();
     command.args(["exact", "codes.npy"]).arg(outside_data("recordings/gps_if/l1_12MHz_20ms.bin"));
     let flags = "--format ri8 --sample-rate 12M --tune 3M --doppler-hz -5000:250:5000 \
-                 --correlation circular --sum frames --pfa auto --detections -";
+                 --correlation circular --sum frames --detections -";
     let found = targets(Run::of(command.args(flags.split_whitespace())));
     let mut found: Vec<_> = found.iter().map(|at| (at["channel"] + 1.0, at["col"])).collect();
     found.sort_by(|a, b| a.0.total_cmp(&b.0));
     let satellites = [2, 5, 11, 13, 15, 18, 20, 29, 30].map(f64::from);
     let lags = [5328, 5611, 11004, 6004, 9317, 6580, 8172, 9075, 4719].map(f64::from);
-    assert_eq!(found, satellites.into_iter().zip(lags).collect::<Vec<_>>());
+    assert_eq!(found.iter().map(|&(satellite, _)| satellite).collect::<Vec<_>>(), satellites);
+    // A chip is 12 samples long, and a peak may lie between two.
+    assert!(found.iter().zip(lags).all(|(&(_, got), want)| (got - want).abs() <= 1.0), "{found:?}");
 }

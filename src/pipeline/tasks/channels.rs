@@ -11,6 +11,7 @@ use crate::pipeline::{MapInfo, OrAuto, Settings, Sum};
 use crate::stages::antennas::{
     Antennas, Bearings, PassiveArray, Steering, add_power_sum, add_strongest_of_channels,
 };
+use crate::stages::exact::add_cross_correlation_filter;
 
 /// The maps that detection can search.
 #[derive(Clone, Copy)]
@@ -112,7 +113,11 @@ impl Recipe {
             self.add_cfar(searched.channels, info, searched.looks)?;
             if info.axes.listed_shifts || layout.channels == 1 || !self.outputs.targets {
                 (self.searched_channels, info.search) = (layout.channels, Search::OneByOne);
-                return Ok(());
+                let has_codes = layout.channels > 1 && info.lags_wrap && self.outputs.targets;
+                return match has_codes {
+                    true => add_cross_correlation_filter(&mut self.graph, searched.channels),
+                    false => Ok(()),
+                };
             }
             info.search = Search::Summed;
             return add_strongest_of_channels(&mut self.graph, searched.channels);

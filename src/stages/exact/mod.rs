@@ -10,6 +10,7 @@
 mod acquisition;
 mod bands;
 mod grid;
+mod other_codes;
 mod plan;
 mod stage;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod tests;
 
 use std::ops::Range;
 
+pub(crate) use other_codes::add_cross_correlation_filter;
 pub use plan::{Exact, ExactPlan};
 
 use self::acquisition::Acquisition;

@@ -63,7 +63,7 @@ pub(crate) struct View {
     /// third.
     pub rank: usize,
     /// How many such trailing axes there were.
-    pub dropped_axes: usize,
+    pub dropped_axes: u8,
     pub re: Plane,
     /// Meaningless for real elements.
     pub im: Plane,
@@ -107,13 +107,18 @@ impl View {
         let last_long_axis = shape.iter().rposition(|&len| len != 1);
         let rank = last_long_axis.map_or(0, |axis| axis + 1).max(shape.len().min(3));
         let outer = [3, 4, 5].map(|axis| Axis { len: len(axis), strides: [stride(axis); 2] });
-        let dropped_axes = shape.len() - rank;
+        let dropped_axes = (shape.len() - rank).min(MAX_RANK) as u8;
         Self {
             rank,
             dropped_axes,
             outer,
             ..Self::interleaved(place, element, [0, 1, 2].map(len), plane)
         }
+    }
+
+    /// The rank with its trailing axes of length 1.
+    pub fn full_rank(&self) -> usize {
+        self.rank + usize::from(self.dropped_axes)
     }
 
     /// Joins two real views into a complex one.

@@ -230,8 +230,7 @@ impl Plan {
         match &self.source {
             _ if self.engine.summed_frames().is_some() => false,
             Source::Matrices(dims) => {
-                let View { rank, dropped_axes, .. } = *inputs[0].view();
-                dims.position(Dim::Frames).is_some_and(|axis| axis < rank + dropped_axes)
+                dims.position(Dim::Frames).is_some_and(|axis| axis < inputs[0].view().full_rank())
             }
             Source::Signals { .. } => {
                 self.engine.recipe.settings.frames.is_some() || batches[0].frames() != 1

@@ -61,7 +61,7 @@ pub(in crate::pipeline) fn as_cube<'a>(
 ) -> Result<Vec<Input<'a>>> {
     let view = *array.view();
     let fewest = dims.0.len() - usize::from(dims.0.last() == Some(&Dim::Frames));
-    if view.rank + view.dropped_axes < fewest || view.rank > dims.0.len() {
+    if view.full_rank() < fewest || view.rank > dims.0.len() {
         return Err(Error::invalid(format!(
             "its rank is {}, which does not fit the axes {dims}",
             view.rank

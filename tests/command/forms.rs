@@ -90,7 +90,7 @@ fn an_echo_has_its_listed_shift_and_a_map_may_lie_across() {
         assert_reopens(&shell);
     }
     shell.run(&format!("caf {signals} --nblock 64 --rows all -o map.npy")).succeeds();
-    assert_eq!(description(&shell, "map.npy")["format_version"], 1);
+    assert_eq!(description(&shell, "map.npy")["format_version"], 3);
 }
 
 #[test]

@@ -211,7 +211,9 @@ impl fmt::Display for Sizes {
     }
 }
 
-fn frame_seconds(MapInfo { settings, sample_rate, .. }: &MapInfo) -> Option<f64> {
+fn frame_seconds(info @ MapInfo { settings, sample_rate, .. }: &MapInfo) -> Option<f64> {
+    // Pulses with no rate have no times.
+    info.time_s(0)?;
     let blocks = settings.nblock? as f64;
     match settings.prf {
         Some(prf) => Some(blocks / prf),

@@ -45,6 +45,7 @@ setting_names! {
     FIRST_LAG "first_lag",
     FORMAT "format",
     FRAMES "frames",
+    FRAME_RATE "frame_rate",
     FRAME_SHAPE "frame_shape",
     GUARD "guard",
     HOP "hop",

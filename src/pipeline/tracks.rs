@@ -2,7 +2,7 @@
 
 use super::{MapInfo, Results, Target};
 use crate::base::error::{Error, Result};
-use crate::base::setting_name::{CARRIER, SAMPLE_RATE};
+use crate::base::setting_name::{CARRIER, FRAME_RATE, SAMPLE_RATE};
 use crate::tracking::{Hit, MAX_HITS, Track, Tracker};
 
 /// The errors of a faint echo's range and rate, as shares of their resolutions.
@@ -30,6 +30,13 @@ impl JobTracker {
                  figures of any pulses"
             )));
         };
+        // Frames of a cube have pauses between them, which nothing else tells.
+        let has_pauses = info.monostatic.is_some() && info.settings.pulse_len.is_none();
+        if has_pauses && info.monostatic.is_some_and(|radar| radar.frame_rate.is_none()) {
+            return Err(Error::invalid(format!(
+                "tracks need the frames' times: give {FRAME_RATE}"
+            )));
+        }
         let [along_doppler, along_lags] = info.padding.map(|padding| padding.unwrap_or(1.0));
         let tracker = Tracker::new(
             ERRORS[0] * along_lags * metres.abs(),

@@ -50,7 +50,7 @@ settings! {
         /// without `nblock`. With auto, an echo at `max_doppler` loses at most 0.4 dB, and frames
         /// start on multiples of `cpi`.
         Frame block_len: OrAuto<usize> = Count("L"), BLOCKS;
-        /// The number of lags. The default is 256, or for a circular `exact` every lag.
+        /// The number of lags. The default is 256, or for a circular exact CAF every lag.
         Frame ncell: Option<usize> = Count("N"), BLOCKS | EXACT;
         /// The map's first lag.
         Frame first_lag: i64 = Integer("K"), BLOCKS | EXACT;
@@ -74,7 +74,8 @@ settings! {
         /// Samples to skip.
         Framing start: u64 = Whole("SAMPLE"), SAMPLES;
         /// How many frames to take from a long signal, as pages on the last axis. By default a
-        /// file gives every whole frame, or one if both `nblock` and `block_len` are given.
+        /// file gives every whole frame, but a CAF gives one if both the number and the length of
+        /// its blocks are given.
         Framing frames: Option<Frames> = CountOrAll, SAMPLES;
         /// Samples from one frame's start to the next. The default is one frame.
         Framing hop: Option<usize> = Count("SAMPLES"), SAMPLES;
@@ -234,7 +235,7 @@ settings! {
         /// Reports nothing in this many first lags.
         Detect exclude_lags: usize = Whole("N"), MAPS | DETECT;
         /// Reports nothing nearer to zero Doppler than this many hertz. With auto that is where a
-        /// sliding `cancel_window` leaves no echo.
+        /// sliding clutter filter leaves no echo.
         Detect min_doppler: OrAuto<f64> = NotNegative("HZ"), MAPS | DETECT;
         /// Reports nothing nearer than this many metres.
         Detect min_range: Option<f64> = NotNegative("M"), MAPS | DETECT;

@@ -24,11 +24,14 @@ const SURFACE_DB: Limits = Limits { low: -60.0, high: 0.0 };
 /// Rows are Doppler shifts from -Fs/2, and columns are delays. A .mat or .npz also gets both axes,
 /// as delay_s and doppler_hz. For a long recording, use `caf`.
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_args(super::short_help("output sample_rate cut cut_value plot")),
+    after_help = "\
 Examples:
   ambfunc ambgfun chirp.npy --sample-rate 1M -o afmag.mat --plot afmag.png
   ambfunc ambgfun sent.npy received.npy --sample-rate 1M --cut doppler --cut-value -2k -o cut.npy
-  ambfunc ambgfun chirp.npy --sample-rate 1M --cut delay --cut-value 0,1e-6,5e-6 -o cuts.npy")]
+  ambfunc ambgfun chirp.npy --sample-rate 1M --cut delay --cut-value 0,1e-6,5e-6 -o cuts.npy"
+)]
 pub struct Arguments {
     /// The waveform
     x: OsString,

@@ -11,10 +11,13 @@ use crate::flags::number;
 
 /// MATLAB's fft or ifft, along any dimension of an array
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_args(super::short_help("output n dim inverse fftshift values")),
+    after_help = "\
 Examples:
   ambfunc fft snap_shot.npy -n 1024 --dim 1 --fftshift -o amb.npy
-  ambfunc fft workspace.mat:spectrum --inverse --symmetric -o signal.mat")]
+  ambfunc fft workspace.mat:spectrum --inverse --symmetric -o signal.mat"
+)]
 pub struct Arguments {
     /// FILE, FILE:VARIABLE, FILE:CHANNEL or REAL+IMAG
     #[arg(value_name = "IN")]

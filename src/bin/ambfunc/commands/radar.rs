@@ -33,7 +33,7 @@ use crate::output::streaming::stream;
     )),
     after_help = "\
 Examples:
-  ambfunc radar scene.sigmf-meta --max-doppler 300 --max-range 60k --history tracks.png
+  ambfunc radar scene.sigmf-meta --max-doppler 300 --max-range 60k --history history.png
   ambfunc radar fm.sigmf-meta --max-doppler 200 --max-range 150k --tune 300k --bandwidth 200k
   radio | ambfunc radar - --format ci16 --num-channels 2 --sample-rate 2.048M --carrier 222M \\
       --max-doppler 300 --max-range 60k --json-lines - --plot latest.png"

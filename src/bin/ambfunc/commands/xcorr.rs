@@ -13,10 +13,13 @@ use crate::flags::number;
 
 /// MATLAB's xcorr: R(m) = sum of x(n+m)·conj(y(n)), for m from -maxlag to maxlag
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_args(super::short_help("output maxlag scale values")),
+    after_help = "\
 Examples:
   ambfunc xcorr surveillance.npy reference.npy --maxlag 500 -o r.npy
-  ambfunc xcorr code.mat --scale normalized --values db -o sidelobes.npy")]
+  ambfunc xcorr code.mat --scale normalized --values db -o sidelobes.npy"
+)]
 pub struct Arguments {
     /// A vector, or without Y a matrix, whose every pair of columns is correlated
     x: OsString,

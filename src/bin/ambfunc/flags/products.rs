@@ -19,7 +19,7 @@ use crate::output::views::View;
 
 #[derive(clap::Args)]
 pub struct ProductFlags {
-    /// The map: a .npy, with MAP.npy.json beside it, or a .mat or .npz
+    /// The map: a .mat or .npz, or a .npy or .h5 with a .json beside it
     #[arg(short, long, value_name = "MAP")]
     output: Option<OsString>,
     /// Detect targets, and list them. With - or a named pipe each frame's lines go out at once

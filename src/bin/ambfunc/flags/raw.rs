@@ -18,7 +18,8 @@ pub struct RawFlags {
     /// and a real type makes a WAV's audio channels real signals
     #[arg(long, value_name = "T")]
     format: Option<SampleFormat>,
-    /// The shape of a dump of a column-major matrix
+    /// The column-major shape of a raw file, such as 256,128. For range-doppler it may be one
+    /// frame's, with a length for each axis of --dims
     #[arg(long, value_name = "R,C", value_delimiter = ',')]
     #[arg(value_parser = crate::flags::number::count, conflicts_with = "num_channels")]
     shape: Option<Vec<usize>>,

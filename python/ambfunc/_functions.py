@@ -88,12 +88,15 @@ def detect(
         targets, cells = _native.detect(
             loan.lend(map), native, encode(settings), (start, hop), wanted
         )
-    pairs = zip(filled.items(), cells, strict=True)
-    copies = [(name, array, result) for (name, array), result in pairs if array is not None]
+    copies = [
+        (name, array, result)
+        for (name, array), result in zip(filled.items(), cells, strict=True)
+        if array is not None and result is not None
+    ]
     for name, array, result in copies:
-        if np.shape(array) != np.shape(result):
+        if np.shape(array) != result.shape:
             raise ValueError(
-                f"the {name}'s shape is {np.shape(array)}, but the map's is {np.shape(result)}"
+                f"the {name}'s shape is {np.shape(array)}, but the map's is {result.shape}"
             )
     for _, array, result in copies:
         array[...] = result

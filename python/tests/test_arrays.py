@@ -86,8 +86,8 @@ def test_an_out_that_cannot_be_filled_is_refused():
         (read_only(room.copy()), "read-only"),
         (room.astype(complex), "the result is complex single, but its array holds complex double"),
         (room.astype(">c8"), "native byte order"),
-        (noise(16, 8), "the plan needs 16×7"),
-        (noise(16, 7, 2), "frame"),
+        (noise(16, 8), "the result is 16×7, but its array is 16×8"),
+        (noise(16, 7, 2), "its array is 16×7×2"),
     ]:
         with pytest.raises(ValueError, match=message):
             plan(matrix, out=out)

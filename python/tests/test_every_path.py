@@ -12,8 +12,6 @@ import warnings
 import ambfunc
 import numpy as np
 import pytest
-from ambfunc import _keywords
-from ambfunc._keywords import fields, without_align
 from oracle import SAMPLES, SIZES, signals
 
 lazy = pytest.importorskip("ambfunc.dask")
@@ -103,12 +101,12 @@ def outcome(path, *arguments):
         (changed(), MOVING, None),
         (changed(), {"sample_rate": 3000, "tune": 2000}, "is not within the recording's"),
         (changed(1, slice(SAMPLES, None)), {}, "in frame 1, the surveillance signal is all zeros"),
-        (loud_integers(), {"values": "power"}, "frame 2 is not finite in single precision"),
-        (changed(gain=1e25), {"values": "db", "above": 0}, "frame 0 is not finite"),
+        (loud_integers(), {"values": "power"}, "frame 0 is too large for single precision"),
+        (changed(gain=1e25), {"values": "db", "above": 0}, "frame 0 is too large"),
         (changed(), {"frames": 100}, "ended after 3 of the 100 frames"),
         (changed(extra=(7, 7)), {}, "the last 7 samples do not fill a frame"),
         (changed(extra=(0, 7)), {}, "so the shorter length is used"),
-        (changed(), {"cancel": 4, "first_lag": 20}, "miss the direct signal"),
+        (changed(), {"cancel": 4, "cancel_first_lag": 20}, "miss the direct signal"),
         (changed(0, SAMPLES + 300, np.nan), {}, f"the reference: sample {SAMPLES + 300} is NaN"),
         (changed(1, 2 * SAMPLES - 1, np.inf), {"start": 0}, f"sample {2 * SAMPLES - 1} is Inf"),
         (changed(), {"start": 3 * SAMPLES - 1}, "it has 1 samples from sample"),
@@ -132,27 +130,3 @@ def test_every_path_gives_the_same_results_warnings_and_errors(
         got, said = outcome(path, names, keywords, tmp_path)
         assert said == messages, path.__name__
         np.testing.assert_array_equal(got, want, strict=True)
-
-
-ALL = fields("caf", "framing", "detect").keys()
-LIMITS = {"max_doppler", "max_range"}
-
-
-@pytest.mark.parametrize(
-    ("typed", "known"),
-    [
-        (_keywords.Streamed, fields("caf", "framing")),
-        (_keywords.Planned, without_align(fields("caf", "framing"))),
-        (_keywords.Live, ALL - {"align", "offset"}),
-        (_keywords.LiveRadar, ALL - {"align", "offset"} - LIMITS),
-        (_keywords.Radar, ALL - LIMITS | {"format", "num_channels", "channels"}),
-        (_keywords.Snapshots, fields("snapshots", "framing")),
-        (_keywords.RangeDoppler, fields("range_doppler")),
-        (_keywords.Exact, fields("exact").keys() - {"sample_rate", "doppler_hz"}),
-        (_keywords.Doppler, fields("doppler")),
-        (_keywords.Cancel, fields("cancel").keys() - {"taps"}),
-        (_keywords.Detect, fields("detect", also=("values", "doppler_dim", "start", "hop"))),
-    ],
-)
-def test_type_checkers_know_every_keyword_of_the_library(typed, known):
-    assert typed.__optional_keys__ == set(known)

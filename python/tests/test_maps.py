@@ -15,7 +15,7 @@ def test_caf_is_the_defining_sum_in_the_inputs_precision(device, dtype):
 
 def test_missing_sizes_are_the_commands():
     pair = signals(1014 * 3 + 5)
-    assert_matches(ambfunc.caf(*pair, nblock=None), oracle.caf(*pair, 1014, 3, 256))
+    assert_matches(ambfunc.caf(*pair, nblock=None), oracle.caf(*pair, 761, 4, 256))
 
 
 def test_values_and_masks_are_functions_of_the_complex_map(device):

@@ -10,7 +10,7 @@ PAIR = signals()
     ("call", "kind", "message"),
     [
         (lambda: ambfunc.caf(*PAIR, nblocks=3), TypeError, "'nblocks': this call takes .*nblock"),
-        (lambda: ambfunc.plan_caf(*PAIR, hop=3), TypeError, "'hop'"),
+        (lambda: ambfunc.plan_caf(*PAIR, hop=3), ValueError, "hop needs frames"),
         (lambda: ambfunc.doppler(noise(5, 5), ncell=3), TypeError, "'ncell'"),
         (lambda: ambfunc.caf(*PAIR, nblock=0), ValueError, "nblock is 0, but must be above 0"),
         (lambda: ambfunc.caf(*PAIR, nblock=-1), ValueError, "nblock: invalid value"),
@@ -27,14 +27,14 @@ PAIR = signals()
         ),
         (lambda: ambfunc.caf([], []), ValueError, "there are no samples"),
         (
-            lambda: ambfunc.caf(PAIR[0], noise(SAMPLES, 2), **SIZES, cancel=2),
+            lambda: ambfunc.caf(noise(SAMPLES, 3), noise(SAMPLES, 2), **SIZES, cancel=2),
             ValueError,
-            "1 and 2 frame",
+            "3 and 2 frame",
         ),
         (
-            lambda: ambfunc.caf(*signals(9, 9, 9)),
+            lambda: ambfunc.caf(*signals(9, 9, 9, 9)),
             ValueError,
-            "must be a vector, or samples × frames",
+            "the reference has 4 axes",
         ),
         (lambda: ambfunc.caf("ref.npy", "surv.npy"), TypeError, "an array must hold"),
         (lambda: ambfunc.doppler(np.ones((5, 5), np.float16)), TypeError, "not float16"),

@@ -63,7 +63,7 @@ def test_the_taps_lie_apart_from_the_maps_lags(device, reach):
 
 def test_a_lead_in_gives_the_taps_the_samples_before_the_frame(device):
     reference, surveillance = signals(20 + SAMPLES, dtype=complex)
-    keywords = SIZES | {"start": 20, "cancel": 6, "device": device}
+    keywords = SIZES | {"start": 20, "cancel": 6, "cancel_first_lag": 0, "device": device}
     got = ambfunc.caf(reference, surveillance, **keywords, cancel_lead_in=True)
     copies = np.column_stack([delayed(reference, lag)[20:] for lag in range(6)])
     cleaned = surveillance[20:] - copies @ np.linalg.lstsq(copies, surveillance[20:])[0]

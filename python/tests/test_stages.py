@@ -15,7 +15,7 @@ def test_cancel_subtracts_the_least_squares_fit(device):
         ambfunc.cancel(pair[0][:, 0], pair[1][:, 0], taps=5, first_lag=-1, device=device),
         want[:, 0],
     )
-    got = ambfunc.caf(*pair, **SIZES, cancel=5, first_lag=-1, device=device)
+    got = ambfunc.caf(*pair, **SIZES, cancel=5, cancel_first_lag=-1, first_lag=-1, device=device)
     assert_matches(got, oracle.caf(pair[0], want, first_lag=-1))
 
 

@@ -120,9 +120,9 @@ def test_a_task_reads_only_its_frames_and_a_thread_plans_once(tmp_path, monkeypa
     surveillance.tofile(names[1])
     maps = lazy.maps(*names, **SIZES, frames_per_task=1)
     plans = []
-    plan = ambfunc._native.SharedJob
+    plan = ambfunc._native.Job
     monkeypatch.setattr(
-        ambfunc._native, "SharedJob", lambda *arguments: plans.append(1) or plan(*arguments)
+        ambfunc._native, "Job", lambda *arguments: plans.append(1) or plan(*arguments)
     )
 
     for frame in (3, 0, 1):
@@ -148,8 +148,8 @@ def test_a_bad_job_is_refused_before_any_task(scene):
         lazy.maps(scene.name, **KEYWORDS, channels=(0, 2))
     with pytest.raises(ValueError, match="name one recording"):
         lazy.maps()
-    with pytest.raises(TypeError, match="'align'"):
-        lazy.maps(scene.name, align=True)
+    with pytest.raises(TypeError, match="'pfa'"):
+        lazy.maps(scene.name, pfa=1e-3)
 
 
 def test_a_lazy_job_keeps_its_files_when_the_directory_changes(tmp_path, monkeypatch):

@@ -89,13 +89,13 @@ def test_its_settings_make_the_same_maps_and_targets_on_every_path(device, pair,
     assert np.array_equal(np.stack([frame.map for frame in frames], axis=2), found.maps)
     assert np.concatenate([frame.targets for frame in frames]).tobytes() == found.targets.tobytes()
     assert [frame.noise_db for frame in frames] == list(found.noise_db)
-    assert live.settings == found.settings
+    assert live.settings | {"align": "auto"} == found.settings
 
 
 def test_a_keyword_overrides_the_choice(pair):
     chosen = ambfunc.radar(*pair, **WHERE, frames=1)
-    assert chosen.settings["remove_dc"] and chosen.detect_settings["guard"] == "auto"
-    assert chosen.settings["cancel_first_lag"] + chosen.settings["cancel"] > 7
+    assert chosen.settings["remove_dc"] and chosen.detect_settings["pfa"] == "auto"
+    assert chosen.settings["cancel"] > 7
     told = ambfunc.radar(*pair, **WHERE, frames=1, remove_dc=False, cancel=50, min_doppler=50)
     assert "remove_dc" not in told.settings and told.settings["cancel"] == 50
     assert len(chosen.targets) == 1 and len(told.targets) == 0
@@ -208,7 +208,7 @@ def test_a_chunk_that_live_refuses_changes_nothing():
         (lambda x: ambfunc.radar(x, x, **WHERE, keystone=True), ValueError, "carrier"),
         (lambda x: ambfunc.Live.radar(max_doppler=9, max_range=9), ValueError, "add sample_rate"),
         (lambda x: ambfunc.Live(offset=3), TypeError, "'offset'"),
-        (lambda x: ambfunc.Live(pfa=1e-3), TypeError, "'pfa' only with targets=True"),
+        (lambda x: ambfunc.Live(pfa=1e-3), ValueError, "pfa is for detection"),
     ],
 )
 def test_bad_input_is_an_exception_that_says_why(pair, call, kind, message):

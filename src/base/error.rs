@@ -67,11 +67,11 @@ impl Error {
     /// any value.
     ///
     /// ```
-    /// use ambfunc::pipeline::{Live, Outputs, Settings};
+    /// use ambfunc::pipeline::{Live, Outputs, Settings, Task};
     ///
     /// let settings = Settings::default().max_range(30e3);
     /// let element = ambfunc::ElementType::real(ambfunc::Scalar::F32);
-    /// let error = Live::new(&settings, Outputs::default(), element).unwrap_err();
+    /// let error = Live::new(Task::Caf, &settings, Outputs::default(), element, 2).unwrap_err();
     /// assert!(error.spelled(|name, _| name.to_uppercase()).ends_with("SAMPLE_RATE"));
     /// ```
     pub fn spelled(&self, spell: impl FnMut(&str, Option<&str>) -> String) -> String {

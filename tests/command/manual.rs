@@ -135,10 +135,15 @@ fn octave_computes_what_each_call_in_the_manual_does() {
         assert_eq!(comparison.status, Some(0), "{call}{comparison:#?}");
         std::fs::remove_file(shell.path("got.mat")).unwrap();
 
-        // The search needs only the inputs, the flags that name files, and the sample rate.
+        // The search needs only the inputs, the flags that name or describe files, and the sample
+        // rate.
         let mut parts = commands(call).next().unwrap().trim_end_matches("-o got.mat").split(" --");
         let inputs = parts.next().unwrap();
-        let given = parts.filter(|flag| flag.contains(".mat") || flag.starts_with("sample-rate"));
+        let is_known = |flag: &&str| {
+            let names = ["sample-rate", "format", "shape", "dims"];
+            flag.contains(".mat") || names.iter().any(|name| flag.starts_with(name))
+        };
+        let given = parts.filter(is_known);
         let given: String = given.map(|flag| format!(" --{flag}")).collect();
         if !inputs.starts_with("detect") {
             let found = shell.run(&format!("{inputs}{given} --match want{index}.mat")).succeeds();

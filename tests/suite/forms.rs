@@ -230,7 +230,8 @@ fn every_fixture_of_a_form_is_reproduced(setup: &Setup) {
             let arrays: Vec<_> = names.iter().map(|name| read(name).unwrap()).collect();
             let inputs: Vec<_> = arrays.iter().map(Input::from).collect();
             for precision in PRECISIONS {
-                let settings = settings::<Settings>(&case).precision(precision).fft(setup.fft);
+                let fft = if family == "exact" { Default::default() } else { setup.fft };
+                let settings = settings::<Settings>(&case).precision(precision).fft(fft);
                 let (results, _) = run(&setup.device, task, &settings.check(true), &inputs);
                 assert_matches(results.map.as_ref().unwrap(), &read("map").unwrap(), &case);
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Recipe;
 use super::channels::Searched;
-use crate::array::Scalar;
+use crate::array::{Dimensions, Scalar};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{MIN_DOPPLER, MIN_RANGE, SAMPLE_RATE, SettingName, VALUES};
@@ -38,7 +38,13 @@ pub(super) fn stored(recipe: &mut Recipe, input: Layout, info: &MapInfo) -> Resu
         )));
     }
     if input.shape != [rows, columns] || input.channels != info.channels.unwrap_or(1) {
-        return Err(Error::invalid("the map does not have the shape that its description states"));
+        let mut shape = info.axes.oriented(input.shape).to_vec();
+        shape.extend(info.channels.map(|_| input.channels));
+        return Err(Error::invalid(format!(
+            "the map is {}, but its description states {}",
+            Dimensions(&shape),
+            Dimensions(&info.shape())
+        )));
     }
     recipe.is_across = doppler_across;
     recipe.names_channels = info.channels == Some(1);

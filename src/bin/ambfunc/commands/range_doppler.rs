@@ -23,7 +23,7 @@ use crate::output::print;
     allow_negative_numbers = true,
     mut_args(super::short_help(
         "replica output detections plot config dims sample_rate carrier prf sweep_slope \
-         range_window mti window values sum view format shape"
+         range_window mti window sum format"
     )),
     after_help = "\
 Examples:

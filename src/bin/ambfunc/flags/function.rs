@@ -119,7 +119,6 @@ impl FunctionFlags {
     pub fn run(&self, call: &Call, inputs: &CallInputs) -> Result<(AnyArray, CallSummary)> {
         let device = call.open_device(self.run.settings().device)?;
         let result = call.run(&device)?;
-        self.refuse_overflow(&result, call.precision(), inputs)?;
 
         let mut summary = CallSummary::default();
         let shape = if call.shape().is_empty() { "1".into() } else { print::shape(call.shape()) };
@@ -132,6 +131,9 @@ impl FunctionFlags {
             let check = call.check(&device, &result)?;
             summary.add("check", json!(check), format!("check: {check}"));
             summary.failed_its_check = !check.passed;
+        }
+        if !summary.failed_its_check {
+            self.refuse_overflow(&result, call.precision(), inputs)?;
         }
         Ok((result, summary))
     }

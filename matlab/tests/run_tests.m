@@ -265,6 +265,8 @@ function refusals()
     invalid('''MaxRange'' has no value', 'radar', 'a.wav', 'MaxDoppler', 1, 'MaxRange');
     invalid('''File'' is empty', 'read', '');
     invalid('''Pfa''', 'detect', noise(64), 'Pfa', 2);
+    invalid('''Factor''', 'detect', noise(64), 'Pfa', 1e-3, 'Factor', 9);
+    refuses('io', getenv('HOME'), 'read', '~/no such file.npy');
     invalid('''Train''', 'detect', noise(64), 'Train', [100, 100]);
     invalid('''Taps''', 'cancel', x, x, 'Taps', 0);
     invalid('''CutValue''', 'ambgfun', x, 1, 1, 'Cut', 'Doppler', 'CutValue', 10);

@@ -11,6 +11,7 @@ PAIR = signals()
     [
         (lambda: ambfunc.caf(*PAIR, nblocks=3), TypeError, "'nblocks': this call takes .*nblock"),
         (lambda: ambfunc.plan_caf(*PAIR, hop=3), ValueError, "hop needs frames"),
+        (lambda: ambfunc.detect(noise(30, 30), pfa=1e-3, factor=9), ValueError, "pfa and factor"),
         (lambda: ambfunc.doppler(noise(5, 5), ncell=3), TypeError, "'ncell'"),
         (lambda: ambfunc.caf(*PAIR, nblock=0), ValueError, "nblock is 0, but must be above 0"),
         (lambda: ambfunc.caf(*PAIR, nblock=-1), ValueError, "nblock: invalid value"),

@@ -155,3 +155,12 @@ fn a_missing_value_in_one_column_of_text_is_not_skipped() {
     fs::write(shell.path("x.csv"), "1.5\n\"\"\n2\n").unwrap();
     shell.run("convert x.csv -o x.npy").refuses(&["line 2"]);
 }
+
+#[test]
+fn the_exact_caf_fits_its_guard_too() {
+    let shell = crate::nothing_lost::with_scene();
+    let line = "exact sc/scene.sigmf-meta --doppler-hz 0:10:400 --ncell 64 --guard auto \
+                --detections -";
+    let table = shell.run(line).succeeds().stdout;
+    assert!(table.lines().nth(1).unwrap().starts_with("0,20,40,"), "{table}");
+}

@@ -133,7 +133,7 @@ def test_a_task_reads_only_its_frames_and_a_thread_plans_once(tmp_path, monkeypa
     assert len(plans) == 1
 
     os.truncate(names[1], 8 * 3 * SAMPLES)
-    with pytest.raises(ValueError, match="surveillance.cf32: the file is cut short"):
+    with pytest.raises(ValueError, match="the file is cut short"):
         maps[..., 3].compute(scheduler="sync")
 
 

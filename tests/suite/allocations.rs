@@ -109,9 +109,11 @@ fn assert_bounded(
     let mut peak = 0;
     counting(16, |tally| {
         plan_and_run().unwrap();
+        // A small plan's peak may be 0, if its threads free more of what was there before.
+        assert!(tally.allocations.load(Relaxed) > 0);
         peak = tally.peak.load(Relaxed) as usize;
     });
-    assert!(0 < peak && peak <= allowed, "{peak} bytes, where {allowed} are allowed");
+    assert!(peak <= allowed, "{peak} bytes, where {allowed} are allowed");
 }
 
 #[test]

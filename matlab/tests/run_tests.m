@@ -3,7 +3,8 @@ function run_tests(command)
 %   It writes into the working folder.
     tests = {@shapes_and_classes, @names_and_values, @axes_and_targets, @cubes, @ambgfun_forms, ...
              @ambgfun_draws, @files, @() recordings(command), @refusals, @warnings, @matching, ...
-             @inputs_stay_and_results_are_apart, @a_failed_selftest_is_an_error, @help_pages};
+             @home_folder, @inputs_stay_and_results_are_apart, @a_failed_selftest_is_an_error, ...
+             @help_pages};
     for test = tests
         test{1}();
     end
@@ -177,6 +178,14 @@ function files()
     assert(~ambfunc.compare(cells, 1.001 * cells));
 end
 
+function home_folder()
+    dlmwrite('at home.txt', [1; 2]);
+    home = getenv('HOME');
+    restore = onCleanup(@() setenv('HOME', home));
+    setenv('HOME', pwd);
+    assert(ambfunc.read('~/at home.txt'), [1; 2]);
+end
+
 function matching()
     [ref, surv] = deal(noise(128, 1), noise(128, 1));
     want = abs(by_definition(ref, surv));
@@ -266,7 +275,6 @@ function refusals()
     invalid('''File'' is empty', 'read', '');
     invalid('''Pfa''', 'detect', noise(64), 'Pfa', 2);
     invalid('''Factor''', 'detect', noise(64), 'Pfa', 1e-3, 'Factor', 9);
-    refuses('io', getenv('HOME'), 'read', '~/no such file.npy');
     invalid('''Train''', 'detect', noise(64), 'Train', [100, 100]);
     invalid('''Taps''', 'cancel', x, x, 'Taps', 0);
     invalid('''CutValue''', 'ambgfun', x, 1, 1, 'Cut', 'Doppler', 'CutValue', 10);

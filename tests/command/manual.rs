@@ -145,7 +145,8 @@ fn octave_computes_what_each_call_in_the_manual_does() {
         };
         let given = parts.filter(is_known);
         let given: String = given.map(|flag| format!(" --{flag}")).collect();
-        if !inputs.starts_with("detect") {
+        // As docs/guides/matching.md says, it does not search detection or acquisition.
+        if !inputs.starts_with("detect") && !inputs.starts_with("exact codes") {
             let found = shell.run(&format!("{inputs}{given} --match want{index}.mat")).succeeds();
             assert!(!found.stdout.contains("and then"), "{call}{}", found.stdout);
         }

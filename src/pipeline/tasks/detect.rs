@@ -115,12 +115,17 @@ impl Settings {
         };
         let is_unlisted =
             |&column: &usize| info.is_image(column, self.exclude_lags) || is_too_near(column);
+        let is_passive = info.monostatic.is_none() && info.padding[0].is_some();
         Ok(CfarSteps {
             settings,
             window: WindowFit { guard: guard.given(), train, padding: info.padding },
             is_real,
             order: order.clone(),
             unlisted_columns: (0..columns).filter(is_unlisted).collect(),
+            may_repeat: is_passive
+                && guard.given().is_none()
+                && self.pfa.given().is_none()
+                && factor.is_none(),
         })
     }
 

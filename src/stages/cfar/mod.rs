@@ -9,6 +9,7 @@ mod factor;
 mod order;
 mod peaks;
 mod plan;
+mod repeats;
 mod steps;
 mod window;
 

@@ -31,6 +31,8 @@ pub(crate) struct CfarSteps {
     pub order: StoredOrder,
     /// Stored columns, in ascending order, whose peaks are images of others.
     pub unlisted_columns: Vec<usize>,
+    /// Whether the transmitter may send a periodic signal, whose echoes repeat along the lags.
+    pub may_repeat: bool,
 }
 
 impl CfarSteps {
@@ -39,7 +41,7 @@ impl CfarSteps {
         let (guard, train) = (Some(settings.guard), Some(settings.train));
         let window = WindowFit { guard, train, padding: [None; 2] };
         let (order, unlisted_columns) = Default::default();
-        Self { settings, window, is_real: false, order, unlisted_columns }
+        Self { settings, window, is_real: false, order, unlisted_columns, may_repeat: false }
     }
 
     pub fn add_list(&self, graph: &mut Graph, maps: Slot) -> Result<()> {
@@ -192,6 +194,9 @@ impl ListStage for Tests {
             [found.row, found.col] = self.cfar.order.stored([found.row, found.col]);
             self.cfar.unlisted_columns.binary_search(&found.col).is_err()
         });
+        if self.cfar.may_repeat {
+            super::repeats::merge(found);
+        }
         Ok(())
     }
 }

@@ -1,7 +1,8 @@
 """Times Python plans at random sizes, beside the same job in PyTorch and in SciPy.
 
 A case's lead is the fastest peer's time over ours. SciPy runs only on the CPU, and PyTorch
-wherever it is installed. Each result has to match the peer's, or the run fails.
+wherever it is installed. Each result has to match the peer's, or the run fails. The floor is the
+time of a copy that moves as many bytes as the inputs and the result have.
 
 Usage: python benches/random_sizes.py cpu|cuda [--seed N] [--count N] [--double] [--int16]
 """
@@ -233,6 +234,10 @@ class Bench:
             parts = (rng.random(2 * count, first.real) - 0.5 for _ in range(2))
             noise = [each.view(first.complex) for each in parts]
         self.noise = [first.borrow(each) for each in noise]
+        source, copy = (self.peers[-1].borrow(np.ones(1 << 25)) for _ in range(2))
+        self.bytes_a_second = (
+            2 * source.nbytes / self.seconds(lambda: copy.__setitem__(..., source))
+        )
 
     def seconds(self, call: Callable[[], object]) -> float:
         """The median of five rounds, after one that warms up."""
@@ -250,8 +255,8 @@ class Bench:
         one_round()
         return statistics.median(one_round() for _ in range(5))
 
-    def measure(self, case: Case) -> tuple[float, float, float]:
-        """Our time, the fastest peer's, and the relative difference of the results."""
+    def measure(self, case: Case) -> tuple[float, float, float, float]:
+        """Our time, the fastest peer's, the floor, and the relative difference of the results."""
         pages = max(1, CELLS[self.device] // case.cells_in_page)
         inputs = [
             noise[: pages * math.prod(shape)].reshape(pages, *shape)
@@ -273,7 +278,8 @@ class Bench:
             return seconds, math.sqrt(error / norm)
 
         times, errors = zip(*map(run_peer, self.peers), strict=True)
-        return our_time, min(times), float(np.max(errors))
+        floor = sum(each.nbytes for each in [*inputs, result]) / self.bytes_a_second
+        return our_time, min(times), floor, float(np.max(errors))
 
 
 def reverse_axes(array: Array) -> Array:
@@ -300,22 +306,26 @@ def main() -> int:
     summary, mismatches = [], 0
     for family in options.family:
         # A family's sizes depend only on the seed, whichever others are run.
-        draw, leads = random.Random(f"{family} {options.seed}"), []
+        draw, leads, floors = random.Random(f"{family} {options.seed}"), [], []
         for _ in range(options.count):
             case = FAMILIES[family](draw, precision)
-            ours, theirs, error = bench.measure(case)
+            ours, theirs, floor, error = bench.measure(case)
             matches = error <= MOST_ERROR[precision]
             mismatches += not matches
             leads.append((theirs / ours, case.name))
-            figures = f"{1e6 * ours:9.0f} µs  lead {theirs / ours:5.2f}  error {error:.0e}"
+            floors.append(ours / floor)
+            figures = f"{1e6 * ours:9.0f} µs  lead {theirs / ours:5.2f}  floor ×{ours / floor:5.2f}"
+            figures += f"  error {error:.0e}"
             print(
                 f"{family:12}{case.name:42}{figures}{'' if matches else '  MISMATCH'}", flush=True
             )
         mean = statistics.geometric_mean(lead for lead, _ in leads)
         least, name = min(leads)
-        summary.append(f"| {family} | {mean:.2f} | {least:.2f} | {name} |")
+        over_floor = statistics.geometric_mean(floors)
+        summary.append(f"| {family} | {mean:.2f} | {over_floor:.2f} | {least:.2f} | {name} |")
 
-    print("\n| Family | Lead, geometric mean | Least lead | Its case |\n|---|--:|--:|---|")
+    print("\n| Family | Mean lead | Times the floor | Least lead | Its case |")
+    print("|---|--:|--:|--:|---|")
     print("\n".join(summary))
     return 1 if mismatches else 0
 

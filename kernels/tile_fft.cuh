@@ -52,6 +52,7 @@ struct Pass {
     static constexpr int STRIDE = PASS == 0 ? SPAN | 1 : SPAN;
 
     // The table has only the powers below STEP and the multiples of STEP. The others are products.
+    // `Factoring::tables` has the same rule.
     static constexpr int STEP = RADIX > 16 ? 6 : 4;
     static constexpr int FINE_POWERS = (RADIX < STEP ? RADIX : STEP) - 1;
     static constexpr int TWIDDLES = SPAN > 1 ? (FINE_POWERS + (RADIX - 1) / STEP) * SPAN : 0;

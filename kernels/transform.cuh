@@ -6,12 +6,24 @@
 // for each row of the output. Mirrors src/dsp/columns/operands.rs.
 enum Weighting { UNWEIGHTED, REAL_WEIGHTS, COMPLEX_WEIGHTS, COMPLEX_WITH_BINS };
 
+// Those of a transform along two axes. Mirrors src/dsp/columns/operands.rs.
+template <class Real>
+struct Tables {
+    const Real *first_weights, *second_weights;
+    const Complex<Real> *first_fft, *second_fft, *between;
+};
+
 // The sizes that a plan fixes. Row i of the output is bin (FIRST_BIN + i) mod NFFT, for i below
 // BINS.
-template <int ROWS, Index COLUMNS_, int NFFT, int FIRST_BIN, int BINS, Weighting WEIGHTING,
-          bool INVERSE>
+template <int ROWS_, Index COLUMNS_, int NFFT, int FIRST_BIN, int BINS, Weighting WEIGHTING,
+          bool INVERSE_>
 struct Transform {
+    static constexpr int ROWS = ROWS_;
     static constexpr Index COLUMNS = COLUMNS_;
+    static constexpr bool INVERSE = INVERSE_;
+
+    // The bin in this row of the output.
+    __device__ static unsigned bin_of(unsigned row) { return (FIRST_BIN + row) % NFFT; }
 
     // Point `row` of the forward FFT.
     template <class Samples, class Real>

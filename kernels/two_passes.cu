@@ -6,7 +6,7 @@
 #include "sources.cuh"
 #include "transform.cuh"
 
-// Mirrors src/dsp/columns/two_passes/mod.rs, as does `Tables`.
+// Mirrors src/dsp/columns/two_passes/mod.rs.
 template <class Real>
 struct Ring {
     Complex<Real>* cells;
@@ -15,12 +15,6 @@ struct Ring {
     unsigned long long* counters;
     // A group's second pass is queued `lag` groups after its first.
     Index slots, lag;
-};
-
-template <class Real>
-struct Tables {
-    const Real *first_weights, *second_weights;
-    const Complex<Real> *first_fft, *second_fft, *between;
 };
 
 // The lines of one pass over a group. Neighbours are the same line of neighbouring items, or
@@ -154,6 +148,8 @@ __device__ inline void count_done(unsigned long long* counter) {
 #endif
 }
 
+// It needs no acquire, which would empty L1: the block's reads of a slot follow a barrier, and go
+// to L2, where the counted tiles have written.
 __device__ inline void await_count(const volatile unsigned long long* counter, Index count) {
     while (Index(*counter) < count) {}
 }

@@ -169,6 +169,15 @@ impl AnyOutput<'_> {
         self.view().merged(axis).map(|view| unsafe { Self::new(view) })
     }
 
+    /// With its pages cut into frames of this many `channels`, along a fourth axis.
+    pub(crate) fn pages_as_frames(self, channels: usize) -> Self {
+        let pages = self.view().axis(2);
+        let axes = [pages.stepping(1, channels), pages.stepping(channels, pages.len / channels)];
+        assert!(self.view().rank == 3 && pages.len.is_multiple_of(channels));
+        // SAFETY: the same elements, each still once.
+        unsafe { Self::new(self.view().replacing(2..3, axes)) }
+    }
+
     /// As [`Input::narrowed`].
     pub(crate) fn narrowed(&mut self, axis: usize, range: Range<usize>) -> AnyOutput<'_> {
         // SAFETY: some of the elements, which stay borrowed through `self`.

@@ -48,6 +48,11 @@ impl<'a> Flow<'a> {
         self.stages[slot.0].as_mut().map_or(Ok(None), |stage| stage.energies())
     }
 
+    /// Whether any step has looked for faults.
+    pub fn has_findings(&self) -> bool {
+        self.stages.iter().flatten().any(|stage| !stage.findings().is_empty())
+    }
+
     /// The worst that any step has noticed in any channel of one of the chunk's `frames`.
     pub fn findings(&self, frame: usize, frames: usize) -> Findings {
         let of_frame = self.stages.iter().flatten().flat_map(|stage| {

@@ -17,7 +17,7 @@ const MAX_READS: usize = 4;
 
 /// A stage whose output is the list of detections. It makes the list, or revises it.
 pub(crate) trait ListStage: Send {
-    /// Before a run, it is shown what the earlier steps have noticed in each frame.
+    /// As [`Stage::take_findings`].
     fn take_findings(&mut self, _frames: &mut dyn Iterator<Item = Findings>) {}
 
     fn run(&mut self, inputs: &[Input<'_>], detections: &mut Vec<Detection>) -> Result<()>;
@@ -163,16 +163,18 @@ impl PlannedStep {
         inputs.iter_mut().zip(&step.reads).skip(1).for_each(|(input, &slot)| *input = read(slot));
         let inputs = &inputs[..step.reads.len()];
 
+        let findings = &mut (0..frames).map(|frame| flow.findings(frame, frames));
         let stage = match &mut self.work {
             Work::Array(stage) => stage.as_mut(),
             Work::List(stage) => {
-                stage.take_findings(&mut (0..frames).map(|frame| flow.findings(frame, frames)));
+                stage.take_findings(findings);
                 return match step.is_on_weak_list {
                     true => stage.run(inputs, &mut flow.weak_detections),
                     false => stage.run(inputs, flow.detections),
                 };
             }
         };
+        stage.take_findings(findings);
         let Layout { element, shape: [rows, columns], channels, storage } = flow.graph.layout(slot);
         let shape = [step.lead_in + rows, columns, frames * channels];
         let mut output = match output {

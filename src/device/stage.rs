@@ -10,6 +10,9 @@ use crate::base::findings::Findings;
 ///
 /// Callers have checked the shapes and the output's type. A stage keeps its buffers between runs.
 pub(crate) trait Stage: Send {
+    /// Before a run in a chain, it is shown what the earlier steps have noticed in each frame.
+    fn take_findings(&mut self, _frames: &mut dyn Iterator<Item = Findings>) {}
+
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()>;
 
     /// For each page of the last run, the energy of its last input and of its output, if it has

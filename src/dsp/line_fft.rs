@@ -35,9 +35,16 @@ pub(crate) fn plan<T: Float>(
     if let Some(in_lanes) = dispatch!(level, simd => InLanes::plan(simd, len, direction))? {
         return Ok(in_lanes);
     }
-    // RustFFT aborts if it cannot allocate its tables.
-    ensure_room(8 * len * size_of::<Complex<T>>())?;
-    Ok(Arc::new(FftPlanner::new().plan_fft(len, direction)))
+    Ok(Arc::new(plan_fft(len, direction)?))
+}
+
+/// RustFFT aborts if it cannot allocate, so the most that it takes while it plans is tried first.
+pub(super) fn plan_fft<T: Float>(len: usize, direction: FftDirection) -> Result<Arc<dyn Fft<T>>> {
+    // For an awkward length it transforms up to four times as many points, with several tables.
+    // Without AVX it sets aside four tables' room for one table, and then shrinks that.
+    let tables = if len.is_power_of_two() { 5 } else { 22 };
+    ensure_room(tables * len * size_of::<Complex<T>>())?;
+    Ok(FftPlanner::new().plan_fft(len, direction))
 }
 
 impl<T: Float> LineFft<T> for Arc<dyn Fft<T>> {

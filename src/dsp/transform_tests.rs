@@ -11,7 +11,7 @@ use rustfft::{FftDirection, FftPlanner};
 
 use super::columns::cpu;
 use super::{ColumnSource, Columns, FftChoice, HostCopy, Pages, passes};
-use crate::array::{Input, Precision, Shape};
+use crate::array::{COLUMN_MAJOR, Input, Precision, ROW_MAJOR_PAGES, Shape};
 use crate::base::values::Unit;
 use crate::device::stage::Stage;
 use crate::device::{Device, HostTransfer, Memory};
@@ -83,16 +83,19 @@ fn defined(columns: &Columns, matrix: &Array3<Complex64>, random: &mut Rng) -> A
     result
 }
 
-/// Runs `stage` twice on random integers of this `shape`, in a random type and random layouts.
+/// Runs `stage` twice on random integers of this `shape`, in a random type, and in random layouts
+/// unless their `orders` are given.
 fn assert_gives(
     device: &Device,
     random: &mut Rng,
     mut stage: Box<dyn Stage>,
     (shape, last, name): (Shape, &Columns, &str),
+    orders: Option<[[usize; 3]; 2]>,
     define: impl Fn(&Array3<Complex64>, &mut Rng) -> Array3<Complex64>,
 ) {
     let Columns { precision, function, .. } = *last;
-    let [input_order, output_order] = [(); 2].map(|()| random.choice(ORDERS).unwrap());
+    let [input_order, output_order] =
+        orders.unwrap_or_else(|| [(); 2].map(|()| random.choice(ORDERS).unwrap()));
     let is_integer = random.u8(..3) == 0;
     let slowest_first = [2, 1, 0].map(|place| input_order[place]);
     let axes = [0, 1, 2].map(|axis| slowest_first.iter().position(|&own| own == axis).unwrap());
@@ -165,31 +168,43 @@ fn try_columns(open: fn() -> Device, seeds: u64, most: usize, cells: usize) {
             false => cpu::stage(draw_vector_width(random), columns.clone()).unwrap(),
         };
         let name = format!("seed {seed}, {nfft} points of {shape:?}");
-        assert_gives(device, random, stage, (shape, &columns, &name), |matrix, random| {
+        assert_gives(device, random, stage, (shape, &columns, &name), None, |matrix, random| {
             defined(&columns, matrix, random)
         });
     });
 }
 
-/// Each seed is a page with sides of up to `most` points, on about `cells` cells.
-fn try_pages(open: fn() -> Device, seeds: u64, most: usize, cells: usize) {
+/// Both transforms of a page, with these lengths.
+fn draw_page(random: &mut Rng, lens: [usize; 2]) -> [Columns; 2] {
+    let (precision, unit) = draw_precision_and_unit(random);
+    let mut first = draw(random, lens[0], 1, precision);
+    let mut second = draw(random, lens[1], first.bins, precision);
+    first.columns = input_rows(&second);
+    let differences = first.columns - second.rows;
+    first.source = ColumnSource::Matrix { first_column: 0, differences: 0 };
+    second.source = ColumnSource::Matrix { first_column: 0, differences };
+    second.function = unit.into();
+    [first, second]
+}
+
+/// Each seed is a page whose sides are drawn by `lens`, on about `cells` cells.
+fn try_pages(
+    open: fn() -> Device,
+    seeds: u64,
+    lens: fn(&mut Rng) -> [usize; 2],
+    cells: usize,
+    orders: Option<[[usize; 3]; 2]>,
+) {
     (0..seeds).into_par_iter().for_each(|seed| {
         let (device, random) = (&open(), &mut Rng::with_seed(seed));
-        let (precision, unit) = draw_precision_and_unit(random);
-        let lens = [length(random, most), length(random, most / 4)];
-        let mut first = draw(random, lens[0], 1, precision);
-        let mut second = draw(random, lens[1], first.bins, precision);
-        first.columns = input_rows(&second);
-        let differences = first.columns - second.rows;
-        first.source = ColumnSource::Matrix { first_column: 0, differences: 0 };
-        second.source = ColumnSource::Matrix { first_column: 0, differences };
-        second.function = unit.into();
-        let shape = [first.rows, first.columns, (cells / (lens[0] * lens[1])).clamp(1, 200)];
+        let lens = lens(random);
+        let [first, second] = draw_page(random, lens);
+        let shape = [first.rows, first.columns, (cells / (lens[0] * lens[1])).clamp(1, 300)];
         let fft =
-            if device.is_gpu() && seed % 16 == 0 { FftChoice::Cufft } else { FftChoice::Auto };
+            if device.is_gpu() && seed % 16 == 15 { FftChoice::Cufft } else { FftChoice::Auto };
         let (stage, _) = Pages::new(first.clone(), second.clone()).stage(device, fft).unwrap();
         let name = format!("seed {seed}, {lens:?} points of {shape:?}");
-        assert_gives(device, random, stage, (shape, &second, &name), |matrix, random| {
+        assert_gives(device, random, stage, (shape, &second, &name), orders, |matrix, random| {
             let between = defined(&first, matrix, random).permuted_axes([1, 0, 2]);
             defined(&second, &between, random)
         });
@@ -207,7 +222,7 @@ fn columns_of_any_length_give_the_defining_sum() {
 
 #[test]
 fn pages_of_any_size_give_the_defining_sum() {
-    try_pages(Device::cpu, 40, 300, 1 << 12);
+    try_pages(Device::cpu, 40, |random| [length(random, 300), length(random, 75)], 1 << 12, None);
 }
 
 #[test]
@@ -219,5 +234,39 @@ fn on_a_gpu_columns_of_any_length_give_the_defining_sum() {
 #[test]
 #[ignore = "needs a GPU"]
 fn on_a_gpu_pages_of_any_size_give_the_defining_sum() {
-    try_pages(gpu, 48, 1500, 1 << 17);
+    try_pages(gpu, 48, |random| [length(random, 1500), length(random, 375)], 1 << 17, None);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_pages_that_fit_in_shared_memory_give_the_defining_sum() {
+    let lens = |random: &mut Rng| {
+        let samples = random.choice([8, 20, 32, 64, 90, 121, 255, 256, 500, 1024]).unwrap();
+        [samples, random.choice([1, 2, 16, 29, 48, 60, 64, 96, 100, 128]).unwrap()]
+    };
+    try_pages(gpu, 48, lens, 1 << 17, Some([COLUMN_MAJOR, ROW_MAJOR_PAGES]));
+}
+
+/// Their values between the passes are several times the ring, so each slot is used again. The
+/// largest pages have a ring of one slot.
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_many_large_pages_give_the_defining_sum() {
+    let lens = |random: &mut Rng| random.choice([[1024, 256], [1000, 300], [2048, 1024]]).unwrap();
+    try_pages(gpu, 6, lens, 1 << 24, None);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_the_longest_columns_give_the_defining_sum() {
+    let lens = [1 << 20, 1_000_000, 499_979, 100_000];
+    lens.into_par_iter().for_each(|nfft| {
+        let (device, random) = (&gpu(), &mut Rng::with_seed(nfft as u64));
+        let columns = Columns::plain(nfft, (1 << 23) / nfft, nfft, Precision::Single);
+        let (stage, _) = columns.clone().stage(device, FftChoice::Auto).unwrap();
+        let case = ([nfft, columns.columns, 1], &columns, &*format!("{nfft} points"));
+        assert_gives(device, random, stage, case, None, |matrix, random| {
+            defined(&columns, matrix, random)
+        });
+    });
 }

@@ -189,7 +189,9 @@ impl Collection<'_> {
         }
         report.absorb(own);
         report.add_cancellation(&self.cancellation(flow, chunk.frames())?);
-        report.add_findings(chunk.frames(), |frame| flow.findings(frame, chunk.frames()));
+        if flow.has_findings() {
+            report.add_findings(chunk.frames(), |frame| flow.findings(frame, chunk.frames()));
+        }
         Ok(())
     }
 

@@ -10,13 +10,15 @@ use super::{OnNan, Report, Results, Settings, Task, TaskKind, Warning, WarningKi
 use crate::array::{AnyOutput, Dimensions, Input, MAX_RANK, Place, ensure_room};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CANCEL, NCELL, NFFT};
-use crate::chain::Chain;
+use crate::chain::{Chain, Layout};
 use crate::device::Device;
 use crate::device::stage::chunks;
 use crate::reference::judge::to_host;
 
 /// The taps are chosen again when cancellation has changed by this much since they were chosen.
 const CHANGE_DB: f64 = 3.0;
+/// On a GPU, channels that lie apart are gathered for as many frames as fill this many bytes.
+const GATHERED_BYTES: usize = 256 << 20;
 
 pub(super) struct Engine {
     pub recipe: Recipe,
@@ -203,7 +205,7 @@ impl Engine {
         let mut into = into.map(|into| self.fit(into, &results.report.shape)).transpose()?;
 
         for batch in batches {
-            let step = if self.takes_at_once(batch, into.as_mut())? { usize::MAX } else { 1 };
+            let step = self.frames_at_once(batch, into.as_mut())?;
             for frames in chunks(batch.frames(), step) {
                 let done = results.report.frames as usize;
                 let output =
@@ -243,17 +245,25 @@ impl Engine {
         Ok(recipe.as_frames(result, into))
     }
 
-    /// Whether the chain can take all frames of a `batch` as the pages of one run.
-    fn takes_at_once(&self, batch: &Batch<'_>, into: Option<&mut AnyOutput<'_>>) -> Result<bool> {
+    /// How many frames of a `batch` the chain takes as the pages of one run.
+    fn frames_at_once(&self, batch: &Batch<'_>, into: Option<&mut AnyOutput<'_>>) -> Result<usize> {
         let Settings { on_nan, noise, check, .. } = self.recipe.settings;
         let has_memory = self.tap_choice.is_some() || self.trackers.is_some();
-        if on_nan == OnNan::Skip || noise || check || has_memory {
-            return Ok(false);
+        let has_pages = into.is_none_or(|into| into.reborrow().merged(CHANNELS).is_some());
+        if on_nan == OnNan::Skip || noise || check || has_memory || !has_pages {
+            return Ok(1);
         }
+        let graph = &self.recipe.graph;
         let arrays = arranged(&self.recipe, self.unfolding.as_ref(), &batch.arrays)?;
-        Ok(arrays.len() == self.recipe.graph.inputs().len()
-            && arrays.iter().all(|array| array.merged(CHANNELS).is_some())
-            && into.is_none_or(|into| into.reborrow().merged(CHANNELS).is_some()))
+        let are_pages = arrays.iter().all(|array| array.merged(CHANNELS).is_some());
+        Ok(match graph.inputs() {
+            inputs if arrays.len() == inputs.len() && are_pages => usize::MAX,
+            &[input] if arrays[0].view().place != Place::Host => {
+                let gathered = Layout { element: graph.precision.complex(), ..input };
+                GATHERED_BYTES.div_ceil(gathered.bytes())
+            }
+            _ => 1,
+        })
     }
 
     /// Runs a `batch`, and again with other taps if it calls for them.
@@ -414,11 +424,10 @@ fn pages<'a>(
     arrays: &[Input<'a>],
     gatherer: &'a mut Gatherer,
 ) -> Result<Vec<Input<'a>>> {
-    let merged = |array: Input<'a>| array.merged(CHANNELS).expect("its frames are pages");
-    let mut inputs: Vec<_> = arranged(recipe, unfolding, arrays)?.into_iter().map(merged).collect();
-    let channels = inputs.split_off(recipe.graph.inputs().len() - 1);
-    inputs.push(gatherer.pages(&channels)?);
-    Ok(inputs)
+    let arrays = arranged(recipe, unfolding, arrays)?;
+    let (reference, channels) = arrays.split_at(recipe.graph.inputs().len() - 1);
+    let merged = |array: &Input<'a>| array.merged(CHANNELS).expect("its frames are pages");
+    Ok(reference.iter().map(merged).chain([gatherer.pages(channels)?]).collect())
 }
 
 /// Opens the device that the settings name, for a job of this many `frames`.

@@ -14,7 +14,7 @@ use crate::base::random::Random;
 use crate::call::Call;
 use crate::device::Device;
 use crate::dsp::CorrelationKind;
-use crate::pipeline::{Outputs, Plan, Results, Settings, Task};
+use crate::pipeline::{Frames, Outputs, Plan, Results, Settings, Task};
 use crate::stages::range::Mti;
 
 const NBLOCK: usize = 64;
@@ -31,12 +31,13 @@ type Signals<'a> = [Input<'a>; 2];
 type Runner = fn(&Device, Precision, Signals<'_>) -> Result<Check>;
 
 /// The stages that have a reference implementation.
-const BY_REFERENCE: [(&str, Runner); 6] = [
+const BY_REFERENCE: [(&str, Runner); 7] = [
     ("keystone", keystone),
     ("exact CAF", exact),
     ("acquisition", acquisition),
     ("pulse compression", pulse_compression),
-    ("FMCW", fmcw),
+    ("FMCW with a clutter filter", fmcw),
+    ("FMCW", small_fmcw),
     ("ambgfun", ambgfun),
 ];
 /// The stages that are judged by the CPU's result in double precision.
@@ -119,6 +120,13 @@ fn fmcw(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<C
         settings.precision(precision),
         signals,
     )
+}
+
+/// A page that fits in any GPU's shared memory, with both transforms in one kernel.
+fn small_fmcw(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {
+    let settings = Settings::default().pulse_len(60).pulses(32).frames(Frames::Count(1));
+    let task = Task::RangeDoppler { replica: None };
+    by_reference(device, task, settings.precision(precision), signals)
 }
 
 fn ambgfun(device: &Device, precision: Precision, signals: Signals<'_>) -> Result<Check> {

@@ -2,10 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use ambfunc::ndarray::{Array1, Array2, ArrayD, ArrayRef2, Axis, ShapeBuilder, s};
+use ambfunc::ndarray::{Array1, Array2, Array3, ArrayD, ArrayRef2, Axis, ShapeBuilder, s};
 use ambfunc::num_complex::Complex64;
-use ambfunc::pipeline::{MapInfo, Outputs, Plan, Settings, Task};
-use ambfunc::{CorrelationKind, Device, Input, Matrix, Mti, Shift};
+use ambfunc::pipeline::{Dims, MapInfo, Outputs, Plan, Settings, Sum, Task};
+use ambfunc::{CorrelationKind, Device, Input, Matrix, Mti, Shift, Unit};
 
 use crate::oracle::{self, assert_matches, noise};
 
@@ -15,6 +15,7 @@ once_on_each_device! {
     an_ofdm_radar_divides_by_its_symbols,
     a_map_ends_at_its_farthest_range,
     shifts_count_from_an_intermediate_frequency,
+    a_batch_of_cubes_gives_its_summed_powers_in_either_order,
 }
 
 const FMCW: Task<'static> = Task::RangeDoppler { replica: None };
@@ -65,6 +66,31 @@ fn means_and_clutter_filters_come_in_matlabs_order(device: &Device) {
             let settings = Settings::default().remove_dc(true).mti(mti.clone());
             assert_matches(&run(device, FMCW, settings, &[(&echo).into()]).0, &doppler(&want), mti);
         }
+    }
+}
+
+/// The frames are enough for a GPU to sum them in the kernel that transforms them.
+fn a_batch_of_cubes_gives_its_summed_powers_in_either_order(device: &Device) {
+    let (samples, chirps, channels, frames) = (24, 10, 3, 70);
+    let cubes = noise((samples, chirps, channels, frames).f(), 4);
+    let mut want = Array3::<Complex64>::zeros((samples, chirps, frames));
+    for (channel, frame) in ambfunc::ndarray::indices((channels, frames)) {
+        let map = doppler(&oracle::dft(&cubes.slice(s![.., .., channel, frame]), samples));
+        want.index_axis_mut(Axis(2), frame).zip_mut_with(&map, |sum, cell| *sum += cell.norm_sqr());
+    }
+    for (dims, order) in
+        [("samples,chirps,rx,frames", [0, 1, 2, 3]), ("samples,rx,chirps,frames", [0, 2, 1, 3])]
+    {
+        let arranged = cubes.view().permuted_axes(order);
+        let stream = device.upload(&Array1::from_iter(arranged.t().iter().copied())).unwrap();
+        let settings = Settings::default().dims(dims.parse::<Dims>().unwrap()).sum(Sum::Channels);
+        let settings = settings.frame_shape(arranged.shape()[..3].to_vec());
+        let (settings, inputs) = (settings.values(Unit::Power), [(&stream).into()]);
+        let mut plan = Plan::on(device, FMCW, &settings, Outputs::default(), &inputs).unwrap();
+        let poison = Array3::from_elem((samples, chirps, frames).f(), f64::NAN);
+        let mut sums = device.upload(&poison).unwrap();
+        plan.run_into(&inputs, &mut sums).unwrap();
+        assert_matches(&sums.to_host().unwrap().mapv(Complex64::from), &want, dims);
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) use compile::operands::{
     GpuPlane, Reader, ReaderType, Writer, WriterType, c_type, run_address,
 };
 pub(crate) use compile::team_fft::TeamFft;
-pub(crate) use compile::tile_fft::{TileFft, TileLayout, Walk, cheapest};
+pub(crate) use compile::tile_fft::{PageFft, TileFft, TileLayout, Walk, cheapest};
 pub(crate) use driver::context::Gpu;
 pub(crate) use driver::cufft::CufftPlans;
 pub(crate) use driver::libraries::{Driver, Libraries, OFFERED_FOLDERS};

@@ -7,7 +7,7 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use num_complex::Complex64;
-use rustfft::FftPlanner;
+use rustfft::FftDirection;
 
 use super::Columns;
 use super::fused::FusedColumns;
@@ -16,6 +16,7 @@ use crate::array::{AnyOutput, Input, View, collected, zeros};
 use crate::base::error::Result;
 use crate::device::cuda::{Buffer, Gpu};
 use crate::device::stage::{Stage, chunks};
+use crate::dsp::line_fft::plan_fft;
 
 /// Pages go in groups whose spectra take this much, or one at a time.
 const GROUP_BYTES: usize = 64 << 20;
@@ -58,7 +59,7 @@ impl<S: SourceArgument> Convolution<S> {
         for (index, n) in (0..bins).map(|n| (n, n)).chain((1..rows).map(|n| (len - n, n))) {
             response[index] = root(n * n).conj() / len as f64;
         }
-        FftPlanner::new().plan_fft_forward(len).process(response);
+        plan_fft(len, FftDirection::Forward)?.process(response);
         factors.iter_mut().enumerate().for_each(|(i, factor)| *factor = root(i * i));
 
         let upload =

@@ -66,6 +66,31 @@ impl SourceArgument for LagProducts {
     }
 }
 
+/// Those of a transform along two axes. Mirrors kernels/transform.cuh.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Tables {
+    first_weights: *mut u8,
+    second_weights: *mut u8,
+    first_fft: *mut u8,
+    second_fft: *mut u8,
+    between: *mut u8,
+}
+mirror!(Tables { first_weights, second_weights, first_fft, second_fft, between });
+
+impl Tables {
+    /// `between` has the factors that are applied between the two transforms.
+    pub fn new(weights: [&Buffer; 2], ffts: &[Buffer; 2], between: Option<&Buffer>) -> Self {
+        Self {
+            first_weights: weights[0].first(),
+            second_weights: weights[1].first(),
+            first_fft: ffts[0].first(),
+            second_fft: ffts[1].first(),
+            between: between.map_or(std::ptr::null_mut(), Buffer::first),
+        }
+    }
+}
+
 /// What a transform's table of weights holds. Mirrors kernels/transform.cuh.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Weighting {

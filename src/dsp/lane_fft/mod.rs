@@ -10,11 +10,12 @@ use std::f64::consts::TAU;
 
 use fearless_simd::Simd;
 use num_complex::{Complex, Complex64};
-use rustfft::FftPlanner;
+use rustfft::FftDirection;
 
 use super::vector_fft::Pack;
 use crate::array::{Float, collected};
 use crate::base::error::Result;
+use crate::dsp::line_fft::plan_fft;
 
 /// A block of this size goes through all its remaining passes while it is in the first-level cache.
 const CACHED_BYTES: usize = 24 << 10;
@@ -188,7 +189,7 @@ impl<S: Simd, T: Float> Bluestein<S, T> {
             response[n] = chirp(n).conj() / len as f64;
             response[(len - n) % len] = response[n];
         }
-        FftPlanner::new().plan_fft_forward(len).process(&mut response);
+        plan_fft(len, FftDirection::Forward)?.process(&mut response);
         Ok(Self {
             fft: LaneFft::new(simd, len)?,
             chirp: collected((0..prime).map(|n| T::of_complex(chirp(n))))?,

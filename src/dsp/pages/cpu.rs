@@ -42,7 +42,7 @@ struct Worker {
 impl Stage for CpuPages {
     fn run(&mut self, inputs: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
         let Self { pages, tilings, workers, steps } = self;
-        pages.assert_shapes(inputs, &output);
+        pages.assert_shapes(&inputs[0], &output, 1);
         let [rows, columns, count] = output.view().shape;
         let threads = rayon::current_num_threads();
         let whole = if count >= 8 * threads { count } else { count - count % threads };

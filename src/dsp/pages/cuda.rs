@@ -1,80 +1,83 @@
-//! The page transform on a GPU, in the one kernel of kernels/two_passes.cu.
+//! The page transform on a GPU: in shared memory if the pages fit there, and else in two passes.
 
 use std::sync::Arc;
 
 use super::Pages;
+use super::shared_memory::InSharedMemory;
+use super::two_passes::InTwoPasses;
 use crate::array::{AnyOutput, Input};
 use crate::base::error::Result;
-use crate::device::cuda::{Buffer, Gpu, GpuProperties, TileFft, Writer};
+use crate::base::values::Unit;
+use crate::device::cuda::Gpu;
 use crate::device::stage::Stage;
-use crate::dsp::columns::operands::{Arrays, ByArrays, Matrix, SourceArgument, Weighting};
-use crate::dsp::columns::two_passes::{Job, Split, TwoPasses};
+use crate::dsp::columns::operands::{Arrays, ByArrays};
 
-/// A pass of longer lines has tiles too narrow for row-major data. Two steps can split such lines.
-const MAX_LINE_BYTES: usize = 48 << 10;
-
-pub(super) fn fits(properties: &GpuProperties, Pages { first, second }: &Pages) -> bool {
-    [first, second].iter().all(|columns| {
-        columns.nfft * columns.precision.complex().size() <= MAX_LINE_BYTES
-            && TileFft::exists(properties, columns.nfft, columns.precision)
-    })
-}
-
-fn plan(properties: &GpuProperties, pages: &Pages, arrays: &Arrays) -> (Split, Job) {
-    let Pages { first, second } = pages;
-    let lens = [first.nfft, second.nfft];
-    let lines = [first.columns, second.columns];
-    let sides = [arrays.input, arrays.output];
-    let split = Split::new(properties, lens, lines, first.precision, sides, arrays.items);
-    let [down, along] = [first, second].map(|columns| columns.c_type(Weighting::Own));
-    let job = format!("Pages<{down}, {along}, {}>", pages.differences());
-    (split.expect("both transforms exist"), Job::new::<Matrix>(job, first, arrays))
+enum Method {
+    SharedMemory(InSharedMemory),
+    TwoPasses(Box<InTwoPasses>),
 }
 
 pub(super) struct FusedPages {
     gpu: Arc<Gpu>,
     pages: Pages,
-    weights: [Buffer; 2],
-    prepared: ByArrays<TwoPasses<Matrix>>,
+    prepared: ByArrays<Method>,
 }
 
 impl FusedPages {
-    /// The pages [`fit`](fits).
-    pub fn new(gpu: &Arc<Gpu>, pages: Pages) -> Result<Self> {
-        let weights = [pages.first.weights_on(gpu)?, pages.second.weights_on(gpu)?];
-        Ok(Self { gpu: gpu.clone(), pages, weights, prepared: ByArrays::new() })
+    /// The pages [fit](super::two_passes::fits) two passes.
+    pub fn new(gpu: &Arc<Gpu>, pages: Pages) -> Self {
+        Self { gpu: gpu.clone(), pages, prepared: ByArrays::new() }
     }
 }
 
 impl Stage for FusedPages {
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
-        let Self { gpu, pages, weights, prepared } = self;
-        pages.assert_shapes(inputs, &output);
+        let Self { gpu, pages, prepared } = self;
         let arrays = Arrays::of(&pages.second, 2, &inputs[0], &output);
-        let passes = prepared.get(arrays, || {
-            let (split, job) = plan(&gpu.properties, pages, &arrays);
-            TwoPasses::new(gpu, split, job, Buffer::empty(gpu))
+        let method = prepared.get(arrays, || {
+            Ok(match InSharedMemory::new(gpu, pages, 1, arrays)? {
+                Some(whole) => Method::SharedMemory(whole),
+                None => Method::TwoPasses(Box::new(InTwoPasses::new(gpu, pages, &arrays)?)),
+            })
         })?;
-        let source = Matrix::new(gpu, &pages.first, inputs);
-        let writer = Writer::new(gpu, &output, pages.second.function, pages.second.precision);
-        // SAFETY: the shapes were checked, and the passes were prepared for such arrays.
-        unsafe { passes.run(source, writer, output.view().shape[2], weights.each_ref()) }
+        match method {
+            Method::SharedMemory(whole) => whole.run(pages, inputs[0], output),
+            Method::TwoPasses(passes) => passes.run(pages, inputs[0], output),
+        }
     }
 }
 
-#[test]
-#[ignore = "needs NVRTC"]
-fn nvrtc_compiles_the_kernel() {
-    use crate::dsp::{ColumnSource, Columns};
+/// Sums the powers of each frame's channels in the kernel that transforms them, where that is right
+/// and faster. It leaves other runs to `apart`.
+pub(super) struct FusedSum {
+    gpu: Arc<Gpu>,
+    pages: Pages,
+    channels: usize,
+    prepared: ByArrays<Option<InSharedMemory>>,
+    apart: Box<dyn Stage>,
+}
 
-    let precision = crate::Precision::Double;
-    let second = Columns {
-        source: ColumnSource::Matrix { first_column: 0, differences: 1 },
-        weights: Some(Vec::new()),
-        ..Columns::plain(11, 20, 12, precision)
-    };
-    let pages = Pages::new(Columns::plain(18, 12, 20, precision), second);
-    let properties = GpuProperties::small();
-    let (split, job) = plan(&properties, &pages, &Arrays::samples(precision)[1]);
-    crate::device::cuda::assert_compiles(&[job.kernel::<Matrix>(&properties, &split)]);
+impl FusedSum {
+    pub fn new(gpu: &Arc<Gpu>, pages: Pages, channels: usize, apart: Box<dyn Stage>) -> Self {
+        Self { gpu: gpu.clone(), pages, channels, prepared: ByArrays::new(), apart }
+    }
+}
+
+impl Stage for FusedSum {
+    fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
+        let Self { ref gpu, ref pages, channels, .. } = *self;
+        // The kernel adds plain squares, so a root of theirs could be out of range.
+        let is_in_range = pages.second.function == Unit::Power.into()
+            || !inputs[0].view().element.scalar.is_float();
+        // A thread block takes a frame's channels in turn, so a few frames leave the GPU idle.
+        let fills_gpu = 4 * output.view().shape[2] >= gpu.properties.multiprocessors;
+        if is_in_range && fills_gpu {
+            let arrays = Arrays::of(&pages.second, 2, &inputs[0], &output);
+            let prepare = || InSharedMemory::new(gpu, pages, channels, arrays);
+            if let Some(whole) = self.prepared.get(arrays, prepare)? {
+                return whole.run(pages, inputs[0], output);
+            }
+        }
+        self.apart.run(inputs, output)
+    }
 }

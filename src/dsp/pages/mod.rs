@@ -4,7 +4,12 @@
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
+#[cfg(feature = "cuda")]
+mod shared_memory;
 mod steps;
+mod sum;
+#[cfg(feature = "cuda")]
+mod two_passes;
 
 use super::{ColumnSource, Columns, FftChoice, FftEngine, assert_holds};
 use crate::array::{AnyOutput, Input};
@@ -46,24 +51,41 @@ impl Pages {
     }
 
     /// Panics unless the arrays hold every cell that a run touches.
-    fn assert_shapes(&self, inputs: &[Input<'_>], output: &AnyOutput<'_>) {
-        let [bins, columns, pages] = output.view().shape;
+    fn assert_shapes(&self, input: &Input<'_>, output: &AnyOutput<'_>, channels: usize) {
+        let [bins, columns, frames] = output.view().shape;
         assert_eq!([bins, columns], [self.second.bins, self.second.columns]);
-        assert_holds(&inputs[0], [self.first.rows, self.first.columns, pages]);
+        assert_holds(input, [self.first.rows, self.first.columns, frames * channels]);
     }
 
     /// A stage on data that lies on `device`, and the engine of its second transform.
     pub fn stage(self, device: &Device, fft: FftChoice) -> Result<(Box<dyn Stage>, FftEngine)> {
         match (device.backend(), fft) {
             #[cfg(feature = "cuda")]
-            (Backend::Gpu(gpu), FftChoice::Auto) if cuda::fits(&gpu.properties, &self) => {
-                Ok((Box::new(cuda::FusedPages::new(gpu, self)?), FftEngine::Fused))
+            (Backend::Gpu(gpu), FftChoice::Auto) if two_passes::fits(&gpu.properties, &self) => {
+                Ok((Box::new(cuda::FusedPages::new(gpu, self)), FftEngine::Fused))
             }
             (Backend::Cpu, FftChoice::Auto) => cpu::stage(self, device),
             _ => {
                 let (steps, engine) = steps::Steps::new(self, device, fft)?;
                 Ok((Box::new(steps), engine))
             }
+        }
+    }
+
+    /// The same for the root of the sum of the powers of every so many `channels`.
+    pub fn summing_stage(
+        self,
+        channels: usize,
+        device: &Device,
+        fft: FftChoice,
+    ) -> Result<(Box<dyn Stage>, FftEngine)> {
+        let (apart, engine) = sum::PowerSum::new(self.clone(), channels, device, fft)?;
+        match (device.backend(), fft) {
+            #[cfg(feature = "cuda")]
+            (Backend::Gpu(gpu), FftChoice::Auto) => {
+                Ok((Box::new(cuda::FusedSum::new(gpu, self, channels, Box::new(apart))), engine))
+            }
+            _ => Ok((Box::new(apart), engine)),
         }
     }
 }

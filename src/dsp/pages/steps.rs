@@ -27,7 +27,7 @@ impl Steps {
 
 impl Stage for Steps {
     fn run(&mut self, inputs: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
-        self.pages.assert_shapes(inputs, &output);
+        self.pages.assert_shapes(&inputs[0], &output, 1);
         let first = &self.pages.first;
         let element = first.precision.complex();
         let page_bytes = self.pages.between_bytes();

@@ -6,6 +6,7 @@ use crate::array::{COLUMN_MAJOR, Input, Place, Precision, View};
 use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
 use crate::chain::Layout;
+use crate::device::stage::chunks;
 use crate::device::{Device, Memory};
 use crate::dsp::{Passes, passes};
 
@@ -103,24 +104,29 @@ impl Gatherer {
         Self { precision, tools: [tools(&Device::cpu()), tools(device)] }
     }
 
-    /// One frame of `arrays`, each of which is rows × columns × channels.
+    /// The pages of `arrays`, each of which is rows × columns × channels × frames.
     pub fn pages<'a>(&'a mut self, arrays: &[Input<'a>]) -> Result<Input<'a>> {
-        let &[first, _, ..] = arrays else { return Ok(arrays[0]) };
-        let View { shape: [rows, columns, _], place, .. } = *first.view();
-        let (passes, memory) = &mut self.tools[usize::from(place != Place::Host)];
+        if let Some(pages) = arrays[0].merged(CHANNELS).filter(|_| arrays.len() == 1) {
+            return Ok(pages);
+        }
+        let first = arrays[0].view();
+        let (passes, memory) = &mut self.tools[usize::from(first.place != Place::Host)];
         if arrays.iter().any(|array| array.view().place != memory.place()) {
             return Err(Error::invalid(
                 "all channels must be on the host, or on the plan's Device",
             ));
         }
-        let count = arrays.iter().map(|array| array.view().shape[2]).sum();
-        let mut pages =
-            memory.output(self.precision.complex(), [rows, columns, count], COLUMN_MAJOR)?;
-        let mut done = 0;
-        for &array in arrays {
-            let own = done..done + array.view().shape[2];
-            done = own.end;
-            passes.map(array, Unit::Complex.into(), pages.slice(2, own))?;
+        let channels: usize = arrays.iter().map(|array| array.view().len_of(CHANNELS)).sum();
+        let shape = [first.shape[0], first.shape[1], channels * first.len_of(FRAMES)];
+        let mut pages = memory.output(self.precision.complex(), shape, COLUMN_MAJOR)?;
+        let mut frames = pages.reborrow().pages_as_frames(channels);
+        let each_channel = arrays.iter().flat_map(|array| {
+            chunks(array.view().len_of(CHANNELS), 1).map(|own| array.narrowed(CHANNELS, own))
+        });
+        for (channel, place) in each_channel.zip(chunks(channels, 1)) {
+            let copy = frames.narrowed(CHANNELS, place).merged(CHANNELS);
+            let (channel, copy) = channel.merged(CHANNELS).zip(copy).expect("it is one channel");
+            passes.map(channel, Unit::Complex.into(), copy)?;
         }
         Ok(pages.into_input())
     }

@@ -32,8 +32,22 @@ impl Recipe {
         self.finish_channels(searched, info)
     }
 
+    /// Whether nothing reads the channels' maps but the sum of their powers.
+    pub(super) fn needs_only_the_sum(&self) -> bool {
+        let Settings { angles, sum, check, .. } = self.settings;
+        sum.is_some_and(Sum::has_channels) && angles.is_none() && !check && !self.outputs.detects()
+    }
+
+    /// Makes the result out of the `sum` of the powers of this many `channels`.
+    pub(super) fn finish_sum(&mut self, sum: Slot, channels: usize, info: MapInfo) -> Result<()> {
+        self.check_array(channels, &info)?;
+        self.names_channels = false;
+        let searched = Searched { channels: sum, sum: None, has_phases: false, looks: channels };
+        self.finish_result(sum, searched, info.with_more_looks(channels))
+    }
+
     fn finish_channels(&mut self, mut searched: Searched, mut info: MapInfo) -> Result<()> {
-        let Settings { values, above, angles, sum, .. } = self.settings;
+        let Settings { angles, sum, .. } = self.settings;
         let channels = self.graph.layout(searched.channels).channels;
         let mut result = searched.channels;
         self.check_array(channels, &info)?;
@@ -53,6 +67,11 @@ impl Recipe {
             info = info.with_more_looks(summed);
             self.names_channels = false;
         }
+        self.finish_result(result, searched, info)
+    }
+
+    fn finish_result(&mut self, result: Slot, searched: Searched, mut info: MapInfo) -> Result<()> {
+        let Settings { values, above, sum, .. } = self.settings;
         info.channels = self.frame_shape(result).get(2).copied();
         self.map = Some(result);
 

@@ -65,7 +65,6 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
     let builder = builder.last_range_cell(last_range_cell(&recipe.settings, radar, samples)?);
     let steps = builder.steps(recipe.graph.precision)?;
     let [echo] = recipe.start([input]);
-    let map = steps.add_to(&mut recipe.graph, echo)?;
     recipe.nan_check_ranges = Some(Vec::new());
 
     let axes = steps.transform.axes;
@@ -77,6 +76,11 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
         lags_wrap: is_circular && axes.columns == builder.range_len(),
         ..recipe.describe(axes)
     };
+    if input.channels > 1 && recipe.needs_only_the_sum() {
+        let sum = steps.add_summed_to(&mut recipe.graph, echo)?;
+        return recipe.finish_sum(sum, input.channels, info);
+    }
+    let map = steps.add_to(&mut recipe.graph, echo)?;
     recipe.check_by(map, move |page| {
         let echo = radar::filtered(page.matrix(echo)?.view(), &steps.correction);
         page.judge(radar::range_doppler(&echo, &steps))

@@ -5,6 +5,7 @@ use crate::array::ROW_MAJOR_PAGES;
 use crate::base::axes::Axes;
 use crate::base::error::Result;
 use crate::chain::{Graph, Layout, Slot, Step};
+use crate::device::Device;
 use crate::stages::doppler::DopplerTransform;
 use crate::stages::keystone::Keystone;
 
@@ -16,7 +17,8 @@ impl Frame {
         let layout =
             Layout { storage: ROW_MAJOR_PAGES, ..graph.output(&signals, self.snapshot_shape()) };
         let step = Step::new(&signals, layout, move |device| correlation.stage(device));
-        graph.add(step.points(correlation.transformed_points()))
+        let step = step.points(correlation.transformed_points());
+        graph.add(step.frames_in_chunk(Device::pages_in_large_chunk))
     }
 }
 

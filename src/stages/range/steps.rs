@@ -15,6 +15,7 @@ use crate::base::setting_name::{MTI, RANGE_WINDOW, SYMBOLS};
 use crate::chain::{Graph, Layout, Slot, Step};
 use crate::device::stage::Stage;
 use crate::dsp::{ColumnFilter, Columns, Pages};
+use crate::stages::antennas::add_power_sum;
 use crate::stages::doppler::{DopplerTransform, Spectrum};
 
 /// A [`RangeDoppler`] with every size and weight worked out.
@@ -122,14 +123,34 @@ impl<V> RangeDoppler<V> {
 }
 
 impl RangeDopplerSteps {
+    /// The range transform, if nothing lies between it and the Doppler transform.
+    fn fused_range(&self) -> Option<&Columns> {
+        match &self.ranging {
+            Ranging::Beat(range) if self.clutter_filter.is_identity() => Some(range),
+            _ => None,
+        }
+    }
+
+    fn add_correction(&self, graph: &mut Graph, echo: Slot) -> Result<Slot> {
+        let layout = graph.output(&[echo], graph.layout(echo).shape);
+        add_filter(&self.correction, graph, echo, layout)
+    }
+
+    /// Returns the sum of the powers of the channels' maps, held as its root.
+    pub fn add_summed_to(&self, graph: &mut Graph, echo: Slot) -> Result<Slot> {
+        let Some(range) = self.fused_range() else {
+            let maps = self.add_to(graph, echo)?;
+            return add_power_sum(graph, maps, 1);
+        };
+        let echo = self.add_correction(graph, echo)?;
+        self.add_both_transforms(graph, echo, range.clone(), true)
+    }
+
     /// Returns the map.
     pub fn add_to(&self, graph: &mut Graph, echo: Slot) -> Result<Slot> {
-        let layout = graph.output(&[echo], graph.layout(echo).shape);
-        let echo = add_filter(&self.correction, graph, echo, layout)?;
-        if let Ranging::Beat(range) = &self.ranging
-            && self.clutter_filter.is_identity()
-        {
-            return self.add_both_transforms(graph, echo, range.clone());
+        let echo = self.add_correction(graph, echo)?;
+        if let Some(range) = self.fused_range() {
+            return self.add_both_transforms(graph, echo, range.clone(), false);
         }
 
         let (ranging, fft) = (self.ranging.clone(), self.transform.fft);
@@ -144,15 +165,27 @@ impl RangeDopplerSteps {
         self.transform.add_to(graph, profiles)
     }
 
-    /// They are one step, so that the range profiles never leave the cache.
-    fn add_both_transforms(&self, graph: &mut Graph, echo: Slot, range: Columns) -> Result<Slot> {
+    /// They are one step, so that the range profiles never leave the cache. Where it `sums` the
+    /// channels, neither do their maps.
+    fn add_both_transforms(
+        &self,
+        graph: &mut Graph,
+        echo: Slot,
+        range: Columns,
+        sums: bool,
+    ) -> Result<Slot> {
         let doppler = self.transform.clone();
         let Axes { nfft, columns, .. } = doppler.axes;
         checked_bytes(&[nfft, columns], range.precision.complex().size())?;
         let layout = doppler.layout(graph, echo);
+        let channels = layout.channels;
+        let layout = Layout { channels: if sums { 1 } else { channels }, ..layout };
         let step = Step::with_function(&[echo], layout, move |device, function| {
-            let second = doppler.columns(function, range.precision)?;
-            Pages::new(range.clone(), second).stage(device, doppler.fft)
+            let pages = Pages::new(range.clone(), doppler.columns(function, range.precision)?);
+            match sums {
+                true => pages.summing_stage(channels, device, doppler.fft),
+                false => pages.stage(device, doppler.fft),
+            }
         });
         graph.add(step.points(self.ranging.transformed_points() + nfft * columns))
     }

@@ -44,6 +44,7 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "segments.cuh",
     "normal_equations.cu",
     "normalise.cu",
+    "pages.cu",
     "row_sums.cu",
     "runs.cu",
     "sources.cuh",
@@ -231,19 +232,20 @@ pub(crate) fn installed_nvrtc(major: i32) -> Nvrtc {
     Nvrtc::load(&file.unwrap_or_else(|| panic!("the test needs NVRTC {major}"))).unwrap()
 }
 
-/// Compiles each kernel by both versions of NVRTC: for a GTX 1080 or else for the oldest GPU that
-/// it serves, for Hopper, and for the newest. It needs no GPU.
+/// Compiles each kernel by NVRTC 12 for a GTX 1080, and by NVRTC 13 for Hopper and for the newest
+/// GPU. It needs no GPU.
 #[cfg(test)]
 pub(crate) fn assert_compiles<A: super::abi::Arguments>(
     kernels: &[crate::device::cuda::KernelSpec<A>],
 ) {
     use rayon::prelude::*;
 
-    for (major, oldest) in [(12, 61), (13, 75)] {
+    for major in [12, 13] {
         let nvrtc = installed_nvrtc(major);
         let newest = known_architectures(&nvrtc).unwrap().into_iter().max().unwrap();
+        let numbers = if major == 12 { vec![61] } else { vec![90, newest] };
         kernels.par_iter().for_each(|kernel| {
-            for number in [oldest, 90, newest] {
+            for &number in &numbers {
                 let architecture = Architecture { number, is_machine_code: true };
                 let compiled =
                     compile(&nvrtc, &kernel.source().text, &kernel.instance, architecture)

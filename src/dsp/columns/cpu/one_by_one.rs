@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use num_complex::Complex;
-use rustfft::{FftDirection, FftPlanner};
+use rustfft::FftDirection;
 
 use super::{TileWorker, Tiling};
-use crate::array::{
-    AnyOutput, Float, Input, Shape, Tile, collected, ensure_room, with_float, zeros,
-};
+use crate::array::{AnyOutput, Float, Input, Shape, Tile, collected, with_float, zeros};
 use crate::base::error::Result;
+use crate::dsp::line_fft::plan_fft;
 use crate::dsp::{ColumnSource, Columns, FftEngine};
 
 /// A tile of row-major data is this wide, so that the cache lines of each row are used whole.
@@ -19,15 +18,6 @@ const MAX_TILE_BYTES: usize = 2 << 20;
 
 pub(super) fn tiling(columns: &Columns) -> Result<Tiling> {
     with_float!(columns.precision, T => TileTransform::<T>::tiling(columns))
-}
-
-/// RustFFT aborts if it cannot allocate, so the most that it takes while it plans is tried first.
-fn plan_fft<T: Float>(len: usize, direction: FftDirection) -> Result<Arc<dyn rustfft::Fft<T>>> {
-    // For an awkward length it transforms up to four times as many points, with several tables.
-    // Without AVX it sets aside four tables' room for one table, and then shrinks that.
-    let tables = if len.is_power_of_two() { 5 } else { 22 };
-    ensure_room(tables * len * size_of::<Complex<T>>())?;
-    Ok(FftPlanner::new().plan_fft(len, direction))
 }
 
 struct TileTransform<T: Float> {

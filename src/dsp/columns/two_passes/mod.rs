@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub(crate) use split::Split;
 
 use super::Columns;
-use super::operands::{Arrays, SourceArgument};
+use super::operands::{Arrays, SourceArgument, Tables};
 use crate::base::error::Result;
 use crate::device::cuda::{Buffer, Gpu, GpuProperties, KernelSpec, Specialised, Writer, mirror};
 
@@ -23,17 +23,6 @@ pub(crate) struct Ring {
     lag: usize,
 }
 mirror!(Ring { cells, counters, slots, lag });
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Tables {
-    first_weights: *mut u8,
-    second_weights: *mut u8,
-    first_fft: *mut u8,
-    second_fft: *mut u8,
-    between: *mut u8,
-}
-mirror!(Tables { first_weights, second_weights, first_fft, second_fft, between });
 
 /// The source, the output and their items.
 type Arguments<S> = (S, Writer, usize, Tables, Ring);
@@ -121,13 +110,7 @@ impl<S: SourceArgument> TwoPasses<S> {
         }
 
         let ring = Ring { cells: cells.first(), counters: counters.first(), slots, lag };
-        let tables = Tables {
-            first_weights: weights[0].first(),
-            second_weights: weights[1].first(),
-            first_fft: fft_tables[0].first(),
-            second_fft: fft_tables[1].first(),
-            between: between.first(),
-        };
+        let tables = Tables::new(weights, fft_tables, Some(between));
         let blocks = kernel.resident_blocks.min(groups * tiles);
         // SAFETY: the ring and the tables were made for this split. The rest is the caller's
         // promise.

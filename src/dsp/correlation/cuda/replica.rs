@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use num_complex::Complex64;
-use rustfft::FftPlanner;
+use rustfft::FftDirection;
 
 use super::Layout;
-use crate::array::{AnyOutput, Input, ensure_room, zeros};
+use crate::array::{AnyOutput, Input, zeros};
 use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::device::cuda::{
     Buffer, Gpu, GpuProperties, KernelSpec, Reader, ReaderType, Specialised, Writer, WriterType,
 };
 use crate::device::stage::Stage;
+use crate::dsp::line_fft::plan_fft;
 
 /// The signal, the transposed output, its pages, the responses and the twiddle factors twice.
 type Arguments = (Reader, Writer, usize, *mut u8, *mut u8, *mut u8);
@@ -22,9 +23,7 @@ pub(super) fn response(replica: &[Complex64], layout: &Layout) -> Result<Vec<Com
     let len = layout.segments.fft_len;
     let mut bins: Vec<Complex64> = zeros(len)?;
     bins[..replica.len()].copy_from_slice(replica);
-    // RustFFT aborts if it cannot allocate its tables and its scratch.
-    ensure_room(4 * size_of_val(&bins[..]))?;
-    FftPlanner::new().plan_fft_forward(len).process(&mut bins);
+    plan_fft(len, FftDirection::Forward)?.process(&mut bins);
     bins.iter_mut().for_each(|bin| *bin = bin.conj() / layout.fft.len as f64);
     Ok(bins)
 }

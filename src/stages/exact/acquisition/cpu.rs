@@ -76,11 +76,12 @@ impl<T: Float> Stage for CpuAcquisition<T> {
         rows.plan.assert_shapes(signals, &maps);
         let view = *maps.view();
         let is_across = view.shape[0] > 1 && !view.is_row_major();
-        let rows_in_task = if is_across {
-            (LINE_BYTES / view.element.size()).min(view.shape[0]).min(16)
-        } else {
-            1
-        };
+        // Keeping every thread busy matters more than whole cache lines.
+        let for_a_thread = (rows.plan.rounds[0].rows.len() * view.shape[2])
+            .div_ceil(2 * rayon::current_num_threads());
+        let most_rows = for_a_thread.min(rows.plan.rounds[0].rows.len()).clamp(1, 16);
+        let rows_in_task =
+            if is_across { (LINE_BYTES / view.element.size()).min(most_rows) } else { 1 };
         if std::mem::replace(&mut self.rows_in_task, rows_in_task) != rows_in_task {
             *workers = Workers::new();
         }

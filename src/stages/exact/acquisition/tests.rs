@@ -50,9 +50,8 @@ fn assert_gives_the_sum(
 
     let [mut error, mut energy] = [0.0; 2];
     let some = lags.min(4);
-    for (page, row, first) in
-        [(0, 0, 0), (1, rows / 2, lags - some), (2, rows - 1, (lags - some) / 2)]
-    {
+    for row in 0..rows {
+        let (page, first) = (row % PAGES, [0, lags - some, (lags - some) / 2][row % 3]);
         let first_lag = exact.first_lag + first as i64;
         let part =
             ExactSum { turns: vec![exact.turns[row]], first_lag, lags: some, ..exact.clone() };

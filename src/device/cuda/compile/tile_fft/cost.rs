@@ -10,13 +10,19 @@ use crate::device::cuda::GpuProperties;
 const SECTOR_BYTES: usize = 32;
 
 /// Of moving runs of this many bytes, where whole cache lines cost nothing.
-fn short_runs(bytes: usize) -> f64 {
+pub(super) fn short_runs(bytes: usize) -> f64 {
     (6.0 / bytes as f64 - 0.045).max(0.0)
 }
 
 /// Of writing runs that leave sectors partly filled.
 fn partial_sectors(bytes: usize) -> f64 {
     36.0 / bytes as f64
+}
+
+/// Of one pass of this radix.
+pub(super) fn of_butterfly(radix: usize) -> f64 {
+    let prime = largest_prime_factor(radix).saturating_sub(5);
+    0.05 + 0.01 * (radix as f64).log2() + 0.008 * prime as f64
 }
 
 impl TileFft {
@@ -42,9 +48,7 @@ impl TileFft {
         let of_pass = |radix: usize| {
             let tasks = factoring.points() / radix * factoring.shares(radix);
             let slots = tasks.div_ceil(self.team_threads()) * self.threads;
-            let prime = largest_prime_factor(radix).saturating_sub(5);
-            let of_point = 0.05 + 0.01 * (radix as f64).log2() + 0.008 * prime as f64;
-            of_point * slots as f64 / (tasks * self.teams) as f64
+            of_butterfly(radix) * slots as f64 / (tasks * self.teams) as f64
         };
         let transforms = if factoring.is_bluestein() { 2 } else { 1 };
         let padding = (transforms * factoring.points()) as f64 / factoring.len as f64;

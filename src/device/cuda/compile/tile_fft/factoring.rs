@@ -1,11 +1,14 @@
 //! The ways to build a transform of one length from the passes of kernels/tile_fft.cuh.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use num_complex::Complex64;
 use rustfft::FftPlanner;
 
 use crate::array::Precision;
+use crate::base::error::Result;
+use crate::device::cuda::{Buffer, Gpu};
 
 /// A line up to this long may have too few butterflies for long runs in memory.
 const SHORT_LINE: usize = 256;
@@ -117,6 +120,22 @@ impl Factoring {
         self.radices().product()
     }
 
+    /// The same with the gaps that give the first pass an odd stride.
+    pub fn padded_points(&self) -> usize {
+        self.first_radix() * ((self.points() / self.first_radix()) | 1)
+    }
+
+    /// `Radices` of kernels/tile_fft.cuh.
+    pub fn c_type(&self) -> String {
+        let radices: Vec<_> = self.radices().map(|radix| radix.to_string()).collect();
+        format!("Radices<{}>", radices.join(", "))
+    }
+
+    /// Whether it has a pass that only copies.
+    pub fn copies(&self) -> bool {
+        self.passes > 1 && self.radices().any(|radix| radix == 1)
+    }
+
     pub fn is_bluestein(&self) -> bool {
         self.points() != self.len
     }
@@ -145,8 +164,12 @@ impl Factoring {
         }
     }
 
+    pub fn tables_on(&self, gpu: &Arc<Gpu>) -> Result<Buffer> {
+        Buffer::of_reals(gpu, bytemuck::cast_slice(&self.tables()), self.precision)
+    }
+
     /// Each pass's twiddle factors, and for Bluestein's method the chirp and its response.
-    pub fn tables(&self) -> Vec<Complex64> {
+    fn tables(&self) -> Vec<Complex64> {
         let root = |part: usize, whole: usize| Complex64::cis(-TAU * part as f64 / whole as f64);
         let mut tables = Vec::new();
         let mut span = self.points();

@@ -2,10 +2,12 @@
 
 mod cost;
 mod factoring;
+mod page;
 
 use std::sync::Arc;
 
 use factoring::Factoring;
+pub(crate) use page::PageFft;
 
 use crate::array::Precision;
 use crate::base::error::Result;
@@ -143,8 +145,7 @@ impl TileFft {
 
     /// From one team's buffer in shared memory to the next.
     fn pitch(&self) -> usize {
-        let first = self.factoring.first_radix();
-        let len = first * ((self.factoring.points() / first) | 1);
+        let (first, len) = (self.factoring.first_radix(), self.factoring.padded_points());
         if !(self.layout.load.is_across() || self.layout.store.is_across() || first == 1) {
             return len;
         }
@@ -169,12 +170,11 @@ impl TileFft {
 
     pub fn c_type(&self) -> String {
         let Self { factoring, layout, teams, .. } = *self;
-        let radices: Vec<_> = factoring.radices().map(|radix| radix.to_string()).collect();
         format!(
-            "TileFft<{}, {}, Radices<{}>, {}, {teams}, {}, {}, {}, {}>",
+            "TileFft<{}, {}, {}, {}, {teams}, {}, {}, {}, {}>",
             c_type(factoring.precision.scalar()),
             factoring.len,
-            radices.join(", "),
+            factoring.c_type(),
             factoring.pairs(),
             self.team_threads(),
             self.pitch(),
@@ -184,8 +184,7 @@ impl TileFft {
     }
 
     pub fn tables(&self, gpu: &Arc<Gpu>) -> Result<Buffer> {
-        let tables = self.factoring.tables();
-        Buffer::of_reals(gpu, bytemuck::cast_slice(&tables), self.factoring.precision)
+        self.factoring.tables_on(gpu)
     }
 }
 

@@ -20,8 +20,7 @@ import numpy as np
 from radar_parts import chains
 from radar_parts.cases import (
     CASES,
-    DAB,
-    DVBT,
+    FOR_SPEED,
     RECEIVERS,
     TELEVISION,
     Case,
@@ -91,7 +90,7 @@ def print_speed(options: argparse.Namespace, case: Case) -> None:
                         shutil.copyfileobj(part, whole)
             runs = [seconds_and_megabytes(command) for _ in range(1 if options.quick else 3)]
             seconds, megabytes = np.median(runs, axis=0)
-            title = f"{case.title.split(',')[0]} at {case.sample_rate / 1e6:g} MS/s"
+            title = f"{case.title}, at {case.sample_rate / 1e6:g} MS/s"
             print_row(title, length, f"{length / seconds:.1f}", f"{megabytes:.0f}")
 
 
@@ -124,7 +123,7 @@ def main() -> None:
     cases = [case for case in CASES if not options.only or case.name in options.only]
     if "speed" in options.tables:
         print("| Scene | Seconds | × real time | Peak memory, MB |\n|---|--:|--:|--:|")
-        for case in (case for case in cases if case in (DAB, DVBT)):
+        for case in FOR_SPEED:
             print_speed(options, case)
         print()
     if "losses" in options.tables:

@@ -53,7 +53,7 @@ class Case:
     #: The station's offset from the carrier. A station that has one also has a neighbour.
     tune: float = 0
     against_theory: bool = False
-    #: Further flags of `simulate`, which give the receivers faults.
+    #: Further flags of `simulate`, such as the faults of the receivers.
     faults: str = ""
 
     def where_to_look(self) -> list[object]:
@@ -147,6 +147,12 @@ CASES = (
         tune=300e3,
     ),
     DVBT,
+)
+FOR_SPEED = (
+    DAB,
+    replace(DAB, title="DAB with phase noise and impulses", faults="--phase-noise=2 --impulses=35"),
+    replace(DAB, title="DAB on five channels", sample_rate=2.4e6, faults="--antennas=4"),
+    replace(DVBT, title="DVB-T"),
 )
 TELEVISION = Case(
     name="television",

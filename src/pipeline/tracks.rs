@@ -9,6 +9,8 @@ use crate::tracking::{Hit, MAX_HITS, Track, Tracker};
 const ERRORS: [f64; 2] = [0.5, 0.25];
 /// People and vehicles near an FMCW radar change their acceleration within a second.
 const NEARBY_AGILITY: (f64, f64) = (3.0, 1.0);
+/// An aircraft that accelerates hard does so for about this many seconds.
+const MANOEUVRE_S: f64 = 20.0;
 
 #[derive(Clone)]
 pub(super) struct JobTracker {
@@ -42,10 +44,13 @@ impl JobTracker {
             ERRORS[0] * along_lags * metres.abs(),
             ERRORS[1] * along_doppler * (hertz * mps_per_hz).abs(),
         )?;
-        let tracker = match info.sweep() {
-            Some(_) => tracker.agility(NEARBY_AGILITY.0, NEARBY_AGILITY.1)?,
-            None => tracker,
+        let tracker = match (info.sweep(), info.settings.max_acceleration) {
+            (Some(_), _) => tracker.agility(NEARBY_AGILITY.0, NEARBY_AGILITY.1)?,
+            (None, Some(most)) => tracker.agility(most / 2.0, MANOEUVRE_S)?,
+            (None, None) => tracker,
         };
+        // A frame lasts as long as it takes to resolve a Doppler cell.
+        let tracker = tracker.frame_length(1.0 / (along_doppler * hertz.abs()))?;
         Ok(Self { tracker, mps_per_hz })
     }
 

@@ -78,6 +78,8 @@ pub struct Tracker {
     variances: [f64; 2],
     acceleration_mps2: f64,
     manoeuvre_s: f64,
+    /// Frames that are closer than this count as one.
+    independent_s: f64,
     candidates: Vec<Candidate>,
     last_time_s: Option<f64>,
     frames: u64,
@@ -90,6 +92,9 @@ struct Candidate {
     /// A bit for each frame with a hit. The lowest is the latest.
     hits: u32,
     age: u32,
+    /// When the latest bit began.
+    counted_s: f64,
+    is_seen: bool,
     number: Option<u64>,
 }
 
@@ -101,6 +106,7 @@ impl Tracker {
             variances: [range_error_m, rate_error_mps].map(|error| error * error),
             acceleration_mps2: 3.0,
             manoeuvre_s: 60.0,
+            independent_s: 0.0,
             candidates: Vec::new(),
             last_time_s: None,
             frames: 0,
@@ -113,6 +119,14 @@ impl Tracker {
     pub fn agility(self, acceleration_mps2: f64, manoeuvre_s: f64) -> Result<Self> {
         require_positive([acceleration_mps2, manoeuvre_s])?;
         Ok(Self { acceleration_mps2, manoeuvre_s, ..self })
+    }
+
+    /// For frames that last this long, and may overlap. Those within half of that share their
+    /// noise, so they count as one frame towards confirming or ending a track.
+    pub fn frame_length(self, seconds: f64) -> Result<Self> {
+        require_positive([seconds; 2])?;
+        // A hop of just half a frame must count, however its time is rounded.
+        Ok(Self { independent_s: 0.499 * seconds, ..self })
     }
 
     /// Takes the next frame's `hits`, the strongest first, and returns the confirmed tracks.
@@ -137,6 +151,9 @@ impl Tracker {
         let jerk_density = self.acceleration_mps2.powi(2) / self.manoeuvre_s;
         for candidate in &mut self.candidates {
             candidate.filter.predict(elapsed, jerk_density);
+            if time_s - candidate.counted_s >= self.independent_s {
+                candidate.count_frame(time_s);
+            }
             candidate.take_nearest(&mut hits, self.variances);
             if candidate.number.is_none() && candidate.recent_hits() >= HITS_TO_CONFIRM {
                 candidate.number = Some(self.confirmed);
@@ -144,7 +161,7 @@ impl Tracker {
             }
         }
         self.candidates.retain(Candidate::is_alive);
-        self.start_candidates(hits);
+        self.start_candidates(time_s, hits);
 
         let frame = self.frames;
         self.frames += 1;
@@ -155,7 +172,7 @@ impl Tracker {
     }
 
     /// A second hit within a track's gate is part of its echo, and starts nothing.
-    fn start_candidates(&mut self, mut hits: Vec<[f64; 2]>) {
+    fn start_candidates(&mut self, time_s: f64, mut hits: Vec<[f64; 2]>) {
         for candidate in self.candidates.iter().filter(|each| each.number.is_some()) {
             hits.retain(|&hit| candidate.filter.distance(hit, self.variances) > GATE);
         }
@@ -165,6 +182,8 @@ impl Tracker {
             filter,
             hits: 1,
             age: 1,
+            counted_s: time_s,
+            is_seen: true,
             number: None,
         }));
     }
@@ -178,8 +197,13 @@ impl Candidate {
         if let Some((index, _)) = nearest {
             self.filter.correct(hits.remove(index), variances);
         }
-        self.hits = self.hits << 1 | u32::from(nearest.is_some());
-        self.age = self.age.saturating_add(1);
+        self.is_seen = nearest.is_some();
+        self.hits |= u32::from(self.is_seen);
+    }
+
+    fn count_frame(&mut self, time_s: f64) {
+        (self.hits, self.age, self.counted_s) =
+            (self.hits << 1, self.age.saturating_add(1), time_s);
     }
 
     fn recent_hits(&self) -> u32 {
@@ -194,7 +218,7 @@ impl Candidate {
     }
 
     fn as_track(&self, frame: u64, time_s: f64) -> Option<Track> {
-        let ([range_m, range_rate_mps, _], seen) = (self.filter.state, self.hits % 2 == 1);
+        let ([range_m, range_rate_mps, _], seen) = (self.filter.state, self.is_seen);
         let track = self.number?;
         Some(Track { frame, track, time_s, range_m, doppler_hz: None, range_rate_mps, seen })
     }

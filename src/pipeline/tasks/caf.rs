@@ -42,14 +42,16 @@ pub(super) fn map(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
     let info = describe(recipe, frame, steps.transform.axes)?;
     add_check(recipe, signals, map, &steps)?;
     if recipe.settings.clean > 0 {
-        // A sliding fit takes some of a strong echo for clutter, which leaves ghosts near 0 Hz.
-        // Fitting what is left once more removes them.
-        let refit = clutter.filter(|_| recipe.settings.sliding_seconds().is_some());
-        let refit = refit.map(|clutter| clutter.slide_as_needed(false));
-        let mapping = mapping(recipe, refit, &steps)?;
+        let mapping = mapping(recipe, &steps)?;
         let band_share = info.sample_rate.zip(info.carrier).map(|(rate, carrier)| rate / carrier);
-        let echoes =
-            StrongEchoes::new(recipe.settings.clean, frame, info.axes, band_share, mapping)?;
+        let echoes = StrongEchoes::new(
+            recipe.settings.clean,
+            frame,
+            info.axes,
+            band_share,
+            clutter,
+            mapping,
+        )?;
         let (cleaned, masked) = echoes.add_to(&mut recipe.graph, signals, map)?;
         (map, recipe.masked_echoes) = (cleaned, Some(masked));
     }
@@ -82,9 +84,8 @@ fn add_conditioning(
     let clutter = recipe.clutter(frame.samples())?;
     if let Some(clutter) = &clutter {
         let signals = [reference, surveillance];
-        let residue = recipe.add_cancellation(clutter, signals)?;
         let repairs = Repairs { follows_phase, excises, clutter: clutter.clone() };
-        surveillance = repairs.add_to(&mut recipe.graph, signals, residue)?;
+        surveillance = repairs.add_to(&mut recipe.graph, signals)?;
         recipe.cancellation = Some([signals[1], surveillance]);
     }
     Ok(([reference, surveillance], clutter))
@@ -146,12 +147,9 @@ fn describe(recipe: &mut Recipe, frame: Frame, axes: Axes) -> Result<MapInfo> {
 }
 
 /// The steps that make the map again, of what is left after an echo has been subtracted.
-fn mapping(recipe: &Recipe, refit: Option<Clutter>, steps: &CafSteps) -> Result<Graph> {
-    let (mut graph, mut signals) =
+fn mapping(recipe: &Recipe, steps: &CafSteps) -> Result<Graph> {
+    let (mut graph, signals) =
         Graph::of_shapes(recipe.graph.precision, [[steps.frame.samples(), 1]; 2]);
-    if let Some(clutter) = refit {
-        signals[1] = clutter.add_to(&mut graph, signals)?;
-    }
     let [_, map] = steps.add_to(&mut graph, signals)?;
     Ok(graph.returning(map, Unit::Complex))
 }

@@ -6,7 +6,7 @@ use super::clutter_choice::{MOST_CLUTTER_LAGS, USUAL_CLUTTER_LAGS};
 use super::{Product, Recipe};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{CANCEL, CANCEL_FIRST_LAG, CANCEL_RANGE, CANCEL_WINDOW};
-use crate::chain::{Layout, Slot};
+use crate::chain::Layout;
 use crate::pipeline::frames::{Cut, Lengths, Rest};
 use crate::pipeline::{OrAuto, Settings, WarningKind};
 use crate::stages::clutter::{Clutter, MAX_WEIGHTS};
@@ -30,7 +30,8 @@ pub(super) fn signal(recipe: &mut Recipe, inputs: [Layout; 2]) -> Result<()> {
     let Some(clutter) = recipe.clutter(samples)? else {
         return Err(Error::invalid(format!("cancellation needs {CANCEL}, a number of taps")));
     };
-    let cancelled = recipe.add_cancellation(&clutter, signals)?;
+    let cancelled = clutter.add_to(&mut recipe.graph, signals)?;
+    recipe.cancellation = Some([signals[1], cancelled]);
     recipe.nan_check_ranges = Some(std::iter::once(0..samples).collect());
     recipe.finish(Product::Signal, cancelled);
     Ok(())
@@ -65,17 +66,6 @@ impl Recipe {
             self.warn(WarningKind::MissedDirectSignal, message);
         }
         Ok(Some(clutter))
-    }
-
-    /// Returns the surveillance signal without its clutter.
-    pub(super) fn add_cancellation(
-        &mut self,
-        clutter: &Clutter,
-        signals: [Slot; 2],
-    ) -> Result<Slot> {
-        let cancelled = clutter.add_to(&mut self.graph, signals)?;
-        self.cancellation = Some([signals[1], cancelled]);
-        Ok(cancelled)
     }
 }
 

@@ -122,10 +122,7 @@ impl Settings {
             is_real,
             order: order.clone(),
             unlisted_columns: (0..columns).filter(is_unlisted).collect(),
-            may_repeat: is_passive
-                && guard.given().is_none()
-                && self.pfa.given().is_none()
-                && factor.is_none(),
+            may_repeat: is_passive && guard.given().is_none(),
         })
     }
 

@@ -25,11 +25,12 @@ impl Recipe {
             None => cfar.add_list(&mut self.graph, ascending)?,
         }
         let settings = &cfar.settings;
-        let is_plain = self.caf_map == Some(maps) && info.axes.shift == Shift::Doppler;
-        if let Some(masked) = self.masked_echoes.take().filter(|_| is_plain) {
+        let is_ascending = info.axes.shift == Shift::Doppler;
+        if let Some(masked) = self.masked_echoes.take().filter(|_| is_ascending) {
             let excluded = [settings.excluded_rows.clone(), settings.excluded_columns.clone()];
             let factor = settings.factor.unwrap_or(-settings.pfa.ln());
-            masked.add_to(&mut self.graph, Listing { factor, excluded })?;
+            let pages = self.graph.layout(maps).channels;
+            masked.add_to(&mut self.graph, Listing { factor, excluded, pages })?;
         }
         self.add_ridge(maps, info, false)
     }

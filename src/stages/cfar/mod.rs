@@ -18,6 +18,7 @@ use std::ops::Range;
 use detector::{Detector, MAX_REACH};
 pub(crate) use order::StoredOrder;
 use peaks::Hit;
+pub(crate) use peaks::peak_offset;
 pub use plan::CfarPlan;
 use serde::{Deserialize, Serialize};
 pub(crate) use steps::CfarSteps;

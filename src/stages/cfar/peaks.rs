@@ -43,13 +43,19 @@ impl Hit {
     }
 
     fn offset(&self, axis: usize) -> f64 {
-        let [before, after] = self.neighbours[axis].map(|power| (self.power / power).ln());
-        let curvature = before + after;
-        if curvature.is_finite() && curvature > 0.0 {
-            (0.5 * (before - after) / curvature).clamp(-0.5, 0.5)
-        } else {
-            0.0
-        }
+        let [before, after] = self.neighbours[axis];
+        peak_offset([before, self.power, after])
+    }
+}
+
+/// Where a parabola through three powers in dB has its peak, in cells from the middle one.
+pub(crate) fn peak_offset([before, middle, after]: [f64; 3]) -> f64 {
+    let [before, after] = [before, after].map(|power| (middle / power).ln());
+    let curvature = before + after;
+    if curvature.is_finite() && curvature > 0.0 {
+        (0.5 * (before - after) / curvature).clamp(-0.5, 0.5)
+    } else {
+        0.0
     }
 }
 

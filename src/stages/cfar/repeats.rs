@@ -1,64 +1,55 @@
 //! Lists the echo of a periodic signal once.
 //!
-//! A silent FM station sends only its pilot tone, so an echo repeats along the whole range. The
-//! repeats fill each other's training cells, which leaves them all just over the threshold.
+//! A silent FM station sends only its carrier and its pilot tone, so an echo becomes a ridge along
+//! the whole range. Each ripple of that ridge is a peak for CFAR.
 
+use super::window::power;
+use crate::array::Input;
 use crate::base::detection::Detection;
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::dsp::HostCopy;
 
-/// This many detections at one Doppler shift, within this many dB of the strongest, are repeats.
-const FEWEST: usize = 5;
-const WITHIN_DB: f64 = 3.0;
-/// A repeat stands no higher over the cells around it.
-const MOST_SNR_DB: f64 = 17.0;
+/// In a shorter row, a few wide echoes could decide the median.
+const FEWEST_LAGS: usize = 32;
+/// A row is a ridge if its median is this many dB over the noise. That of noise is 1.6 dB under it.
+const RIDGE_DB: f64 = 3.0;
+/// A ripple is no higher over that median.
+const RIPPLE_DB: f64 = 9.0;
 
-/// Keeps the strongest of each echo's repeats. `found` is in the order of its frames.
-pub(super) fn merge(found: &mut Vec<Detection>) {
-    let mut is_kept = Vec::with_capacity(found.len());
-    for page in found.chunk_by(|a, b| a.frame == b.frame) {
-        let first = is_kept.len();
-        is_kept.resize(first + page.len(), true);
-        let mut faint: Vec<_> =
-            (0..page.len()).filter(|&at| page[at].snr_db < MOST_SNR_DB).collect();
-        faint.sort_by_key(|&at| page[at].row);
-        for line in faint.chunk_by(|&a, &b| page[b].row - page[a].row <= 1) {
-            let by_power = |&a: &usize, &b: &usize| page[a].power_db.total_cmp(&page[b].power_db);
-            let main = line.iter().copied().max_by(by_power).expect("a chunk is not empty");
-            let is_repeat = |&&at: &&usize| page[at].power_db > page[main].power_db - WITHIN_DB;
-            // False alarms that fill many rows are no ridge.
-            let is_one_shift = page[line[line.len() - 1]].row - page[line[0]].row <= 2;
-            if is_one_shift && line.iter().filter(is_repeat).count() >= FEWEST {
-                line.iter().filter(is_repeat).for_each(|&at| is_kept[first + at] = at == main);
-            }
+/// Drops each ripple of a ridge that has a stronger detection. `found` is of the pages of `maps`.
+pub(super) fn merge(
+    found: &mut Vec<Detection>,
+    maps: Input<'_>,
+    unit: Unit,
+    copy: &mut HostCopy,
+) -> Result<()> {
+    if maps.view().shape[1] < FEWEST_LAGS {
+        return Ok(());
+    }
+    let mut order: Vec<_> = (0..found.len()).collect();
+    order.sort_by_key(|&index| (found[index].frame, found[index].row));
+    let mut is_kept = vec![true; found.len()];
+    // A ridge between two bins has its peaks in both rows.
+    let are_neighbours = |&a: &usize, &b: &usize| {
+        found[a].frame == found[b].frame && found[b].row - found[a].row <= 1
+    };
+    for line in order.chunk_by(are_neighbours).filter(|line| line.len() > 1) {
+        let by_power = |&a: &usize, &b: &usize| found[a].power_db.total_cmp(&found[b].power_db);
+        let main = line.iter().copied().max_by(by_power).expect("a chunk is not empty");
+        let Detection { frame, row, .. } = found[main];
+        let cells = copy.of(maps.slice(2, frame..frame + 1).slice(0, row..row + 1))?;
+        let mut powers: Vec<_> = cells.iter().map(|&cell| power(cell, maps, unit)).collect();
+        let middle = powers.len() / 2;
+        let ridge_db = 10.0 * powers.select_nth_unstable_by(middle, f64::total_cmp).1.log10();
+        for &index in line.iter().filter(|&&index| index != main) {
+            let Detection { power_db, snr_db, row: own_row, .. } = found[index];
+            let is_ripple =
+                power_db < ridge_db + RIPPLE_DB && power_db - snr_db < ridge_db - RIDGE_DB;
+            is_kept[index] = !(is_ripple && own_row.abs_diff(row) <= 1);
         }
     }
     let mut is_kept = is_kept.into_iter();
     found.retain(|_| is_kept.next() == Some(true));
-}
-
-#[test]
-fn faint_repeats_at_one_shift_are_one_echo() {
-    let hit = |row, col, snr_db, power_db| {
-        let (row_offset, col_offset, bearing_deg, acceleration_mps2) = Default::default();
-        Detection {
-            frame: 0,
-            row,
-            col,
-            snr_db,
-            power_db,
-            row_offset,
-            col_offset,
-            cells: 1,
-            bearing_deg,
-            acceleration_mps2,
-        }
-    };
-    let line = |row, count, snr_db| {
-        (0..count)
-            .map(move |step| hit(row + step % 2, 13 * step, snr_db, 100.0 + 0.2 * step as f64))
-    };
-    let mut found: Vec<_> =
-        line(10, 8, 13.0).chain(line(20, 4, 13.0)).chain(line(30, 6, 25.0)).collect();
-    merge(&mut found);
-    let count = |row: usize| found.iter().filter(|each| each.row / 10 == row / 10).count();
-    assert_eq!(([10, 20, 30].map(count), found[0].col), ([1, 4, 6], 7 * 13));
+    Ok(())
 }

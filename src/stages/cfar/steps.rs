@@ -190,13 +190,14 @@ impl ListStage for Tests {
                 peaks::list(&test.detector, hits, all.start + pages.start, found)
             })
         })?;
+        if self.cfar.may_repeat {
+            let maps = if self.cfar.is_real { maps[0].real_part() } else { maps[0] };
+            super::repeats::merge(found, maps, self.cfar.settings.unit, &mut self.host_copy)?;
+        }
         found.retain_mut(|found| {
             [found.row, found.col] = self.cfar.order.stored([found.row, found.col]);
             self.cfar.unlisted_columns.binary_search(&found.col).is_err()
         });
-        if self.cfar.may_repeat {
-            super::repeats::merge(found);
-        }
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 //! Noise in a map is correlated over as many cells as an echo is wide. So the width is measured on
 //! the map itself, and a stored map gives the targets that it gave when it was made.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView2, Axis, s};
 use num_complex::Complex64;
 
 use super::CfarSettings;
@@ -81,15 +81,15 @@ impl WindowFit {
 
 /// The width of an echo down the columns of each page.
 fn widths(maps: Input<'_>, cfar: &CfarSettings, copy: &mut HostCopy) -> Result<Vec<f64>> {
-    let levels = |copy: &mut HostCopy, maps, size| -> Result<_> {
-        Ok(copy.of(sample(maps, size))?.mapv(|cell| log_power(cell, maps, cfar.unit)))
+    let powers = |copy: &mut HostCopy, maps, size| -> Result<_> {
+        Ok(copy.of(sample(maps, size))?.mapv(|cell| power(cell, maps, cfar.unit)))
     };
-    let first = levels(copy, maps, FIRST_SAMPLE)?;
+    let first = powers(copy, maps, FIRST_SAMPLE)?;
     let of_page = |(neighbours, page)| {
         if correlation(neighbours, 1, cfar.looks).is_none_or(|near| near <= 0.5) {
             return Ok(1.0);
         }
-        let full = levels(copy, maps.slice(2, page), FULL_SAMPLE)?;
+        let full = powers(copy, maps.slice(2, page), FULL_SAMPLE)?;
         Ok(half_distance(full.index_axis(Axis(2), 0), cfar.looks) * WIDTH_OVER_HALF_DISTANCE)
     };
     first.axis_iter(Axis(2)).zip(chunks(maps.view().shape[2], 1)).map(of_page).collect()
@@ -103,23 +103,24 @@ fn sample(maps: Input<'_>, [lines, cells]: [usize; 2]) -> Input<'_> {
     maps.last_rows(cells).swap_axes(0, 1).every(step, step / 2).swap_axes(0, 1)
 }
 
-fn log_power(cell: Complex64, maps: Input<'_>, unit: Unit) -> f64 {
+/// That of a `cell` of these `maps`, which if they are real have this `unit`.
+pub(super) fn power(cell: Complex64, maps: Input<'_>, unit: Unit) -> f64 {
     match unit {
-        Unit::Power if !maps.view().element.complex => cell.re.ln(),
-        Unit::Db if !maps.view().element.complex => cell.re * std::f64::consts::LN_10 / 10.0,
-        _ => cell.norm_sqr().ln(),
+        Unit::Power if !maps.view().element.complex => cell.re,
+        Unit::Db if !maps.view().element.complex => 10f64.powf(cell.re / 10.0),
+        _ => cell.norm_sqr(),
     }
 }
 
 /// How far apart cells are whose powers have a correlation of one half. It is 0 if the
 /// correlation never falls, as in a map without noise.
-fn half_distance(levels: ArrayView2<'_, f64>, looks: usize) -> f64 {
+fn half_distance(powers: ArrayView2<'_, f64>, looks: usize) -> f64 {
     let distances =
         std::iter::successors(Some(1), |&distance: &usize| Some(distance + distance.div_ceil(4)));
     let mut last = (0.0, 1.0);
     let mut nearest = None;
-    for distance in distances.take_while(|&distance| distance <= levels.nrows() / 2) {
-        let Some(found) = correlation(levels, distance, looks) else { break };
+    for distance in distances.take_while(|&distance| distance <= powers.nrows() / 2) {
+        let Some(found) = correlation(powers, distance, looks) else { break };
         if found <= 0.5 {
             return last.0 + (distance as f64 - last.0) * (last.1 - 0.5) / (last.1 - found);
         }
@@ -135,17 +136,26 @@ fn half_distance(levels: ArrayView2<'_, f64>, looks: usize) -> f64 {
 ///
 /// For two exponential powers with correlation c, `P(ratio < x) = (1 + (x-1)/√((1+x)² - 4cx))/2`.
 /// The median of the larger over the smaller is where that is 3/4.
-fn correlation(levels: ArrayView2<'_, f64>, distance: usize, looks: usize) -> Option<f64> {
-    let (nearer, _) = levels.split_at(Axis(0), levels.nrows().checked_sub(distance)?);
-    let (_, farther) = levels.split_at(Axis(0), distance);
-    let steps = nearer.iter().zip(farther).map(|(near, far)| (near - far).abs());
-    let mut steps: Vec<_> = steps.filter(|step| step.is_finite()).collect();
-    if steps.len() < FEWEST_PAIRS {
+fn correlation(powers: ArrayView2<'_, f64>, distance: usize, looks: usize) -> Option<f64> {
+    let mut ratios = ratios(powers, distance);
+    if ratios.len() < FEWEST_PAIRS {
         return None;
     }
-    let middle = steps.len() / 2;
+    let middle = ratios.len() / 2;
     // The logarithm of a sum of K powers scatters less, by about this factor.
     let as_one_look = if looks == 1 { 1.0 } else { (1.4 * (looks as f64 - 0.5)).sqrt() };
-    let x = (*steps.select_nth_unstable_by(middle, f64::total_cmp).1 * as_one_look).exp();
+    // Positive numbers have the order of their bits, which are faster to compare.
+    let x = ratios.select_nth_unstable_by_key(middle, |ratio| ratio.to_bits()).1.powf(as_one_look);
     Some(((1.0 + x).powi(2) - 4.0 * (x - 1.0).powi(2)) / (4.0 * x))
+}
+
+/// The larger over the smaller of each two powers this `distance` apart, if both are above 0.
+fn ratios(powers: ArrayView2<'_, f64>, distance: usize) -> Vec<f64> {
+    let mut ratios = Vec::with_capacity(powers.len());
+    for line in powers.columns().into_iter().filter(|line| line.len() > distance) {
+        let pairs = line.iter().zip(line.slice_move(s![distance..]));
+        ratios.extend(pairs.map(|(&near, &far)| if near > far { near / far } else { far / near }));
+    }
+    ratios.retain(|ratio| (1.0..f64::INFINITY).contains(ratio));
+    ratios
 }

@@ -1,71 +1,138 @@
 //! Slides the taps only in the frames whose clutter moves. A sliding fit also removes slow echoes,
 //! which one fit for the whole frame spares.
+//!
+//! That fit comes first, and a small CAF of its residue shows what moves at the taps' lags. Leaves
+//! in wind and a drifting gain lie on both sides of zero Doppler, and an echo lies on one.
+
+use std::f64::consts::LN_2;
+
+use ndarray::{ArrayView1, Axis, s};
 
 use super::{Cancellation, Model};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
-use crate::base::values::Unit;
+use crate::base::window::Window;
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Passes, passes};
+use crate::dsp::{Columns, Correlation, FftChoice, HostCopy};
 
-/// Clutter moves if sliding removes this much more of the residue than it does of noise.
-const LEAST_GAIN: f64 = 0.01;
-/// Of noise, a sliding fit removes under this many samples' energy for each weight and window.
-const NOISE_IN_A_WINDOW: f64 = 1.5;
+/// Clutter moves if it makes this share of the residue, as seen through a Hann window.
+const LEAST_SHARE: f64 = 0.0025;
+/// The slow bins of a lag count if they are this many times as strong as its fast ones. Phase noise
+/// fills both, and sliding would not remove it.
+const LEAST_OVER_FLOOR: f64 = 4.0;
+/// The CAF's blocks in a sliding window. Three quarters of its bins then hold only noise.
+const BLOCKS_IN_WINDOW: usize = 8;
 
 pub(super) struct AsNeeded {
-    precision: Precision,
-    /// The still fit's residue must be this many times the sliding fit's.
-    least_ratio: f64,
     still: Cancellation,
     sliding: Cancellation,
-    passes: Box<dyn Passes>,
-    slid: Memory,
+    motion: Motion,
     findings: Vec<Findings>,
+    energies: Option<Vec<[f64; 2]>>,
+}
+
+/// Measures how much clutter moves.
+struct Motion {
+    samples: usize,
+    /// Blocks × taps.
+    shape: [usize; 3],
+    precision: Precision,
+    correlate: Box<dyn Stage>,
+    snapshots: Memory,
+    /// On the host, in double precision.
+    transform: Box<dyn Stage>,
+    map: Memory,
+    host_copy: HostCopy,
+}
+
+impl Motion {
+    fn new(model: Model, window: usize, precision: Precision, device: &Device) -> Result<Self> {
+        let Model { samples, taps, delay, .. } = model;
+        let blocks = (BLOCKS_IN_WINDOW * samples.div_ceil(window).max(2)).min(samples);
+        let first_lag = delay + 1 - taps as i64;
+        let columns = Columns {
+            weights: Some(Window::Hann.to_periodic().weights(blocks)?.to_vec()),
+            ..Columns::plain(blocks, taps, blocks, Precision::Double)
+        };
+        Ok(Self {
+            samples,
+            shape: [blocks, taps, 1],
+            precision,
+            correlate: Correlation::linear(blocks, samples / blocks, first_lag, taps, precision)
+                .stage(device)?,
+            snapshots: Memory::empty(device),
+            transform: columns.stage(&Device::cpu(), FftChoice::Auto)?.0,
+            map: Memory::empty(&Device::cpu()),
+            host_copy: HostCopy::new(device)?,
+        })
+    }
+
+    /// The share of the `residue` that is slow, and as strong on the other side of zero Doppler.
+    fn share(&mut self, reference: Input<'_>, residue: Input<'_>) -> Result<f64> {
+        let Self { samples, shape: shape @ [blocks, ..], precision, .. } = *self;
+        let mut snapshots = self.snapshots.output(precision.complex(), shape, COLUMN_MAJOR)?;
+        self.correlate.run(&[reference.last_rows(samples), residue], snapshots.reborrow())?;
+        let snapshots = self.host_copy.of(snapshots.into_input())?;
+        let mut map = self.map.output(Precision::Double.complex(), shape, COLUMN_MAJOR)?;
+        self.transform.run(&[(&snapshots).into()], map.reborrow())?;
+        let powers = self.host_copy.of(map.into_input())?.mapv(|cell| cell.norm_sqr());
+
+        let slow = blocks / BLOCKS_IN_WINDOW;
+        let noise = noise_of(powers.slice(s![slow..blocks - slow, .., ..]));
+        let of_lag = |bins: ArrayView1<'_, f64>| {
+            let sides = [bins.slice(s![1..=slow]), bins.slice(s![blocks - slow..])];
+            let weaker = sides[0].sum().min(sides[1].sum());
+            let floor = slow as f64 * noise_of(bins.slice(s![slow..blocks - slow]));
+            if weaker > LEAST_OVER_FLOOR * floor { 2.0 * (weaker - floor) } else { 0.0 }
+        };
+        let moving: f64 = powers.lanes(Axis(0)).into_iter().map(of_lag).sum();
+        Ok(moving / noise / samples as f64)
+    }
+}
+
+/// The mean of `powers` of noise, from their median.
+fn noise_of<'a>(powers: impl IntoIterator<Item = &'a f64>) -> f64 {
+    let mut powers: Vec<_> = powers.into_iter().copied().collect();
+    let middle = powers.len() / 2;
+    *powers.select_nth_unstable_by(middle, f64::total_cmp).1 / LN_2
 }
 
 impl AsNeeded {
     pub fn new(still: Model, window: usize, precision: Precision, device: &Device) -> Result<Self> {
-        let of_noise = NOISE_IN_A_WINDOW * still.weights() as f64 / window as f64;
         Ok(Self {
-            precision,
-            least_ratio: 1.0 + LEAST_GAIN + of_noise,
             still: Cancellation::new(still, precision, device)?,
             sliding: Cancellation::new(still.sliding(window)?, precision, device)?,
-            passes: passes(device, precision),
-            slid: Memory::empty(device),
+            motion: Motion::new(still, window, precision, device)?,
             findings: Vec::new(),
+            energies: None,
         })
     }
 }
 
 impl Stage for AsNeeded {
     fn run(&mut self, signals: &[Input<'_>], mut cleaned: AnyOutput<'_>) -> Result<()> {
-        let Self { precision, least_ratio, ref mut still, ref mut sliding, .. } = *self;
         self.findings.clear();
+        let mut energies = Vec::new();
         for page in chunks(cleaned.view().shape[2], 1) {
             let signals = [0, 1].map(|of| signals[of].slice(2, page.clone()));
             let mut cleaned = cleaned.slice(2, page);
-            let mut slid =
-                self.slid.output(precision.complex(), cleaned.view().shape, COLUMN_MAJOR)?;
-            let mut energy_left =
-                |fit: &mut Cancellation, mut residue: AnyOutput<'_>| -> Result<f64> {
-                    fit.run(&signals, residue.reborrow())?;
-                    match fit.energies()? {
-                        Some(energies) => Ok(energies[0][1]),
-                        None => Ok(self.passes.peak_and_energy(residue.as_input())?.energy),
-                    }
-                };
-            let of_sliding = energy_left(sliding, slid.reborrow())?;
-            let taps_slid = energy_left(still, cleaned.reborrow())? > least_ratio * of_sliding;
-            self.findings.push(Findings { taps_slid, ..Findings::default() });
+            self.still.run(&signals, cleaned.reborrow())?;
+            let taps_slid = self.motion.share(signals[0], cleaned.as_input())? > LEAST_SHARE;
             if taps_slid {
-                self.passes.map(slid.into_input(), Unit::Complex.into(), cleaned)?;
+                self.sliding.run(&signals, cleaned)?;
             }
+            let fit = if taps_slid { &mut self.sliding } else { &mut self.still };
+            energies.push(fit.energies()?.map(|pages| pages[0]));
+            self.findings.push(Findings { taps_slid, ..Findings::default() });
         }
+        self.energies = energies.into_iter().collect();
         Ok(())
+    }
+
+    fn energies(&mut self) -> Result<Option<Vec<[f64; 2]>>> {
+        Ok(self.energies.clone())
     }
 
     fn findings(&self) -> &[Findings] {

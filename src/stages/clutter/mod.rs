@@ -23,6 +23,7 @@ pub(crate) use stage::Cancellation;
 
 use crate::array::{Input, Output, Precision, Real, zeroed_array};
 use crate::base::error::{Error, Result};
+use crate::base::findings::Findings;
 use crate::base::setting_name::{CANCEL_BATCHES, CANCEL_WINDOW};
 use crate::base::values::Unit;
 use crate::chain::{Chain, Delivery, Graph, Slot, Step};
@@ -110,13 +111,27 @@ impl Clutter {
 
     /// Adds the step from the `signals` to the surveillance signal without its clutter.
     pub(crate) fn add_to(&self, graph: &mut Graph, signals: [Slot; 2]) -> Result<Slot> {
-        let (clutter, model, precision) = (self.clone(), self.model()?, graph.precision);
-        let step = Step::new(&signals, graph.output(&signals, [self.samples, 1]), move |device| {
-            clutter.stage(precision, device)
-        });
+        let (clutter, precision) = (self.clone(), graph.precision);
+        self.add_within(graph, signals, move |device| clutter.stage(precision, device))
+    }
+
+    /// The same for a stage that does more than cancel, which `plan` makes.
+    pub(crate) fn add_within(
+        &self,
+        graph: &mut Graph,
+        signals: [Slot; 2],
+        plan: impl Fn(&Device) -> Result<Box<dyn Stage>> + Send + Sync + 'static,
+    ) -> Result<Slot> {
+        let model = self.model()?;
+        let step = Step::new(&signals, graph.output(&signals, [self.samples, 1]), plan);
         let step =
             step.points(model.transformed_points()).scratch_bytes(model.bytes_of_equations());
-        graph.add(step.lead_in(0).frames_in_chunk(Device::fits_in_chunk))
+        graph.add(step.lead_in(0).frames_in_chunk(Device::pages_in_large_chunk))
+    }
+
+    /// Whether its taps slid in a frame with these `findings`.
+    pub(crate) fn slid(&self, findings: Findings) -> bool {
+        self.window_len.is_some() && (findings.taps_slid || !self.slides_as_needed)
     }
 
     pub(crate) fn stage(&self, precision: Precision, device: &Device) -> Result<Box<dyn Stage>> {

@@ -113,7 +113,7 @@ impl Cancellation {
         Ok(Self {
             fit: Fit::new(model, precision, device)?,
             most_pages: match model.max_shift {
-                0 => device.fits_in_chunk(page_bytes),
+                0 => device.pages_in_large_chunk(page_bytes),
                 // Each page has a shifted copy.
                 _ => device.pages_in_chunk(page_bytes),
             },

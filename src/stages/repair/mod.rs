@@ -13,35 +13,32 @@ mod tuner;
 pub(crate) use tuner::TunerOffset;
 
 use crate::base::error::Result;
-use crate::chain::{Graph, Slot, Step};
+use crate::chain::{Graph, Slot};
 use crate::stages::clutter::Clutter;
 
 /// A shorter frame has too few runs to tell a fault from chance, and is left as it is.
 const LEAST_SAMPLES: usize = 1 << 13;
 
-/// The step after cancellation, as plain data.
+/// Cancellation with its repairs, as plain data.
 #[derive(Clone, Debug)]
 pub(crate) struct Repairs {
     /// Whether phase noise between the tuners is removed.
     pub follows_phase: bool,
     /// Whether the times and the frequencies where the residue stands out are weighted down.
     pub excises: bool,
-    /// What made the residue. A fault disturbs its fit, so a repaired frame is cancelled again.
+    /// A fault disturbs its fit, so a repaired frame is cancelled again.
     pub clutter: Clutter,
 }
 
 impl Repairs {
-    /// Adds the step from the `signals` and the `residue` of their cancellation to a better one.
-    pub fn add_to(self, graph: &mut Graph, signals: [Slot; 2], residue: Slot) -> Result<Slot> {
-        let (layout, precision) = (graph.layout(residue), graph.precision);
-        let samples = layout.shape[0];
+    /// Adds the step from the `signals` to the surveillance signal without clutter and faults.
+    pub fn add_to(self, graph: &mut Graph, signals: [Slot; 2]) -> Result<Slot> {
+        let (samples, precision) = (graph.layout(signals[1]).shape[0], graph.precision);
         if !(self.follows_phase || self.excises) || samples < LEAST_SAMPLES {
-            return Ok(residue);
+            return self.clutter.add_to(graph, signals);
         }
-        let step = Step::new(&[signals[0], signals[1], residue], layout, move |device| {
+        self.clutter.clone().add_within(graph, signals, move |device| {
             Ok(Box::new(stage::Repairer::new(&self, samples, precision, device)?))
-        });
-        let step = step.points(2 * samples).scratch_bytes(3 * samples * layout.element.size());
-        graph.add(step.lead_in(0))
+        })
     }
 }

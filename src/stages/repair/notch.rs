@@ -77,11 +77,13 @@ impl Notch {
         Ok(on_host.iter().map(|sum| sum.re).collect())
     }
 
-    /// Filters `signal`, with no delay. The `weights` are in the order of a spectrum.
-    pub fn apply(
+    /// Subtracts from `base` what these `weights` take out of `signal`, with no delay. They are in
+    /// the order of a spectrum.
+    pub fn subtract(
         &mut self,
         signal: Input<'_>,
         weights: &[f64],
+        base: Input<'_>,
         output: AnyOutput<'_>,
     ) -> Result<()> {
         // The taps pass what is to be subtracted.
@@ -94,7 +96,7 @@ impl Notch {
             signal: Delayed { signal, delay: BINS as i64 / 2 },
             batches: Batches::counted(self.samples, 1),
             taps: self.transfer.upload((&taps).into(), &mut self.small)?,
-            base: Some(signal),
+            base: Some(base),
         };
         self.filter.subtract(filtered, output)
     }

@@ -39,16 +39,17 @@ pub(super) fn phase_noise(
         let is_known = is_kept(run) && sums.energies[1] > LEAST_PILOT * pilot && size > 0.0;
         is_known.then(|| Complex64::new(size - 1.0, gain.im / size))
     };
-    let mut coarse = bridged(products.iter().enumerate().map(change));
+    let mut coarse = bridged(&Vec::from_iter(products.iter().enumerate().map(change)));
 
     let least_excess = LEAST_ENERGY * noise / run_len as f64 / pilot;
     let mut phases: Option<Vec<f64>> = None;
+    let mut coarser = vec![Complex64::ZERO; coarse.len()];
     for step in (0..coarse.len().ilog2()).map(|octave| 1 << octave) {
         // The last octave takes all that is left, but for a constant phase.
-        let coarser = match 4 * step > coarse.len() {
-            true => vec![coarse.iter().sum::<Complex64>() / coarse.len() as f64; coarse.len()],
-            false => smoothed(&coarse, step),
-        };
+        match 4 * step > coarse.len() {
+            true => coarser.fill(coarse.iter().sum::<Complex64>() / coarse.len() as f64),
+            false => smooth(&coarse, step, &mut coarser),
+        }
         let octave = || coarse.iter().zip(&coarser).map(|(all, slower)| all - slower);
         let [in_phase, quadrature] = octave()
             .fold([0.0; 2], |[re, im], part| [re + part.re * part.re, im + part.im * part.im]);
@@ -58,7 +59,7 @@ pub(super) fn phase_noise(
             let phases = phases.get_or_insert_with(|| vec![0.0; coarse.len()]);
             phases.iter_mut().zip(octave()).for_each(|(phase, part)| *phase += gain * part.im);
         }
-        coarse = coarser;
+        std::mem::swap(&mut coarse, &mut coarser);
     }
     phases
 }
@@ -68,34 +69,41 @@ pub(super) fn unexplained(Products { cross, energies: [residue, fit] }: Products
     residue + 2.0 * (fit + cross.re - (fit + cross).norm_sqr().sqrt())
 }
 
-/// `values` with straight lines across their gaps.
-fn bridged(values: impl ExactSizeIterator<Item = Option<Complex64>>) -> Vec<Complex64> {
-    let len = values.len();
-    let mut whole: Vec<Complex64> = Vec::with_capacity(len);
-    for (index, value) in values.enumerate().filter_map(|(index, value)| Some((index, value?))) {
-        let (before, steps) = (*whole.last().unwrap_or(&value), index + 1 - whole.len());
-        let between = |step: usize| before + (value - before) * (step as f64 / steps as f64);
-        whole.extend((1..steps).map(between));
-        whole.push(value);
+/// `values` with straight lines across their gaps. Each end is the mean of about as many values as
+/// the gap lacks. The noise of one value, drawn out over a long gap, would pass for a slow phase.
+fn bridged(values: &[Option<Complex64>]) -> Vec<Complex64> {
+    let mean = |near: &[Option<Complex64>]| {
+        let count = near.iter().flatten().count();
+        (count > 0).then(|| near.iter().flatten().sum::<Complex64>() / count as f64)
+    };
+    let mut whole = Vec::with_capacity(values.len());
+    for stretch in values.chunk_by(|a, b| a.is_some() == b.is_some()) {
+        let (start, len) = (whole.len(), stretch.len());
+        if stretch[0].is_some() {
+            whole.extend(stretch.iter().flatten());
+            continue;
+        }
+        let before = mean(&values[start.saturating_sub(len)..start]);
+        let after = mean(&values[start + len..values.len().min(start + 2 * len)]);
+        let [from, to] = [before.or(after), after.or(before)].map(Option::unwrap_or_default);
+        whole.extend((1..=len).map(|step| from + (to - from) * (step as f64 / (len + 1) as f64)));
     }
-    whole.resize(len, whole.last().copied().unwrap_or_default());
     whole
 }
 
 /// The filter ¼, ½, ¼ with taps this `step` apart, on `values` that are mirrored at their ends.
 /// After the steps 1, 2, 4 and so on, each one halves the band.
-pub(super) fn smoothed(values: &[Complex64], step: usize) -> Vec<Complex64> {
-    let (head, tail) = (&values[..step], &values[values.len() - step..]);
-    let mut smooth: Vec<_> = values.iter().map(|value| 0.5 * value).collect();
-    let (to_head, rest) = smooth.split_at_mut(step);
-    add_quarters(to_head, head.iter().rev());
-    add_quarters(rest, values.iter());
-    let (rest, to_tail) = smooth.split_at_mut(values.len() - step);
-    add_quarters(rest, values[step..].iter());
-    add_quarters(to_tail, tail.iter().rev());
-    smooth
-}
-
-fn add_quarters<'a>(sums: &mut [Complex64], values: impl Iterator<Item = &'a Complex64>) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += 0.25 * value);
+pub(super) fn smooth(values: &[Complex64], step: usize, smoothed: &mut [Complex64]) {
+    let len = values.len();
+    let filter =
+        |before: Complex64, own: Complex64, after: Complex64| 0.25 * (before + after) + 0.5 * own;
+    for index in (0..step).chain(len - step..len) {
+        let before = if index < step { step - 1 - index } else { index - step };
+        let after = (index + step).min(2 * len - 1 - index - step);
+        smoothed[index] = filter(values[before], values[index], values[after]);
+    }
+    let taps = values.iter().zip(&values[step..]).zip(values.iter().skip(2 * step));
+    for (smoothed, ((&before, &own), &after)) in smoothed[step..].iter_mut().zip(taps) {
+        *smoothed = filter(before, own, after);
+    }
 }

@@ -1,4 +1,4 @@
-//! Finds a frame's faults in the residue of cancellation, and cancels the repaired frame again.
+//! Cancels a frame, finds its faults in the residue, and cancels the repaired frame again.
 //!
 //! Faults hide one another: impulses raise the spectrum's floor, a spur raises the level in time,
 //! and both blur the phase. So each round measures all three with the last round's repairs.
@@ -9,16 +9,14 @@ use super::Repairs;
 use super::excision::{lost_share, spread, weights};
 use super::notch::Notch;
 use super::phase::{phase_noise, unexplained};
-use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, View};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
-use crate::base::values::Unit;
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Mixer, Passes, Products, Runs, passes};
-use crate::stages::clutter::Clutter;
+use crate::dsp::{Mixer, Products, Runs};
 
-const MOST_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 4;
 /// An echo's Doppler shift moves the transmitter's lines by up to about this many bins.
 const DOPPLER_BINS: usize = 2;
 /// The taps reach past a frame's ends, so this many samples at each are not judged.
@@ -33,14 +31,14 @@ pub(super) struct Repairer {
     device: Device,
     mixer: Mixer,
     notch: Notch,
-    passes: Box<dyn Passes>,
-    /// Planned when the first fault comes: the job's canceller, and one whose taps stand still.
-    cancellers: Option<[Box<dyn Stage>; 2]>,
-    /// What cancellation has subtracted.
+    canceller: Box<dyn Stage>,
+    /// One whose taps stand still. It is planned when the first phase noise comes.
+    still: Option<Box<dyn Stage>>,
+    /// What cancellation has subtracted. Only a frame with faults needs this, and the scratch.
     fit: Memory,
-    /// Only a frame with faults needs these.
-    scratch: [Memory; 2],
+    scratch: [Memory; 3],
     findings: Vec<Findings>,
+    energies: Option<Vec<[f64; 2]>>,
 }
 
 /// The repairs of one frame. Each is `None` if it is not needed.
@@ -89,11 +87,38 @@ impl Faults {
     }
 }
 
+/// What cancellation has subtracted, which is made when it is first needed.
+struct Fit<'a> {
+    memory: &'a mut Memory,
+    /// The surveillance signal and the residue.
+    signals: [Input<'a>; 2],
+    is_made: bool,
+}
+
+impl Fit<'_> {
+    fn get(&mut self, mixer: &mut Mixer) -> Result<Input<'_>> {
+        let View { element, shape, .. } = *self.signals[1].view();
+        let mut fit = self.memory.output(element, shape, COLUMN_MAJOR)?;
+        if !std::mem::replace(&mut self.is_made, true) {
+            mixer.mix(self.signals, |_| [ONE, -ONE], fit.reborrow())?;
+        }
+        Ok(fit.into_input())
+    }
+}
+
 fn without_edges(products: &mut [Products], run_len: usize) -> &[Products] {
     let (edge, count) = (EDGE / run_len, products.len());
     products[..edge].fill(Products::default());
     products[count - edge..].fill(Products::default());
     products
+}
+
+/// Turns the products of a residue and its surveillance signal into those of it and its fit.
+fn against_the_fit(products: &mut [Products]) {
+    for Products { cross, energies: [residue, other] } in products {
+        *other = (*other - 2.0 * cross.re + *residue).max(0.0);
+        *cross -= *residue;
+    }
 }
 
 impl Repairer {
@@ -111,62 +136,66 @@ impl Repairer {
             device: device.clone(),
             mixer: runs.plan(precision, device)?,
             notch: Notch::new(samples, precision, device)?,
-            passes: passes(device, precision),
-            cancellers: None,
+            canceller: repairs.clutter.stage(precision, device)?,
+            still: None,
             fit: Memory::empty(device),
-            scratch: [Memory::empty(device), Memory::empty(device)],
+            scratch: [(); 3].map(|()| Memory::empty(device)),
             findings: Vec::new(),
+            energies: None,
         })
     }
 
-    /// Returns the frame's faults. If it has any, `repaired` holds the residue without them, and
-    /// `self.fit` what has been subtracted from it.
-    fn find_faults(
-        &mut self,
-        signals: [Input<'_>; 3],
-        mut repaired: AnyOutput<'_>,
-    ) -> Result<Faults> {
-        let Self { repairs, runs, mixer, notch, scratch: [turned, notched], .. } = self;
+    /// Returns the faults of a frame with this `cancelled` signal. If it has any, the last scratch
+    /// holds the residue without them, and `self.fit` what has been subtracted from it.
+    fn find_faults(&mut self, signals: [Input<'_>; 2], cancelled: Input<'_>) -> Result<Faults> {
+        let Self { repairs, runs, mixer, notch, fit, scratch: [turned, notched, repaired], .. } =
+            self;
         let (element, shape) = (self.precision.complex(), [runs.samples, 1, 1]);
-        let [reference, surveillance, residue] = signals.map(|all| all.last_rows(runs.samples));
-        let mut fit = self.fit.output(element, shape, COLUMN_MAJOR)?;
-        mixer.mix([surveillance, residue], |_| [ONE, -ONE], fit.reborrow())?;
-        let fit = fit.into_input();
+        let [reference, surveillance] = signals.map(|all| all.last_rows(runs.samples));
         let transmitted = repairs.excises.then(|| notch.spectrum(reference)).transpose()?;
         let transmitted = transmitted.map(|powers| spread(&powers, DOPPLER_BINS, f64::max));
 
         let mut faults = Faults::default();
+        let mut fit = Fit { memory: fit, signals: [surveillance, cancelled], is_made: false };
         for round in 1.. {
-            let mut residue = residue;
+            let mut residue = cancelled;
             if let Some(phases) = &faults.phases {
                 let mut turned = turned.output(element, shape, COLUMN_MAJOR)?;
                 let gains = |run: usize| [Complex64::cis(-phases[run]), -ONE];
+                let fit = fit.get(mixer)?;
                 mixer.mix([surveillance, fit], gains, turned.reborrow())?;
                 residue = turned.into_input();
             }
             if let Some(transmitted) = &transmitted {
-                let powers = if faults.time_weights.is_some() {
+                // Impulses would raise the spectrum's floor, and ring in the notch.
+                let mut steady = residue;
+                if faults.time_weights.is_some() {
                     // Only what the last notch has passed is blanked, so that a spur stays whole.
                     let passed = match faults.band_weights {
                         Some(_) => notched.output(element, shape, COLUMN_MAJOR)?.into_input(),
                         None => residue,
                     };
                     let gains = |run| [ONE, faults.time_weight(run) - ONE];
-                    mixer.mix([residue, passed], gains, repaired.reborrow())?;
-                    notch.spectrum(repaired.as_input())?
-                } else {
-                    notch.spectrum(residue)?
-                };
-                faults.band_weights = weights(&powers, transmitted, notch.segments);
-            }
-            // The notch comes first, since blanking would spread a spur over the band.
-            if let Some(weights) = &faults.band_weights {
-                let mut notched = notched.output(element, shape, COLUMN_MAJOR)?;
-                notch.apply(residue, weights, notched.reborrow())?;
-                residue = notched.into_input();
+                    let mut blanked = repaired.output(element, shape, COLUMN_MAJOR)?;
+                    mixer.mix([residue, passed], gains, blanked.reborrow())?;
+                    steady = blanked.into_input();
+                }
+                faults.band_weights =
+                    weights(&notch.spectrum(steady)?, transmitted, notch.segments);
+                // The notch comes before blanking, which would spread a spur over the band.
+                if let Some(weights) = &faults.band_weights {
+                    let mut notched = notched.output(element, shape, COLUMN_MAJOR)?;
+                    notch.subtract(steady, weights, residue, notched.reborrow())?;
+                    residue = notched.into_input();
+                }
             }
 
-            let products = without_edges(mixer.measure([residue, fit])?, runs.len);
+            let other = if faults.is_empty() { surveillance } else { fit.get(mixer)? };
+            let products = mixer.measure([residue, other])?;
+            if faults.is_empty() {
+                against_the_fit(products);
+            }
+            let products = without_edges(products, runs.len);
             let was_blanked = faults.time_weights.is_some();
             if repairs.excises {
                 let (powers, signal): (Vec<_>, Vec<_>) =
@@ -177,17 +206,23 @@ impl Repairer {
             }
             if round < MOST_ROUNDS {
                 let blanked = faults.time_weights.as_deref();
-                let phases =
-                    repairs.follows_phase.then(|| phase_noise(products, runs.len, blanked));
-                if let Some(phases) = phases.flatten() {
+                let has_changed = blanked.is_some() != was_blanked;
+                // The ringing of new impulses would pass for phase noise.
+                let rings = has_changed && faults.band_weights.is_some();
+                let follows = repairs.follows_phase && !rings;
+                if let Some(phases) =
+                    follows.then(|| phase_noise(products, runs.len, blanked)).flatten()
+                {
                     faults.add_phases(phases, transmitted.as_deref());
                     continue;
                 }
-                if blanked.is_some() != was_blanked {
+                if has_changed {
                     continue;
                 }
             }
             if !faults.is_empty() {
+                fit.get(mixer)?;
+                let repaired = repaired.output(element, shape, COLUMN_MAJOR)?;
                 mixer.scale(residue, |run| faults.time_weight(run), repaired)?;
             }
             break;
@@ -195,40 +230,32 @@ impl Repairer {
         Ok(faults)
     }
 
-    fn repair(&mut self, signals: [Input<'_>; 3], mut output: AnyOutput<'_>) -> Result<Findings> {
-        let mut faults = self.find_faults(signals, output.reborrow())?;
-        if faults.is_empty() {
-            self.passes.map(signals[2], Unit::Complex.into(), output)?;
-            return Ok(faults.findings(&self.repairs));
-        }
-        let Self { repairs, runs, mixer, scratch: [spare, whole], .. } = self;
+    /// Cancels a frame again without its `faults`, to which it may add.
+    fn repair(
+        &mut self,
+        faults: &mut Faults,
+        reference: Input<'_>,
+        mut output: AnyOutput<'_>,
+    ) -> Result<()> {
+        let Self { repairs, runs, mixer, scratch: [spare, whole, repaired], .. } = self;
         let (element, shape) = (self.precision.complex(), [runs.samples, 1, 1]);
-        let [canceller, still] = match &mut self.cancellers {
-            Some(cancellers) => cancellers,
-            empty => {
-                let plan = |clutter: &Clutter| clutter.stage(self.precision, &self.device);
-                empty.insert([
-                    plan(&repairs.clutter)?,
-                    plan(&repairs.clutter.clone().sliding(None))?,
-                ])
-            }
-        };
-
         let mut spare = spare.output(element, shape, COLUMN_MAJOR)?;
-        let mut residue = output.as_input();
-        // An impulse rings in the notch for longer than it is blanked.
-        if let (Some(weights), Some(_)) = (&faults.band_weights, &faults.time_weights) {
-            self.notch.apply(residue, weights, spare.reborrow())?;
-            residue = spare.as_input();
-        }
+        let residue = repaired.output(element, shape, COLUMN_MAJOR)?.into_input();
         let fit = self.fit.output(element, shape, COLUMN_MAJOR)?.into_input();
         let mut whole = whole.output(element, shape, COLUMN_MAJOR)?;
         mixer.mix([residue, fit], |_| [ONE; 2], whole.reborrow())?;
         let mut whole = whole.into_input();
 
         // Sliding taps take the slowest phase noise for clutter. It shows against a still fit.
-        if faults.phases.is_some() {
-            still.run(&[signals[0], whole], output.reborrow())?;
+        let findings = self.canceller.findings().first().copied().unwrap_or_default();
+        if faults.phases.is_some() && repairs.clutter.slid(findings) {
+            let still = match &mut self.still {
+                Some(still) => still,
+                empty => empty.insert(
+                    repairs.clutter.clone().sliding(None).stage(self.precision, &self.device)?,
+                ),
+            };
+            still.run(&[reference, whole], output.reborrow())?;
             mixer.mix([whole, output.as_input()], |_| [ONE, -ONE], spare.reborrow())?;
             let products = mixer.measure([output.as_input(), spare.as_input()])?;
             let blanked = faults.time_weights.as_deref();
@@ -239,20 +266,34 @@ impl Repairer {
                 faults.add_phases(phases, None);
             }
         }
-        canceller.run(&[signals[0], whole], output)?;
-        Ok(canceller.findings().iter().copied().fold(faults.findings(repairs), Findings::worst))
+        self.canceller.run(&[reference, whole], output)
     }
 }
 
 impl Stage for Repairer {
     fn run(&mut self, signals: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
         self.findings.clear();
+        let mut energies = Vec::new();
         for page in chunks(output.view().shape[2], 1) {
-            let signals = [0, 1, 2].map(|of| signals[of].slice(2, page.clone()));
-            let findings = self.repair(signals, output.slice(2, page))?;
-            self.findings.push(findings);
+            let signals = [0, 1].map(|of| signals[of].slice(2, page.clone()));
+            let mut output = output.slice(2, page);
+            self.canceller.run(&signals, output.reborrow())?;
+            let first = self.canceller.energies()?;
+            let mut faults = self.find_faults(signals, output.as_input())?;
+            if !faults.is_empty() {
+                self.repair(&mut faults, signals[0], output)?;
+            }
+            let both = first.zip(self.canceller.energies()?);
+            energies.push(both.map(|(first, last)| [first[0][0], last[0][1]]));
+            let of_canceller = self.canceller.findings().iter().copied();
+            self.findings.push(of_canceller.fold(faults.findings(&self.repairs), Findings::worst));
         }
+        self.energies = energies.into_iter().collect();
         Ok(())
+    }
+
+    fn energies(&mut self) -> Result<Option<Vec<[f64; 2]>>> {
+        Ok(self.energies.clone())
     }
 
     fn findings(&self) -> &[Findings] {

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 
 use super::LEAST_SAMPLES;
-use super::phase::smoothed;
+use super::phase::smooth;
 use crate::array::{AnyOutput, Input, Precision};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
@@ -18,8 +18,10 @@ use crate::dsp::{Mixer, Passes, Products, Runs, passes};
 /// The phase is measured in about this many parts of a frame, which follows a few hundred turns.
 const PARTS: usize = 1024;
 const LEAST_PART_LEN: usize = 256;
-/// The share of the surveillance signal's power that the reference must explain at lag 0.
-const LEAST_COHERENCE: f64 = 0.1;
+/// The share of the surveillance signal's power that the reference must explain at lag 0: for the
+/// tuners' difference, and for the phase beside it. Noise explains one sample of a part.
+const LEAST_COHERENCE: [f64; 2] = [0.005, 0.1];
+const LEAST_SAMPLES_EXPLAINED: f64 = 5.0;
 /// A phase that changes by fewer radians than this in a frame does not keep the clutter from being
 /// fitted, and the fit is a better pilot than the bare reference.
 const LEAST_CHANGE: f64 = 0.5;
@@ -90,7 +92,11 @@ impl Drift {
         let most: f64 =
             parts().map(|part| f64::sqrt(energy(part, 0)) * f64::sqrt(energy(part, 1))).sum();
         let coherence = (pilot.iter().map(|sum| sum.norm()).sum::<f64>() / most).powi(2);
-        if pilot.len() < 2 || !coherence.is_finite() || coherence < LEAST_COHERENCE {
+        let over_noise = LEAST_SAMPLES_EXPLAINED / (runs_in_part * run_len) as f64;
+        if pilot.len() < 2
+            || !coherence.is_finite()
+            || coherence < LEAST_COHERENCE[0].max(over_noise)
+        {
             return None;
         }
 
@@ -98,15 +104,16 @@ impl Drift {
         let rough = pilot.windows(2).map(|pair| pair[1] * pair[0].conj()).sum::<Complex64>().arg();
         let stopped =
             (0..).zip(pilot).map(|(part, sum)| sum * Complex64::cis(-rough * f64::from(part)));
-        let pilot = [1, 2]
-            .into_iter()
-            .fold(stopped.collect::<Vec<_>>(), |pilot, step| smoothed(&pilot, step));
+        let mut pilot: Vec<_> = stopped.collect();
+        for step in [1, 2] {
+            smooth(&pilot.clone(), step, &mut pilot);
+        }
         let steps = pilot.windows(2).map(|pair| (pair[1] * pair[0].conj()).arg());
         let mut wander = vec![0.0];
         steps.for_each(|step| wander.push(wander[wander.len() - 1] + step));
 
         let slope = remove_line(&mut wander);
-        if wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
+        if coherence < LEAST_COHERENCE[1] || wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
             wander.fill(0.0);
         }
         Some(Self { runs_in_part, slope: rough + slope, wander })

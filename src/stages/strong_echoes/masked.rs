@@ -13,6 +13,8 @@ use crate::base::error::Result;
 use crate::chain::{Graph, ListStage, Slot, Step};
 use crate::device::stage::chunks;
 use crate::dsp::{HostCopy, noise_power};
+use crate::stages::antennas::add_power_sum;
+use crate::stages::cfar::peak_offset;
 
 /// How far a strong echo masks: in Doppler cells, and in lags, of which a range cell has several.
 const MASKED_CELLS: f64 = 12.0;
@@ -42,13 +44,19 @@ pub(crate) struct Listing {
     pub factor: f64,
     /// The rows and the columns that list nothing.
     pub excluded: [Range<usize>; 2],
+    /// The pages of a frame that it has searched: the beams of an array, or else 1.
+    pub pages: usize,
 }
 
 impl MaskedEchoes {
     /// Adds the step, after the one that has listed the detections of each page of the map. The
-    /// map's axes are in ascending order.
+    /// map's axes are in ascending order. Several antennas are searched in the sum of their powers.
     pub fn add_to(self, graph: &mut Graph, listing: Listing) -> Result<()> {
-        let step = Step::on_list(&[self.both_maps], move |device| {
+        let searched = match graph.layout(self.both_maps).channels {
+            1 => self.both_maps,
+            _ => add_power_sum(graph, self.both_maps, 1)?,
+        };
+        let step = Step::on_list(&[searched], move |device| {
             let (echoes, listing) = (self.clone(), listing.clone());
             Ok(Box::new(Search { echoes, listing, host_copy: HostCopy::new(device)? }))
         });
@@ -66,13 +74,6 @@ struct Search {
     echoes: MaskedEchoes,
     listing: Listing,
     host_copy: HostCopy,
-}
-
-/// Where a parabola through three powers in dB has its peak.
-fn vertex(powers: [f64; 3]) -> f64 {
-    let [before, at, after] = powers.map(f64::ln);
-    let offset = (before - after) / (2.0 * (before - 2.0 * at + after));
-    if offset.is_finite() { offset } else { 0.0 }
 }
 
 impl Search {
@@ -126,8 +127,8 @@ impl Search {
                     col,
                     snr_db: 10.0 * (power / noise).log10(),
                     power_db,
-                    row_offset: vertex(along_doppler(&left)),
-                    col_offset: vertex(along_lags),
+                    row_offset: peak_offset(along_doppler(&left)),
+                    col_offset: peak_offset(along_lags),
                     cells: 1,
                     ..strong.clone()
                 });
@@ -153,7 +154,7 @@ impl ListStage for Search {
             let least_db = 10.0 * (LEAST_POWER_OVER_NOISE * noise).log10();
             for index in 0..listed {
                 let strong = &detections[index];
-                if strong.frame != page.start || strong.power_db < least_db {
+                if strong.frame / self.listing.pages != page.start || strong.power_db < least_db {
                     continue;
                 }
                 for peak in self.around(strong, maps, noise)? {

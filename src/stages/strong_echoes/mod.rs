@@ -12,6 +12,7 @@ pub(crate) use masked::{Listing, MaskedEchoes};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
+use crate::base::findings::Findings;
 use crate::base::setting_name::CLEAN;
 use crate::base::values::Unit;
 use crate::chain::{Chain, Delivery, Graph, Layout, Slot, Step};
@@ -19,7 +20,7 @@ use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{HostCopy, Passes, noise_power, passes};
 use crate::stages::caf::Frame;
-use crate::stages::clutter::{Cancellation, Model};
+use crate::stages::clutter::{Cancellation, Clutter, Model};
 use crate::stages::keystone::longest_walk;
 
 /// 35 dB over the noise. The side peaks of a weaker echo stay under the threshold.
@@ -47,6 +48,9 @@ pub(crate) struct StrongEchoes {
     models: [Model; 2],
     /// The rows and columns on each side of an echo that its fit reaches.
     reach: [usize; 2],
+    /// The job's canceller. A sliding fit takes some of a strong echo for clutter, which leaves
+    /// ghosts near 0 Hz. Fitting what is left once more removes them.
+    clutter: Option<Clutter>,
     /// From the reference and what is left of the surveillance signal to their map.
     mapping: Graph,
 }
@@ -58,6 +62,7 @@ impl StrongEchoes {
         frame: Frame,
         axes: Axes,
         band_share: Option<f64>,
+        clutter: Option<Clutter>,
         mapping: Graph,
     ) -> Result<Self> {
         if most > MOST_ECHOES {
@@ -79,7 +84,7 @@ impl StrongEchoes {
         let models = [model(few_lags)?, model(lags)?];
         let padding = axes.nfft as f64 / frame.blocks.count as f64;
         let bins = (axes.nfft * frame.blocks.len).div_ceil(window);
-        Ok(Self { most, axes, padding, models, reach: [bins, lags], mapping })
+        Ok(Self { most, axes, padding, models, reach: [bins, lags], clutter, mapping })
     }
 
     /// Adds the steps from the `signals` and their `map` to the map without the echoes' sidelobes.
@@ -100,6 +105,7 @@ impl StrongEchoes {
                 passes: passes(device, precision),
                 host_copy: HostCopy::new(device)?,
                 remover: None,
+                findings: Vec::new(),
             }))
         });
         let both_maps = graph.add(step.lead_in(0))?;
@@ -126,6 +132,8 @@ struct Echo {
     row: usize,
     column: usize,
     is_very_strong: bool,
+    /// Whether the canceller's taps slid in its frame.
+    taps_slid: bool,
 }
 
 /// Writes two maps side by side: one with the cells around each echo, and one without the echoes.
@@ -136,11 +144,15 @@ struct Subtraction {
     host_copy: HostCopy,
     /// Planned when the first strong echo comes.
     remover: Option<Remover>,
+    /// Of each frame of the run.
+    findings: Vec<Findings>,
 }
 
 struct Remover {
     /// One for each of the models.
     cancellations: [Cancellation; 2],
+    /// The sliding canceller, if the job has one, and its residue.
+    refit: Option<(Box<dyn Stage>, Memory)>,
     mapping: Chain,
     copy: Memory,
     /// The surveillance signal without the echoes so far, and room for the next.
@@ -150,7 +162,11 @@ struct Remover {
 impl Remover {
     fn new(echoes: &StrongEchoes, device: &Device) -> Result<Self> {
         let plan = |model| Cancellation::new(model, echoes.mapping.precision, device);
+        let sliding = echoes.clutter.clone().map(|clutter| clutter.slide_as_needed(false));
+        let refit = sliding.filter(|clutter| clutter.slid(Findings::default()));
+        let refit = refit.map(|clutter| clutter.stage(echoes.mapping.precision, device));
         Ok(Self {
+            refit: refit.transpose()?.map(|stage| (stage, Memory::empty(device))),
             cancellations: [plan(echoes.models[0])?, plan(echoes.models[1])?],
             mapping: Chain::new(echoes.mapping.clone(), device, Delivery::Direct)?,
             copy: Memory::empty(device),
@@ -164,7 +180,7 @@ impl Remover {
         &mut self,
         echoes: &StrongEchoes,
         passes: &mut dyn Passes,
-        Echo { row, column, is_very_strong }: Echo,
+        Echo { row, column, is_very_strong, taps_slid }: Echo,
         reference: Input<'_>,
         surveillance: Option<Input<'_>>,
         map: AnyOutput<'_>,
@@ -187,13 +203,19 @@ impl Remover {
         let mut residual = next.output(element, shape, COLUMN_MAJOR)?;
         let cancellation = &mut self.cancellations[usize::from(is_very_strong)];
         cancellation.run(&[copy.into_input(), surveillance], residual.reborrow())?;
-        self.mapping.run_into(&[reference, residual.into_input()], map)
+        let mut residual = residual.into_input();
+        if let Some((refit, memory)) = self.refit.as_mut().filter(|_| taps_slid) {
+            let mut refitted = memory.output(element, shape, COLUMN_MAJOR)?;
+            refit.run(&[reference, residual], refitted.reborrow())?;
+            residual = refitted.into_input();
+        }
+        self.mapping.run_into(&[reference, residual], map)
     }
 }
 
 impl Subtraction {
     /// The strongest cell of `map`, if it is strong.
-    fn strongest(&mut self, map: Input<'_>) -> Result<Option<Echo>> {
+    fn strongest(&mut self, map: Input<'_>, taps_slid: bool) -> Result<Option<Echo>> {
         let found = self.passes.peak_and_energy(map)?;
         let noise = noise_power(map, &mut self.host_copy)?;
         let rows = self.echoes.axes.rows;
@@ -203,10 +225,16 @@ impl Subtraction {
             row: found.peak_index % rows,
             column: found.peak_index / rows,
             is_very_strong: found.peak_power > VERY_STRONG * noise,
+            taps_slid,
         }))
     }
 
-    fn clean(&mut self, inputs: [Input<'_>; 3], both: AnyOutput<'_>) -> Result<()> {
+    fn clean(
+        &mut self,
+        inputs: [Input<'_>; 3],
+        both: AnyOutput<'_>,
+        taps_slid: bool,
+    ) -> Result<()> {
         let [reference, surveillance, map] = inputs;
         let StrongEchoes { axes, reach, .. } = self.echoes;
         let function = Unit::Complex.into();
@@ -215,7 +243,7 @@ impl Subtraction {
         let mut surveillance = Some(surveillance);
         let mut removed = Vec::new();
         while removed.len() < self.echoes.most
-            && let Some(echo) = self.strongest(cleaned.as_input())?
+            && let Some(echo) = self.strongest(cleaned.as_input(), taps_slid)?
         {
             let remover = match &mut self.remover {
                 Some(remover) => remover,
@@ -254,12 +282,20 @@ fn runs(len: usize, is_near: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
 }
 
 impl Stage for Subtraction {
+    fn take_findings(&mut self, frames: &mut dyn Iterator<Item = Findings>) {
+        self.findings.clear();
+        self.findings.extend(frames);
+    }
+
     fn run(&mut self, inputs: &[Input<'_>], mut maps: AnyOutput<'_>) -> Result<()> {
+        let channels = maps.view().shape[2] / self.findings.len();
         for page in chunks(maps.view().shape[2], 1) {
             let [reference, surveillance, map] =
                 [0, 1, 2].map(|index| inputs[index].slice(2, page.clone()));
             let surveillance = surveillance.last_rows(self.echoes.models[0].samples);
-            self.clean([reference, surveillance, map], maps.slice(2, page))?;
+            let findings = self.findings[page.start / channels];
+            let taps_slid = self.echoes.clutter.as_ref().is_some_and(|own| own.slid(findings));
+            self.clean([reference, surveillance, map], maps.slice(2, page), taps_slid)?;
         }
         Ok(())
     }

@@ -89,6 +89,9 @@ impl JobSummary {
     }
 }
 
+/// A direct signal and its clutter are usually tens of dB over the noise.
+const LITTLE_CANCELLED_DB: f64 = 1.0;
+
 impl fmt::Display for JobSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { report, sizes, unit, cell_names, written, .. } = self;
@@ -110,7 +113,12 @@ impl fmt::Display for JobSummary {
         }
         write_findings(f, &report.findings)?;
         if let Some(db) = report.cancelled_db {
-            writeln!(f, "cancelled  {db:.1} dB")?;
+            let cause = ": the surveillance antenna hardly hears the reference's transmitter";
+            writeln!(
+                f,
+                "cancelled  {db:.1} dB{}",
+                if db < LITTLE_CANCELLED_DB { cause } else { "" }
+            )?;
         }
         if let Some(db) = report.noise_db {
             writeln!(f, "noise      {db:.1} dB")?;

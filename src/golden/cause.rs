@@ -54,6 +54,8 @@ pub enum Cause {
     MeanRemoval,
     /// The exact CAF has other Doppler shifts.
     ShiftGrid,
+    /// The exact CAF applies its shifts to the other signal.
+    ShiftedSignal,
     /// The reference and the surveillance signal are exchanged.
     SwappedSignals,
     /// The inputs' real and imaginary parts are exchanged.
@@ -96,6 +98,7 @@ impl fmt::Display for Cause {
             Self::Correlation => "correlation",
             Self::MeanRemoval => "mean-removal",
             Self::ShiftGrid => "shift-grid",
+            Self::ShiftedSignal => "shifted-signal",
             Self::SwappedSignals => "swapped-signals",
             Self::SwappedIq => "swapped-iq",
             Self::LaneOrder => "lane-order",

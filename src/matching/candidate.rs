@@ -1,5 +1,9 @@
 //! One guess at how a saved map was made.
 
+use std::f64::consts::TAU;
+
+use ndarray::ArrayViewMut2;
+use num_complex::Complex64;
 use serde_json::Value;
 
 use super::mistakes::Mistake;
@@ -15,6 +19,9 @@ pub(super) struct Candidate {
     /// The range cells that the saved map leaves out before its first.
     pub first_cell: usize,
     pub mistake: Option<Mistake>,
+    /// Whether the script of an exact CAF shifts the surveillance signal, and not the reference.
+    /// That turns each cell by `exp(-2j·π·f·lag/fs)`.
+    pub shifts_surveillance: bool,
 }
 
 pub(super) fn keyword(name: &str) -> Option<Keyword> {
@@ -23,7 +30,13 @@ pub(super) fn keyword(name: &str) -> Option<Keyword> {
 
 impl Candidate {
     pub fn new(settings: &Settings, is_across: bool) -> Self {
-        Self { settings: settings.clone(), is_across, first_cell: 0, mistake: None }
+        Self {
+            settings: settings.clone(),
+            is_across,
+            first_cell: 0,
+            mistake: None,
+            shifts_surveillance: false,
+        }
     }
 
     pub fn get(&self, name: &str) -> Value {
@@ -51,6 +64,18 @@ impl Candidate {
     pub fn without(self, name: &str) -> Self {
         let default = keyword(name).map(|keyword| keyword.get(&Settings::default()));
         self.put(name, default.unwrap_or_default())
+    }
+
+    /// Turns a `page` of its call's map, with Doppler down, as its script would.
+    pub fn turn(&self, mut page: ArrayViewMut2<'_, Complex64>) {
+        let Settings { sample_rate, ref doppler_hz, tune, first_lag, .. } = self.settings;
+        let Some((rate, shifts)) = sample_rate.zip(doppler_hz.as_ref()) else { return };
+        if self.shifts_surveillance {
+            for ((row, column), cell) in page.indexed_iter_mut() {
+                let turns = (shifts[row] + tune.unwrap_or(0.0)) / rate;
+                *cell *= Complex64::cis(-TAU * turns * (first_lag + column as i64) as f64);
+            }
+        }
     }
 
     /// The blocks that give no row of snapshots.

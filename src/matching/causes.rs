@@ -315,6 +315,16 @@ fn of_finished_maps(
             .then(|| (Cause::Transposed, "GOT has Doppler along the other dimension.".into())),
         (crops[0] != crops[1] && got.candidate.first_cell != want.candidate.first_cell)
             .then(|| (Cause::Offset, "GOT keeps other range cells than WANT.".into())),
+        (got.candidate.shifts_surveillance != want.candidate.shifts_surveillance).then(|| {
+            let [shifted, other] = ["the surveillance signal", "the reference"];
+            let [got, want] =
+                if got.candidate.shifts_surveillance { [shifted, other] } else { [other, shifted] };
+            let advice = "That turns the cell at shift f and lag k by 2*pi*f*k/fs.";
+            (
+                Cause::ShiftedSignal,
+                format!("GOT applies the shifts to {got}, and WANT to {want}. {advice}"),
+            )
+        }),
         is_scaled.then(|| {
             (
                 Cause::Scaled,

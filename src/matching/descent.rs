@@ -110,6 +110,9 @@ pub(super) fn from_every_start(trials: &mut Trials<'_>) {
             descending += trials.allowance.spent - before;
         }
     }
+    if trials.task() == TaskKind::Exact && trials.is_free("tune") {
+        shifts::search(trials);
+    }
     for (index, next) in waiting.into_iter().rev().enumerate() {
         if trials.is_over() {
             return;
@@ -120,9 +123,6 @@ pub(super) fn from_every_start(trials: &mut Trials<'_>) {
         }
     }
     try_harder(trials, &mut reached);
-    if trials.task() == TaskKind::Exact && trials.is_free("tune") {
-        shifts::search(trials);
-    }
 }
 
 /// Spends more on the best candidate that has been `reached`, and removes it.
@@ -147,16 +147,22 @@ fn try_harder(trials: &mut Trials<'_>, reached: &mut Vec<Best>) {
 }
 
 /// Solves for weights and taps that have no name.
-pub(super) fn solve_unnamed(trials: &mut Trials<'_>, mut best: Best) {
-    solve::taps(trials, &mut best);
-    for _ in 0..4 {
-        let before = best.misfit;
-        windows::solve_weights(trials, &mut best);
-        if best.misfit > before / 2.0 {
-            break;
+pub(super) fn solve_unnamed(trials: &mut Trials<'_>, from: Best) {
+    // A named clutter filter may have made up for a part of them.
+    let unfiltered = trials.with(&from.candidate, "mti", Value::Null);
+    let unfiltered = (unfiltered != from.candidate).then(|| Best::of(trials, unfiltered));
+    for solve in [windows::solve_weights, solve::taps] {
+        for mut best in unfiltered.iter().chain([&from]).cloned() {
+            for _ in 0..8 {
+                let before = best.misfit;
+                solve(trials, &mut best);
+                if best.misfit >= before {
+                    break;
+                }
+                windows::choose(trials, &mut best);
+                try_choices(trials, &mut best);
+            }
         }
-        windows::choose(trials, &mut best);
-        try_choices(trials, &mut best);
     }
 }
 

@@ -41,6 +41,9 @@ pub struct Argument {
 pub enum Leftover {
     /// Only the first page is kept.
     FirstPage,
+    /// The cell at the shift `f` and the lag `k` is multiplied by `exp(-2j·π·f·k/fs)`, as when a
+    /// script shifts the surveillance signal and not the reference.
+    Turn,
     /// Only these cells are kept, counted from 0.
     Crop {
         /// Along the first dimension.
@@ -159,6 +162,9 @@ impl Display for Leftover {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::FirstPage => f.write_str("keep the first page"),
+            Self::Turn => {
+                f.write_str("multiply the cell at shift f and lag k by exp(-2j*pi*f*k/fs)")
+            }
             Self::Crop { rows, columns } => {
                 let [in_matlab, in_numpy] = [1, 0].map(|base| {
                     list(

@@ -4,7 +4,10 @@
 //! A padded block CAF has a row near every shift. Each saved row is paired with the likest of
 //! those, and its shift is then refined with the exact CAF of a few dozen lags.
 
+use std::ops::Range;
+
 use ndarray::{Array2, s};
+use num_complex::Complex64;
 use serde_json::json;
 
 use super::candidate::Candidate;
@@ -24,29 +27,61 @@ const ALIKE: f64 = 0.75;
 pub(super) fn search(trials: &mut Trials<'_>) {
     let Some(rate) = trials.search.given.sample_rate else { return };
     let samples = trials.samples();
+    let starts = [false, true].map(|is_across| {
+        let start = Candidate::new(&trials.search.given, is_across);
+        let start = trials.with(&start, "doppler_dim", json!(is_across.then_some(2)));
+        trials.with(&start, "ncell", trials.saved.shape(is_across)[1])
+    });
+    let try_one = |trials: &mut Trials<'_>, start: &Candidate, block_len, reach| {
+        if let Some((start, shifts)) = nearest_bins(trials, start, block_len, reach) {
+            let hertz = shifts.iter().map(|turns| turns * rate).collect();
+            settle(trials, &start, hertz, rate / (PADDING * samples) as f64);
+        }
+    };
+    for start in &starts {
+        if let Some(acquisition) = trials.as_acquisition(start) {
+            try_one(trials, &acquisition, 1, 0);
+        }
+    }
     // More blocks span more shifts, at more cost. So does looking further for the first lag.
     for (blocks, reach) in [(1024, 0), (8192, 0), (512, 128), (2048, 128)] {
-        for is_across in [false, true] {
-            let [_, ranges] = trials.saved.shape(is_across);
-            let start = Candidate::new(&trials.search.given, is_across);
-            let start = trials.with(&start, "doppler_dim", json!(is_across.then_some(2)));
-            let start = trials.with(&start, "ncell", ranges);
+        for start in &starts {
             let (first_lags, reach) = match (trials.is_free("first_lag"), reach) {
-                (true, 0) => (vec![0, -(ranges as i64 / 2), 1], 0),
+                (true, 0) => (vec![0, -(start.number("ncell") / 2), 1], 0),
                 (true, _) => (vec![0], reach),
                 (false, 0) => (vec![start.number("first_lag")], 0),
                 (false, _) => continue,
             };
             for first_lag in first_lags {
-                let start = trials.with(&start, "first_lag", first_lag);
-                let block_len = samples.div_ceil(blocks);
-                if let Some((start, shifts)) = nearest_bins(trials, &start, block_len, reach) {
-                    let hertz = shifts.iter().map(|turns| turns * rate).collect();
-                    settle(trials, &start, hertz, rate / (PADDING * samples) as f64);
-                }
+                let start = trials.with(start, "first_lag", first_lag);
+                try_one(trials, &start, samples.div_ceil(blocks), reach);
             }
         }
     }
+}
+
+/// A map of these `lags` with `nfft` rows, which span what blocks of this length can tell apart.
+fn every_shift(
+    trials: &mut Trials<'_>,
+    start: &Candidate,
+    [block_len, nfft]: [usize; 2],
+    lags: Range<i64>,
+) -> Option<Array2<Complex64>> {
+    let rate = start.settings.sample_rate?;
+    let settings = start.settings.clone().first_lag(lags.start).ncell(lags.count());
+    // Only the exact CAF itself takes several codes, and sums their periods.
+    if trials.as_acquisition(start).as_ref() == Some(start) {
+        let hertz = |bin: usize| (bin as f64 / nfft as f64 - 0.5) * rate;
+        let settings = settings.doppler_hz(Vec::from_iter((0..nfft).map(hertz)));
+        let probe = Candidate::new(&settings, start.is_across);
+        return Some(trials.page_of(Task::Exact, &probe, Precision::Single)?.cells);
+    }
+    let Settings { first_lag, ncell, swap_iq, tune, .. } = settings;
+    let tune = tune.map(|hertz| hertz - rate * (hertz / rate).round());
+    let blocks = Settings::default().nblock(trials.samples() / block_len).block_len(block_len);
+    let settings = blocks.nfft(nfft).first_lag(first_lag).ncell(ncell).rows(crate::Rows::All);
+    let probe = Candidate::new(&settings.swap_iq(swap_iq).sample_rate(rate).tune(tune), false);
+    Some(trials.page_of(Task::Caf, &probe, Precision::Single)?.cells)
 }
 
 /// The `start` with its first lag, and each row's shift in turns a sample.
@@ -59,13 +94,8 @@ fn nearest_bins(
     let [rows, ranges] = trials.saved.shape(start.is_across);
     let (lags, blocks) = (ranges.min(LAGS), trials.samples() / block_len);
     let (nfft, first_lag) = (PADDING * blocks.next_power_of_two(), start.settings.first_lag);
-    let settings = Settings::default().nblock(blocks).block_len(block_len).nfft(nfft);
-    let settings = settings.first_lag(first_lag - reach as i64).ncell(lags + 2 * reach);
-    let settings = settings.swap_iq(start.settings.swap_iq).rows(crate::Rows::All);
-    let rate = start.settings.sample_rate?;
-    let tune = start.settings.tune.map(|hertz| hertz - rate * (hertz / rate).round());
-    let probe = Candidate::new(&settings.sample_rate(rate).tune(tune), false);
-    let map = trials.page_of(Task::Caf, &probe, Precision::Single)?.cells;
+    let reached = first_lag - reach as i64..first_lag + (lags + reach) as i64;
+    let map = every_shift(trials, start, [block_len, nfft], reached)?;
     let mut bins = Array2::from_shape_fn(map.dim(), |cell| level(map[cell]));
     let all = bins.as_slice_mut().expect("the array is new");
     raise_weakest(all, all.len() / 8);
@@ -113,9 +143,10 @@ fn settle(trials: &mut Trials<'_>, start: &Candidate, shifts: Vec<f64>, bin: f64
     let last = shifts.len() - 1;
     let ends = ends_of_grid(&shifts, bin);
     let slack = bin * (1e3 * trials.saved.tolerance).max(1e-7);
-    let kinds = if trials.is_free("correlation") { &["linear", "circular"][..] } else { &[""] };
+    let is_open = trials.is_free("correlation") && !start.has("correlation");
+    let kinds = if is_open { &["linear", "circular"][..] } else { &[""] };
     for kind in kinds {
-        let start = trials.with(start, "correlation", *kind);
+        let start = if is_open { start.clone().put("correlation", *kind) } else { start.clone() };
         let mut lists = Vec::new();
         if let Some(given) = &start.settings.doppler_hz {
             let tune = refine(trials, &start, &[0], vec![shifts[0]], bin)[0] - given[0];

@@ -213,8 +213,14 @@ pub(super) fn taps(trials: &mut Trials<'_>, best: &mut Best) {
     let factors = |taps: &[f64]| Vec::from_iter(taps.iter().map(Complex64::from));
     for form in usual_forms(trials) {
         let terms = Terms::new(trials, from.is_across, &maps, form);
-        let starts =
-            [&[1.0, 0.0][..], &[1.0, -1.0], &[1.0, -2.0, 1.0], &[0.0, 1.0], &[0.0, 0.0, 1.0]];
+        let starts = [
+            &[1.0, 0.0][..],
+            &[1.0, -0.5],
+            &[1.0, -1.0],
+            &[1.0, -2.0, 1.0],
+            &[0.0, 1.0],
+            &[0.0, 0.0, 1.0],
+        ];
         let fit = |start: &&[f64]| {
             let start = start.iter().copied().chain([0.0; TAPS]).take(TAPS).collect();
             minimise(start, |taps| terms.residuals(&factors(taps)))
@@ -229,7 +235,7 @@ pub(super) fn taps(trials: &mut Trials<'_>, best: &mut Best) {
         round.truncate(round.iter().rposition(|&tap| tap != 0.0).map_or(2, |last| last.max(1) + 1));
         for taps in [round, taps] {
             let solved = Best::of(trials, with_taps(&taps));
-            if solved.misfit < best.misfit / 2.0 {
+            if solved.misfit < 0.8 * best.misfit {
                 *best = solved;
             }
         }

@@ -38,7 +38,7 @@ pub(super) fn all(trials: &Trials<'_>) -> Vec<Start> {
             TaskKind::Caf => of_caf(trials, start),
             TaskKind::RangeDoppler => of_range_doppler(trials, start),
             TaskKind::Doppler => of_doppler(trials, start),
-            _ => vec![start.clone(), Start { reach: FAR_LAGS, cost: cost + 4, ..start }],
+            _ => of_exact(trials, start),
         });
     }
     // A map with Hamming's window resembles those with any other. It resembles one with none too,
@@ -169,6 +169,13 @@ fn of_caf(trials: &Trials<'_>, mut start: Start) -> Vec<Start> {
         starts.splice(..0, [Start { candidate, ..as_given }, as_given]);
     }
     starts
+}
+
+fn of_exact(trials: &Trials<'_>, start: Start) -> Vec<Start> {
+    let acquisition = trials.as_acquisition(&start.candidate);
+    let acquisition = acquisition.map(|candidate| Start { candidate, reach: 0, ..start });
+    let far = Start { reach: FAR_LAGS, cost: start.cost + 4, ..start.clone() };
+    acquisition.into_iter().chain([start, far]).collect()
 }
 
 fn of_doppler(trials: &Trials<'_>, start: Start) -> Vec<Start> {

@@ -98,6 +98,18 @@ impl<'a> Trials<'a> {
         self.search.inputs.iter().map(len).min().unwrap_or(0)
     }
 
+    /// The `candidate` as an acquisition, if the inputs are codes and a signal of several periods.
+    pub fn as_acquisition(&self, candidate: &Candidate) -> Option<Candidate> {
+        let [codes, signal] = self.search.inputs else { return None };
+        let period = self.samples();
+        let is_periodic = signal.len() >= 2 * period && signal.shape().contains(&signal.len());
+        let is_summed = self.saved.pages() * period == codes.len();
+        let circular = self.with(candidate, "correlation", "circular");
+        let acquisition =
+            self.with(&circular, "sum", serde_json::json!(is_summed.then_some("frames")));
+        (self.task() == TaskKind::Exact && is_periodic).then_some(acquisition)
+    }
+
     fn may_have_pages(&self) -> bool {
         let Search { inputs, given, .. } = self.search;
         let axes = inputs[inputs.len() - 1].shape().iter().filter(|&&len| len > 1).count();
@@ -207,7 +219,8 @@ impl<'a> Trials<'a> {
         let outcome = run(&self.device, task, &first, &inputs, most_cells);
         let (map, info) = self.account(&first, outcome)?;
         let page = as_pages(&map).index_axis_move(Axis(2), 0);
-        let cells = if info.axes.doppler_dim() == 2 { page.reversed_axes() } else { page };
+        let mut cells = if info.axes.doppler_dim() == 2 { page.reversed_axes() } else { page };
+        candidate.turn(cells.view_mut());
         Some(Page { cells, info })
     }
 
@@ -238,6 +251,14 @@ impl<'a> Trials<'a> {
         let misfit = sample.misfit(sample.cells.iter().map(|&cell| cells[cell]));
         if misfit < NEAR.max(self.saved.least_misfit()) {
             self.found = self.verify(candidate, cells);
+            let has_phases = self.task() == TaskKind::Exact && self.saved.is_complex;
+            if has_phases && self.found.is_none() {
+                let shifts_surveillance = !candidate.shifts_surveillance;
+                let other = Candidate { shifts_surveillance, ..candidate.clone() };
+                let page = self.page(&other);
+                let cells = page.as_ref().and_then(|page| self.cropped(&other, page.cells.view()));
+                self.found = cells.and_then(|cells| self.verify(&other, cells));
+            }
         }
         misfit
     }

@@ -135,7 +135,8 @@ impl Trials<'_> {
         let call = self.with(candidate, "values", serde_json::json!(form.unit()));
         let call = self.with(&call, "precision", serde_json::json!(self.saved.precision));
         let frame_len = call.number("nblock") * call.number("block_len");
-        let mut calls = vec![call.clone()];
+        let mut calls = Vec::from_iter(self.with_symmetric_window(&call));
+        calls.push(call.clone());
         if call.has("frames") && self.is_free("hop") {
             let hops = [4, 2, 6, 1, 16].map(|eighths| frame_len * eighths / 8);
             calls.extend(hops.map(|hop| call.clone().put("hop", hop)));
@@ -143,10 +144,19 @@ impl Trials<'_> {
         calls.iter().find_map(|call| self.prove(call, form, usize::MAX))
     }
 
+    /// A periodic window is a symmetric one without its last weight. If that weight is 0, a script
+    /// has more likely used all blocks.
+    fn with_symmetric_window(&self, call: &Candidate) -> Option<Candidate> {
+        let window = call.get("window");
+        let symmetric = window.as_str()?.strip_suffix(",periodic")?;
+        let is_open = self.is_free("window") && self.is_free("rows") && !call.has("rows");
+        is_open.then(|| call.clone().put("window", symmetric).put("rows", "all"))
+    }
+
     /// Runs just this call, and compares every cell of every page.
     pub fn prove(&mut self, call: &Candidate, form: Form, most_cells: usize) -> Option<Verified> {
         let (map, info) = self.run_call(call, most_cells)?;
-        let (made, saved) = (as_pages(&map), self.saved);
+        let (mut made, saved) = (as_pages(&map), self.saved);
         let pages = made.len_of(Axis(2));
         let is_real = !map.element().complex;
         if (saved.pages() != pages && saved.pages() != 1) || is_real == saved.is_complex {
@@ -155,6 +165,9 @@ impl Trials<'_> {
         let own_form = form.of_a_call();
         if info.values != form.unit() {
             return None;
+        }
+        for page in made.axis_iter_mut(Axis(2)) {
+            call.turn(if info.axes.doppler_dim() == 2 { page.reversed_axes() } else { page });
         }
         let mut pairs = Pairs(Vec::with_capacity(saved.cells.len()));
         for (made, saved) in made.axis_iter(Axis(2)).zip(saved.cells.axis_iter(Axis(2))) {
@@ -265,6 +278,7 @@ impl Trials<'_> {
         let is_scaled = *scale != 1.0.into();
         let steps = [
             has_more_pages.then_some(Leftover::FirstPage),
+            candidate.shifts_surveillance.then_some(Leftover::Turn),
             (kept != [bins, ranges]).then_some(Leftover::Crop { rows, columns }),
             (*is_across != candidate.is_across).then_some(Leftover::Transpose),
             is_scaled.then(|| match form {

@@ -1,5 +1,7 @@
 //! `--match`, and `compare` with a command and its inputs.
 
+use std::f64::consts::TAU;
+
 use ambfunc::ndarray::{Array1, Array2, ShapeBuilder, s};
 use ambfunc::num_complex::Complex64;
 use ambfunc::{AnyArray, io};
@@ -32,6 +34,7 @@ fn with_inputs() -> Shell {
     save(&shell, "surv.npy", &surveillance);
     save(&shell, "echo.npy", &echo());
     save(&shell, "cube.npy", &noise((3, 24, 16).f(), 6));
+    save(&shell, "codes.npy", &noise((64, 3).f(), 7));
     save(&shell, "pulse.npy", &noise(8, 4));
     shell
 }
@@ -73,6 +76,13 @@ fn a_map_gives_its_flags_back_in_any_unit() {
         (CAF, "--nblock 16 --ncell 20 --offset -9 --remove-dc --swap-iq", "complex"),
         (FMCW, "--range-window hann --range-nfft 64 --window chebwin,60 --mti 2", "db"),
         (FMCW, "--remove-dc --range-nfft 24 --mti mean --window hamming", "db"),
+        (FMCW, "--mti 1,-0.6,0.25 --window hann", "complex"),
+        (FMCW, "--window 1,0.4,0.7,0.3,0.9,0.5,0.8,1,0.35,0.6,0.95,0.45,0.75,0.3,0.85,0.55", "db"),
+        (
+            "exact codes.npy surv.npy --sample-rate 1k --doppler-hz -40:8:40",
+            "--tune 210 --correlation circular --sum frames",
+            "power",
+        ),
         ("range-doppler cube.npy", "--dims rx,samples,pulses --window hann --sum channels", "db"),
         ("range-doppler cube.npy", "--dims rx,pulses,samples --angles 8", "complex"),
         (&format!("{EXACT} --doppler-hz -8:4:8"), "--tune 125 --ncell 40", "power"),
@@ -104,6 +114,27 @@ fn what_no_flag_does_is_left_to_do() {
     let found = shell.run(&format!("{FMCW} --match saved.npy --json")).succeeds().json();
     let crop = "crop to (1:16, 1:16), which in NumPy is [0:16, 0:16]";
     assert_eq!(found["match"]["then"], json!([crop, "transpose", "multiply by 0.25", "conjugate"]));
+}
+
+#[test]
+fn a_script_that_shifts_the_surveillance_signal_is_matched_and_told_from_one_that_does_not() {
+    let shell = with_inputs();
+    let [reference, surveillance] = signals();
+    let map = |shifts_surveillance: bool| {
+        Array2::from_shape_fn((9, 40), |(row, lag)| {
+            let turns = |n: usize| (2.0 * row as f64 - 8.0) * n as f64 / 1e3;
+            let term = |n: usize| {
+                let time = if shifts_surveillance { n + lag } else { n };
+                surveillance[n + lag] * reference[n].conj() * Complex64::cis(-TAU * turns(time))
+            };
+            (0..reference.len() - lag).map(term).sum::<Complex64>()
+        })
+    };
+    save(&shell, "want.npy", &map(true));
+    save(&shell, "got.npy", &map(false));
+    let found = shell.run(&format!("compare got.npy want.npy --json -- {EXACT}")).json();
+    assert_eq!(found["causes"], json!(["shifted-signal"]), "{found}");
+    assert!(found["calls"]["want"]["then"][0].as_str().unwrap().contains("exp(-2j*pi*f*k/fs)"));
 }
 
 #[test]
@@ -147,6 +178,7 @@ fn assert_cause(shell: &Shell, [command, flags]: [&str; 2], port: &str, cause: &
 fn a_setting_that_differs_is_a_cause() {
     let shell = with_inputs();
     let blocks = "--nblock 16 --ncell 20 --correlation block";
+    let all = format!("{blocks} --rows all --window");
     for (command, right, wrong, cause) in [
         (FMCW, "--range-window hann", "--range-window hann,periodic", "window"),
         (FMCW, "--mti 2 --nfft 16", "--mti 3 --nfft 16", "mti"),
@@ -156,6 +188,7 @@ fn a_setting_that_differs_is_a_cause() {
         (PULSES, "", "--correlation circular", "correlation"),
         (CAF, blocks, &format!("{blocks} --remove-dc"), "mean-removal"),
         (CAF, blocks, &format!("{blocks} --rows all"), "row-count"),
+        (CAF, &format!("{all} hann"), &format!("{all} hann,periodic"), "window"),
         (
             EXACT,
             "--doppler-hz -8:2:8 --ncell 40",

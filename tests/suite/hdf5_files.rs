@@ -24,6 +24,14 @@ fn a_dataset_keeps_numpys_shape_and_its_values() {
 }
 
 #[test]
+fn a_link_back_to_a_group_opens_but_is_not_listed() {
+    let through_it = io::read(sample("h5py_datasets.h5:rx/up/columns")).unwrap();
+    assert_eq!(through_it.to_complex(), two_channels());
+    let listing = io::read(sample("h5py_datasets.h5")).unwrap_err().to_string();
+    assert!(listing.contains("rx/rows") && !listing.contains("rx/up"), "{listing}");
+}
+
+#[test]
 fn a_dataset_is_channels_with_the_nearest_rate_and_carrier_under_any_name() {
     let scratch = Scratch::new();
     scratch.file("run.bin", sample_bytes("h5py_datasets.h5"));

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use bytemuck::cast_slice_mut;
-use rust_hdf5::{DatatypeMessage, H5Attribute, H5Dataset, H5File, H5Group, H5Type, Hdf5Error};
+use rust_hdf5::{
+    DatatypeMessage, H5Attribute, H5Dataset, H5File, H5Group, H5Type, Hdf5Error, LinkClass,
+};
 
 use super::variables::{Catalog, Content, Variable};
 use crate::array::{AnyArray, ElementType, Order, Scalar, checked_bytes};
@@ -35,6 +37,12 @@ pub(crate) fn list(path: &Path, wanted: Option<&str>) -> Result<Catalog> {
     Ok(lister.catalog)
 }
 
+/// Whether a `member` is a soft link to its own group, whose name is `prefix`, or to one above it.
+fn leads_back(group: &H5Group, member: &str, prefix: &str) -> bool {
+    let Ok(LinkClass::Soft { path }) = group.link_class(member) else { return false };
+    format!("/{prefix}").starts_with(&format!("{}/", path.trim_end_matches('/')))
+}
+
 struct Lister<'a> {
     file: &'a H5File,
     file_len: u64,
@@ -55,9 +63,13 @@ impl Lister<'_> {
             }
             let name = format!("{prefix}{member}");
             let inner = format!("{name}/");
-            if let Ok(group) = group.group(&member) {
-                if depth < MAX_DEPTH && self.wanted.is_none_or(|name| name.starts_with(&inner)) {
-                    self.members(&group, &inner, depth + 1)?;
+            if let Ok(inside) = group.group(&member) {
+                let is_wanted = match self.wanted {
+                    Some(name) => name.starts_with(&inner),
+                    None => !leads_back(group, &member, prefix),
+                };
+                if depth < MAX_DEPTH && is_wanted {
+                    self.members(&inside, &inner, depth + 1)?;
                 }
             } else if self.wanted.is_none_or(|wanted| wanted == name) {
                 self.catalog.variables.push(self.variable(name));

@@ -141,6 +141,25 @@ def test_the_manuals_examples_run(command, tmp_path):
         exec("\n".join(on_cpu), {})
 
 
+def test_the_manuals_scans_reach_stone_soup(command, tmp_path, monkeypatch):
+    pytest.importorskip("stonesoup")
+    [code] = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/guides/tracking.md").read_text(), re.S
+    )
+    with contextlib.chdir(tmp_path):
+        scene = "--seconds 2 --sample-rate 50k --carrier 100M --target 10,62.5,-20"
+        command("simulate", "-o", "sky", *scene.split())
+        where = "--max-doppler 100 --max-range 200k --detections found.csv"
+        command("radar", "sky/scene.sigmf-meta", *where.split())
+    script = {}
+    with (tmp_path / "found.csv").open() as table:
+        monkeypatch.setattr("sys.stdin", table)
+        exec(code, script)
+        (first, [echo]), (second, _) = script["scans"]()
+    assert (second - first).total_seconds() == pytest.approx(1, abs=0.01)
+    assert list(echo.state_vector) == pytest.approx([59958, -187.4], rel=0.02)
+
+
 @pytest.mark.gpu
 def test_the_manuals_gpu_example_runs():
     [code] = re.findall(

@@ -19,7 +19,7 @@ chirpCfg 0 0 0 0 0 0 0 1\r\nchirpCfg 1 1 0 0 0 0 0 2\r\nframeCfg 0 1 16 2 50 1 0
 const WINDOWS: &str = "--window hann --range-window hann --pfa 1e-9";
 
 /// A target at range bin 10, Doppler bin 3 and 30°, as I0 I1 Q0 Q1.
-fn with_capture() -> Shell {
+pub fn write_capture(shell: &Shell, [capture, config]: [&str; 2]) {
     let hiss = noise((2, 16, 2, 4, 64), 1);
     let sample = |((_, chirp, tx, rx, n), hiss): ((_, usize, usize, usize, usize), &Complex64)| {
         let turns = 10.0 * n as f64 / 64.0 + 3.0 * (chirp as f64 + tx as f64 / 2.0) / 16.0;
@@ -28,14 +28,18 @@ fn with_capture() -> Shell {
     let samples: Vec<_> = hiss.indexed_iter().map(sample).collect();
     let lanes = samples.chunks(2).flat_map(|two| [two[0].re, two[1].re, two[0].im, two[1].im]);
     let bytes: Vec<_> = lanes.flat_map(|part| (part.round() as i16).to_le_bytes()).collect();
+    fs::write(shell.path(capture), bytes).unwrap();
+    fs::write(shell.path(config), CONFIG).unwrap();
+}
+
+fn with_capture() -> Shell {
     let shell = Shell::new();
-    fs::write(shell.path("adc.bin"), bytes).unwrap();
-    fs::write(shell.path("Radar.cfg"), CONFIG).unwrap();
+    write_capture(&shell, ["adc.bin", "Radar.cfg"]);
     shell
 }
 
 /// Each line of the table on standard output, by its columns' names.
-fn targets(run: Run) -> Vec<BTreeMap<String, f64>> {
+pub fn targets(run: Run) -> Vec<BTreeMap<String, f64>> {
     let text = run.succeeds().stdout;
     let mut lines = text.lines().map(|line| line.split(','));
     let names: Vec<_> = lines.next().unwrap().map(String::from).collect();

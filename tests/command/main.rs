@@ -2,6 +2,7 @@
 
 mod compare;
 mod convert_and_info;
+mod crowded_skies;
 mod cubes;
 mod defaults;
 #[allow(dead_code, reason = "the library's tests use the rest")]
@@ -19,6 +20,7 @@ mod nothing_lost;
 #[path = "../suite/oracle.rs"]
 mod oracle;
 mod radar;
+mod readers_files;
 #[allow(dead_code, reason = "the library's tests use the rest")]
 #[path = "../suite/recorders.rs"]
 mod recorders;

@@ -4,14 +4,13 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::readers_files;
 use crate::shell::{Run, Shell};
 
 /// Each of its calls has to give the result of the MATLAB lines above it.
 const SCRIPTS: &str = "docs/guides/scripts.md";
 /// Its commands read what its MATLAB lines save.
 const MATLAB_TUTORIAL: &str = "docs/tutorials/matlab-script.md";
-/// Its transcripts are of a faulty CUDA port, whose files the page does not make.
-const PORTING: &str = "docs/guides/porting.md";
 
 fn pages() -> Vec<PathBuf> {
     let folders = ["", "tutorials", "guides", "reference", "internals"];
@@ -45,10 +44,25 @@ fn run_octave(shell: &Shell, program: &str) {
     Run::of(Command::new("octave-cli").arg("script.m").current_dir(shell.path(""))).succeeds();
 }
 
+/// Runs a `script` with stand-ins for the reader's radio and for their program.
+#[cfg(unix)]
+fn run_with_a_radio(shell: &Shell, script: &str) {
+    const STAND_INS: &str = r#"set -e
+        ambfunc() { "$AMBFUNC" "$@"; }
+        your-radio() { cat radio0.ci16 > "$2" & cat radio1.ci16 > "$3"; }
+        your-program() { cat > listed.csv; }
+    "#;
+    let mut bash = Command::new("bash");
+    bash.args(["-c", &format!("{STAND_INS}{script}")]).current_dir(shell.path(""));
+    Run::of(bash.env("AMBFUNC", shell.command().get_program())).succeeds();
+    let listed = std::fs::read_to_string(shell.path("listed.csv")).unwrap();
+    assert!(listed.lines().count() > 1, "the radio's echo is not listed: {listed}");
+}
+
 /// Figures only have to be near: they vary with the processor, and with the choices of `radar`.
 fn is_same_line(shown: &str, printed: &str) -> bool {
     let words = |line: &str| -> Vec<String> {
-        line.split([' ', ',', ';']).filter(|word| !word.is_empty()).map(String::from).collect()
+        line.split([' ', ',', ';', ':']).filter(|word| !word.is_empty()).map(String::from).collect()
     };
     let is_same_word = |(a, b): (&String, &String)| match (a.parse::<f64>(), b.parse::<f64>()) {
         (Ok(a), Ok(b)) => (a - b).abs() <= 0.5 + 0.01 * a.abs(),
@@ -79,9 +93,11 @@ fn replay(shell: &Shell, transcript: &str) {
     }
 }
 
-/// Does what a reader of the page would do, in an empty folder. Returns how many blocks ran.
+/// Does what a reader of the page would do, in a folder with only their own files. Returns how many
+/// blocks ran.
 fn follow(page: &Path) -> usize {
     let (shell, mut count) = (Shell::new(), 0);
+    readers_files::provide(page, &shell);
     for (language, code) in blocks(page) {
         match language.as_str() {
             "sh" if commands(&code).next().is_some() => {
@@ -90,7 +106,9 @@ fn follow(page: &Path) -> usize {
                     assert_eq!(run.status, Some(0), "{}: {command}\n{run:#?}", page.display());
                 }
             }
-            "console" if page != Path::new(PORTING) => replay(&shell, &code),
+            #[cfg(unix)]
+            "bash" => run_with_a_radio(&shell, &code),
+            "console" => replay(&shell, &code),
             "matlab" if page == Path::new(MATLAB_TUTORIAL) => run_octave(&shell, &code),
             _ => continue,
         }
@@ -145,8 +163,8 @@ fn octave_computes_what_each_call_in_the_manual_does() {
         };
         let given = parts.filter(is_known);
         let given: String = given.map(|flag| format!(" --{flag}")).collect();
-        // As docs/guides/matching.md says, it does not search detection or acquisition.
-        if !inputs.starts_with("detect") && !inputs.starts_with("exact codes") {
+        // Detection makes no map.
+        if !inputs.starts_with("detect") {
             let found = shell.run(&format!("{inputs}{given} --match want{index}.mat")).succeeds();
             assert!(!found.stdout.contains("and then"), "{call}{}", found.stdout);
         }

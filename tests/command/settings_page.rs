@@ -1,6 +1,6 @@
 //! The reference of settings is generated from the table of settings.
 
-use ambfunc::pipeline::{Form, Group, Keyword, Settings, TaskKind};
+use ambfunc::pipeline::{Form, Keyword, Settings, TaskKind};
 use serde_json::Value;
 
 const PAGE: &str = "docs/reference/settings.md";
@@ -16,20 +16,6 @@ const TASKS: [(TaskKind, &str); 7] = [
     (TaskKind::Cancel, "cancel"),
     (TaskKind::Detect, "detect"),
 ];
-
-fn heading(group: Group) -> &'static str {
-    match group {
-        Group::Frame => "The frame",
-        Group::Framing => "The recording",
-        Group::Receiver => "The receiver",
-        Group::Pulses => "The pulses",
-        Group::Antennas => "The antennas",
-        Group::Cancel => "Clutter cancellation",
-        Group::Map => "The map",
-        Group::Detect => "Detection",
-        Group::Running => "Running",
-    }
-}
 
 /// What follows the flag on the command line.
 fn placeholder(keyword: &Keyword) -> String {
@@ -85,7 +71,7 @@ fn tables() -> String {
         let head =
             "| Command | Python, Rust | MATLAB, C | Meaning | Tasks |\n|---|---|---|---|---|";
         let rows: String = group.iter().copied().map(row).collect();
-        format!("\n## {}\n\n{head}\n{rows}", heading(group[0].group))
+        format!("\n## {}\n\n{head}\n{rows}", group[0].group.heading())
     };
     keywords.chunk_by(|first, second| first.group == second.group).map(table).collect()
 }

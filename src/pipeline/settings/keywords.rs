@@ -51,6 +51,23 @@ pub enum Group {
     Running,
 }
 
+impl Group {
+    /// Its heading in the manual and in the command's help.
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Frame => "The frame",
+            Self::Framing => "The recording",
+            Self::Receiver => "The receiver",
+            Self::Pulses => "The pulses",
+            Self::Antennas => "The antennas",
+            Self::Cancel => "Clutter cancellation",
+            Self::Map => "The map",
+            Self::Detect => "Detection",
+            Self::Running => "Running",
+        }
+    }
+}
+
 /// How a value is written, and its limits. A text is the value's placeholder in a usage line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {

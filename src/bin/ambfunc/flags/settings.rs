@@ -119,7 +119,7 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
     let flag = Arg::new(keyword.field)
         .long(keyword.name.replace('_', "-"))
         .help(help::<S>(&keyword))
-        .help_heading(heading(keyword.group));
+        .help_heading(keyword.group.heading());
     let mut names = String::new();
     let (placeholder, parse): (_, Parse) = match keyword.form {
         Form::Switch => {
@@ -199,7 +199,7 @@ fn opposite(keyword: Keyword) -> Arg {
     Arg::new(negated(&keyword))
         .long(negated(&keyword))
         .help(format!("Goes without {}", super::spell(keyword.name, None)))
-        .help_heading(heading(keyword.group))
+        .help_heading(keyword.group.heading())
         .conflicts_with(keyword.field)
         .action(ArgAction::SetTrue)
 }
@@ -258,19 +258,5 @@ fn help<S: Scope>(keyword: &Keyword) -> String {
     match keyword.get(&S::defaults()) {
         Value::Null | Value::Bool(_) => help,
         default => format!("{help} [default: {}]", as_typed(default)),
-    }
-}
-
-fn heading(group: Group) -> &'static str {
-    match group {
-        Group::Frame => "The frame",
-        Group::Framing => "The recording",
-        Group::Receiver => "The receiver",
-        Group::Pulses => "The pulses",
-        Group::Antennas => "The antennas",
-        Group::Cancel => "Clutter cancellation",
-        Group::Map => "The map",
-        Group::Detect => "Detection",
-        Group::Running => "Running",
     }
 }

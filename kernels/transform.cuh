@@ -6,7 +6,7 @@
 // for each row of the output. Mirrors src/dsp/columns/operands.rs.
 enum Weighting { UNWEIGHTED, REAL_WEIGHTS, COMPLEX_WEIGHTS, COMPLEX_WITH_BINS };
 
-// Those of a transform along two axes. Mirrors src/dsp/columns/operands.rs.
+// The weights and twiddle factors of a 2-D transform. Mirrors src/dsp/columns/operands.rs.
 template <class Real>
 struct Tables {
     const Real *first_weights, *second_weights;

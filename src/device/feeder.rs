@@ -62,8 +62,8 @@ impl Device {
         (chunk_bytes / page_bytes).max(1)
     }
 
-    /// The same where a GPU gains from more: it solves fits side by side in the time of one, and it
-    /// stands partly idle at the end of each correlation.
+    /// A larger chunk on a GPU, for cancellation and correlation. It solves many fits in the time
+    /// of one, and stands partly idle at the end of each correlation.
     pub(crate) fn pages_in_large_chunk(&self, page_bytes: usize) -> usize {
         self.pages_in_chunk(if self.is_gpu() { page_bytes.div_ceil(4) } else { page_bytes })
     }

@@ -118,8 +118,10 @@ fn assert_gives(
             Precision::Double => Input::from(&doubles),
         };
         let mut want = define(&doubles, random);
-        if function.unit == Unit::Magnitude {
-            want.mapv_inplace(|z| z.norm().into());
+        if function.unit != Unit::Complex {
+            want.mapv_inplace(|z| {
+                z.norm().powi(if function.unit == Unit::Power { 2 } else { 1 }).into()
+            });
         }
 
         let poison = want.mapv(|_| Complex64::from(f64::NAN));
@@ -245,6 +247,45 @@ fn on_a_gpu_pages_that_fit_in_shared_memory_give_the_defining_sum() {
         [samples, random.choice([1, 2, 16, 29, 48, 60, 64, 96, 100, 128]).unwrap()]
     };
     try_pages(gpu, 48, lens, 1 << 17, Some([COLUMN_MAJOR, ROW_MAJOR_PAGES]));
+}
+
+/// A GPU sums the powers in the kernel that transforms the pages, if it has this many frames.
+fn try_sums(open: fn() -> Device, seeds: u64, frames: usize) {
+    (0..seeds).into_par_iter().for_each(|seed| {
+        let (device, random) = (&open(), &mut Rng::with_seed(seed));
+        let sizes: &[_] =
+            if device.is_gpu() { &[[256, 128], [90, 60], [512, 64]] } else { &[[20, 9]] };
+        let (lens, channels) = (*random.choice(sizes).unwrap(), random.usize(2..4));
+        let [first, second] = draw_page(random, lens);
+        let unit = random.choice([Unit::Power, Unit::Magnitude]).unwrap();
+        let second = Columns { inverse: false, function: unit.into(), ..second };
+        let pages = Pages::new(first.clone(), second.clone());
+        let (stage, _) = pages.summing_stage(channels, device, FftChoice::Auto).unwrap();
+        // The second run has half as many frames.
+        let shape = [first.rows, first.columns, 2 * frames * channels];
+        let case = (shape, &second, &*format!("seed {seed}, {lens:?} points of {shape:?}"));
+        let orders = Some([COLUMN_MAJOR, ROW_MAJOR_PAGES]);
+        assert_gives(device, random, stage, case, orders, |matrix, random| {
+            let between = defined(&first, matrix, random).permuted_axes([1, 0, 2]);
+            let maps = defined(&second, &between, random);
+            let shape = (second.bins, second.columns, maps.len_of(Axis(2)) / channels);
+            Array3::from_shape_fn(shape, |(row, column, frame)| {
+                let cells = maps.slice(s![row, column, frame * channels..(frame + 1) * channels]);
+                cells.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt().into()
+            })
+        });
+    });
+}
+
+#[test]
+fn the_powers_of_channels_are_summed() {
+    try_sums(Device::cpu, 6, 2);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_the_powers_of_channels_are_summed() {
+    try_sums(gpu, 16, 40);
 }
 
 /// Their values between the passes are several times the ring, so each slot is used again. The

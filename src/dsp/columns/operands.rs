@@ -66,7 +66,7 @@ impl SourceArgument for LagProducts {
     }
 }
 
-/// Those of a transform along two axes. Mirrors kernels/transform.cuh.
+/// The weights and twiddle factors of a 2-D transform. Mirrors kernels/transform.cuh.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Tables {

@@ -13,7 +13,7 @@ use crate::device::stage::Stage;
 use crate::dsp::columns::operands::{Arrays, ByArrays};
 
 enum Method {
-    SharedMemory(InSharedMemory),
+    SharedMemory(Box<InSharedMemory>),
     TwoPasses(Box<InTwoPasses>),
 }
 
@@ -36,7 +36,7 @@ impl Stage for FusedPages {
         let arrays = Arrays::of(&pages.second, 2, &inputs[0], &output);
         let method = prepared.get(arrays, || {
             Ok(match InSharedMemory::new(gpu, pages, 1, arrays)? {
-                Some(whole) => Method::SharedMemory(whole),
+                Some(whole) => Method::SharedMemory(Box::new(whole)),
                 None => Method::TwoPasses(Box::new(InTwoPasses::new(gpu, pages, &arrays)?)),
             })
         })?;
@@ -63,15 +63,24 @@ impl FusedSum {
     }
 }
 
+/// The kernel adds plain squares. That is right if they are the result, or if they cannot leave the
+/// range of single precision, as with the samples of a converter.
+fn has_plain_squares(Pages { first, second }: &Pages, input: &Input<'_>) -> bool {
+    let peak =
+        |weights: &Vec<f64>| weights.iter().fold(0.0, |peak: f64, each| peak.max(each.abs()));
+    let weights = [first, second].into_iter().filter_map(|columns| columns.weights.as_ref());
+    let gain = || input.scaling.scale.abs() * weights.map(peak).product::<f64>();
+    let scalar = input.view().element.scalar;
+    second.function == Unit::Power.into()
+        || (!scalar.is_float() && scalar.size() <= 2 && (1e-6..1e6).contains(&gain()))
+}
+
 impl Stage for FusedSum {
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
         let Self { ref gpu, ref pages, channels, .. } = *self;
-        // The kernel adds plain squares, so a root of theirs could be out of range.
-        let is_in_range = pages.second.function == Unit::Power.into()
-            || !inputs[0].view().element.scalar.is_float();
         // A thread block takes a frame's channels in turn, so a few frames leave the GPU idle.
         let fills_gpu = 4 * output.view().shape[2] >= gpu.properties.multiprocessors;
-        if is_in_range && fills_gpu {
+        if fills_gpu && has_plain_squares(pages, &inputs[0]) {
             let arrays = Arrays::of(&pages.second, 2, &inputs[0], &output);
             let prepare = || InSharedMemory::new(gpu, pages, channels, arrays);
             if let Some(whole) = self.prepared.get(arrays, prepare)? {

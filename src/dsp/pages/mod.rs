@@ -79,7 +79,7 @@ impl Pages {
         device: &Device,
         fft: FftChoice,
     ) -> Result<(Box<dyn Stage>, FftEngine)> {
-        let (apart, engine) = sum::PowerSum::new(self.clone(), channels, device, fft)?;
+        let (apart, engine) = sum::SumAfterwards::new(self.clone(), channels, device, fft)?;
         match (device.backend(), fft) {
             #[cfg(feature = "cuda")]
             (Backend::Gpu(gpu), FftChoice::Auto) => {

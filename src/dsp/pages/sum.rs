@@ -8,7 +8,7 @@ use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{ChannelPasses, Columns, FftChoice, FftEngine, channel_passes};
 
-pub(super) struct PowerSum {
+pub(super) struct SumAfterwards {
     second: Columns,
     channels: usize,
     frames_in_chunk: usize,
@@ -17,7 +17,7 @@ pub(super) struct PowerSum {
     maps: Memory,
 }
 
-impl PowerSum {
+impl SumAfterwards {
     pub fn new(
         Pages { first, second }: Pages,
         channels: usize,
@@ -41,7 +41,7 @@ impl PowerSum {
     }
 }
 
-impl Stage for PowerSum {
+impl Stage for SumAfterwards {
     fn run(&mut self, inputs: &[Input<'_>], mut sums: AnyOutput<'_>) -> Result<()> {
         let Columns { bins, columns, function, precision, .. } = self.second;
         for frames in chunks(sums.view().shape[2], self.frames_in_chunk) {

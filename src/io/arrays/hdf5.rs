@@ -40,7 +40,7 @@ pub(crate) fn list(path: &Path, wanted: Option<&str>) -> Result<Catalog> {
 /// Whether a `member` is a soft link to its own group, whose name is `prefix`, or to one above it.
 fn leads_back(group: &H5Group, member: &str, prefix: &str) -> bool {
     let Ok(LinkClass::Soft { path }) = group.link_class(member) else { return false };
-    format!("/{prefix}").starts_with(&format!("{}/", path.trim_end_matches('/')))
+    path == "." || format!("/{prefix}").starts_with(&format!("{}/", path.trim_end_matches('/')))
 }
 
 struct Lister<'a> {

@@ -166,7 +166,7 @@ impl RangeDopplerSteps {
     }
 
     /// They are one step, so that the range profiles never leave the cache. Where it `sums` the
-    /// channels, neither do their maps.
+    /// channels, a GPU may not have to write their maps.
     fn add_both_transforms(
         &self,
         graph: &mut Graph,

@@ -232,7 +232,7 @@ pub(crate) fn installed_nvrtc(major: i32) -> Nvrtc {
     Nvrtc::load(&file.unwrap_or_else(|| panic!("the test needs NVRTC {major}"))).unwrap()
 }
 
-/// Compiles each kernel by NVRTC 12 for a GTX 1080, and by NVRTC 13 for Hopper and for the newest
+/// Compiles each kernel by NVRTC 12 for a GTX 1080 and for Hopper, and by NVRTC 13 for the newest
 /// GPU. It needs no GPU.
 #[cfg(test)]
 pub(crate) fn assert_compiles<A: super::abi::Arguments>(
@@ -243,7 +243,7 @@ pub(crate) fn assert_compiles<A: super::abi::Arguments>(
     for major in [12, 13] {
         let nvrtc = installed_nvrtc(major);
         let newest = known_architectures(&nvrtc).unwrap().into_iter().max().unwrap();
-        let numbers = if major == 12 { vec![61] } else { vec![90, newest] };
+        let numbers = if major == 12 { vec![61, 90] } else { vec![newest] };
         kernels.par_iter().for_each(|kernel| {
             for &number in &numbers {
                 let architecture = Architecture { number, is_machine_code: true };

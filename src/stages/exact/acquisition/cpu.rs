@@ -38,7 +38,7 @@ pub(super) fn stage(
             codes: Memory::empty(device),
             spectra: Memory::empty(device),
             workers: Workers::new(),
-            rows_in_task: 0,
+            most_rows: 0,
         }))
     })
 }
@@ -48,8 +48,8 @@ struct CpuAcquisition<T> {
     codes: Memory,
     spectra: Memory,
     workers: Workers<Scratch<T>>,
-    /// What the workers' scratch was made for.
-    rows_in_task: usize,
+    /// The rows of a task that the workers' scratch has room for.
+    most_rows: usize,
 }
 
 struct Rows<T> {
@@ -76,21 +76,21 @@ impl<T: Float> Stage for CpuAcquisition<T> {
         rows.plan.assert_shapes(signals, &maps);
         let view = *maps.view();
         let is_across = view.shape[0] > 1 && !view.is_row_major();
-        // Keeping every thread busy matters more than whole cache lines.
-        let for_a_thread = (rows.plan.rounds[0].rows.len() * view.shape[2])
-            .div_ceil(2 * rayon::current_num_threads());
-        let most_rows = for_a_thread.min(rows.plan.rounds[0].rows.len()).clamp(1, 16);
-        let rows_in_task =
-            if is_across { (LINE_BYTES / view.element.size()).min(most_rows) } else { 1 };
-        if std::mem::replace(&mut self.rows_in_task, rows_in_task) != rows_in_task {
+        let in_round = rows.plan.rounds[0].rows.len();
+        let most_rows =
+            if is_across { (LINE_BYTES / view.element.size()).min(in_round).min(16) } else { 1 };
+        if std::mem::replace(&mut self.most_rows, most_rows) != most_rows {
             *workers = Workers::new();
         }
-        let new_scratch = || rows.scratch(rows_in_task);
+        let new_scratch = || rows.scratch(most_rows);
+        // Keeping every thread busy matters more than whole cache lines.
+        let for_a_thread = (in_round * view.shape[2]).div_ceil(2 * rayon::current_num_threads());
+        let rows_in_task = for_a_thread.clamp(1, most_rows);
         let line_bytes = len * size_of::<Complex<T>>();
         let load = |lines: usize| Workload {
             points: lines.saturating_mul(2 * len),
             data_bytes: view.shape.iter().product::<usize>() * view.element.size(),
-            scratch_bytes: (rows_in_task + 3) * line_bytes,
+            scratch_bytes: (most_rows + 3) * line_bytes,
         };
 
         let pages_at_once = (SPECTRA_BYTES / line_bytes / (rows.plan.most_spectra() + 1)).max(1);

@@ -10,7 +10,7 @@ use crate::device::cuda::{Buffer, Gpu, GpuProperties, TeamFft};
 
 /// Each part reads the whole page. With more of them, two passes through L2 are faster.
 const MAX_PARTS: usize = 4;
-/// So they are for a page of more bytes, unless its channels are summed.
+/// Two passes are also faster for a larger page, unless its channels are summed.
 const MAX_PAGE_BYTES: usize = 320 << 10;
 /// The first pass needs runs of this many samples, or its loads waste most of each sector.
 const SHORTEST_RUN: usize = 4;

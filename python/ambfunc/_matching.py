@@ -47,7 +47,8 @@ def _question(function: Function, arrays: Sequence[Array], keywords: Mapping[str
         raise TypeError(f"the function must be one of ambfunc's {', '.join(_FUNCTIONS)}")
     call, counts = _FUNCTIONS[name]
     if len(arrays) not in counts:
-        raise TypeError(f"{name} takes {counts[0]} input(s), but {len(arrays)} were given")
+        taken = " or ".join(map(str, counts))
+        raise TypeError(f"{name} takes {taken} input(s), but {len(arrays)} were given")
     keywords, replica = dict(keywords), None
     if name == "range_doppler":
         arrays, replica = arrays[:1], arrays[1] if arrays[1:] else keywords.pop("replica", None)
@@ -93,6 +94,8 @@ def compare(
     maps = [lend_dense(got), lend_dense(want)]
     if function is not None:
         return _native.compare_calls(_question(function, inputs, keywords), maps, tol, values)
+    if inputs:
+        raise TypeError("inputs need the function that takes them")
     if keywords:
         raise TypeError(f"unexpected keyword argument {min(keywords)!r}: it needs a function")
     return _native.compare(maps, tol, values)

@@ -56,6 +56,8 @@ pub enum Cause {
     ShiftGrid,
     /// The exact CAF applies its shifts to the other signal.
     ShiftedSignal,
+    /// The input is rotated along one axis.
+    InputShift,
     /// The reference and the surveillance signal are exchanged.
     SwappedSignals,
     /// The inputs' real and imaginary parts are exchanged.
@@ -99,6 +101,7 @@ impl fmt::Display for Cause {
             Self::MeanRemoval => "mean-removal",
             Self::ShiftGrid => "shift-grid",
             Self::ShiftedSignal => "shifted-signal",
+            Self::InputShift => "input-shift",
             Self::SwappedSignals => "swapped-signals",
             Self::SwappedIq => "swapped-iq",
             Self::LaneOrder => "lane-order",

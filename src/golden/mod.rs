@@ -34,6 +34,7 @@ use self::operand::Cells;
 pub use self::operand::Operand;
 use self::rounding::{Printed, Rounding};
 pub use self::workspace::{WorkspaceComparison, compare_workspaces};
+use crate::array::AnyArray;
 use crate::base::setting_name::VALUES;
 use crate::base::values::Unit;
 
@@ -84,6 +85,14 @@ pub fn compare_as<'a>(
     tolerance: Option<f64>,
 ) -> Comparison {
     Comparison::new(&got.into(), &want.into(), values, tolerance)
+}
+
+/// The largest relative L2 error that printing has given to the amplitudes of an `array` whose real
+/// cells hold `values`. It is 0 if the numbers have all their digits.
+pub(crate) fn error_of_printing(array: &AnyArray, values: Unit) -> f64 {
+    let cells = [Cells::new(array), Cells::new(array)];
+    let measures = Measure::stated(values, cells.each_ref());
+    Printed::of(&cells).map_or(0.0, |printed| printed.error_bound(measures) / 2.0)
 }
 
 /// How two arrays compare. It displays as a report for people, and serialises as the JSON of
@@ -149,6 +158,11 @@ impl Comparison {
         self.rounding.as_ref().map(|rounding| rounding.tolerance)
     }
 
+    /// GOT's shape, which is WANT's if it is flat.
+    pub(crate) fn got_shape(&self) -> &[usize] {
+        &self.got_shape
+    }
+
     pub(crate) fn add_remark(&mut self, remark: &str) {
         self.remarks.push(remark.into());
     }
@@ -158,21 +172,25 @@ impl Comparison {
     /// The `factor` is that of [`Cause::Scaled`].
     pub(crate) fn offer_causes(
         &mut self,
-        advice: Vec<(Cause, String)>,
+        mut advice: Vec<(Cause, String)>,
         alternative: Option<Vec<Cause>>,
         factor: [f64; 2],
     ) {
+        if advice.is_empty() {
+            return;
+        }
+        advice.extend(self.advice.iter().filter(|(cause, _)| *cause == Cause::Rounding).cloned());
         let mut causes: Vec<_> = advice.iter().map(|&(cause, _)| cause).collect();
         causes.sort();
         causes.dedup();
-        if causes.is_empty() || (1..causes.len()).contains(&self.causes.len()) {
+        if (1..causes.len()).contains(&self.causes.len()) {
             return;
         }
         self.alternatives.insert(0, std::mem::take(&mut self.causes));
         self.alternatives.extend(alternative.filter(|other| !self.alternatives.contains(other)));
         self.alternatives.retain(|other| other.len() == causes.len() && *other != causes);
         self.factor = causes.contains(&Cause::Scaled).then_some(factor);
-        (self.causes, self.advice, self.rounding) = (causes, advice, None);
+        (self.causes, self.advice) = (causes, advice);
         self.remarks.clear();
     }
 
@@ -186,7 +204,7 @@ impl Comparison {
         let same_count = got.len() == want.len();
         // A row is not a column, but either may be a matrix that was flattened.
         let got_is_flat = got.has_one_axis() || (got.is_vector() && !want.is_vector());
-        if same_count && got_is_flat && got.len() > 0 {
+        if same_count && got_is_flat && (got.len() > 0 || got.has_one_axis()) {
             got.shape.clone_from(&want.shape);
         } else if same_count && want.has_one_axis() && got.is_vector() {
             want.shape.clone_from(&got.shape);

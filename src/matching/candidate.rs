@@ -70,10 +70,12 @@ impl Candidate {
     pub fn turn(&self, mut page: ArrayViewMut2<'_, Complex64>) {
         let Settings { sample_rate, ref doppler_hz, tune, first_lag, .. } = self.settings;
         let Some((rate, shifts)) = sample_rate.zip(doppler_hz.as_ref()) else { return };
-        if self.shifts_surveillance {
+        let delay = if let Some(Mistake::Wrapped(len)) = self.mistake { len as i64 } else { 0 };
+        if self.shifts_surveillance || delay > 0 {
             for ((row, column), cell) in page.indexed_iter_mut() {
                 let turns = (shifts[row] + tune.unwrap_or(0.0)) / rate;
-                *cell *= Complex64::cis(-TAU * turns * (first_lag + column as i64) as f64);
+                let lag = if self.shifts_surveillance { first_lag + column as i64 } else { 0 };
+                *cell *= Complex64::cis(TAU * turns * (delay - lag) as f64);
             }
         }
     }

@@ -11,7 +11,7 @@ use super::saved::SavedMap;
 use super::trials::{Allowance, Trials};
 use super::verify::{Form, Verified};
 use super::{Search, solve};
-use crate::array::AnyArray;
+use crate::array::{AnyArray, Order};
 use crate::base::error::Result;
 use crate::base::setting_name::SettingName;
 use crate::golden::report::MatlabNumber;
@@ -34,6 +34,9 @@ const OF_THE_INPUTS: [&str; 12] = [
     "device",
 ];
 
+const PRODUCTS_ARE_CIRCULAR: &str =
+    " A product of FFTs is circular, unless both signals are padded with zeros first.";
+
 pub(super) fn explain(
     search: &Search<'_>,
     mut comparison: Comparison,
@@ -53,8 +56,9 @@ pub(super) fn explain(
         );
         return Ok(Explanation { comparison, got: None, want: None });
     };
+    let got = got.clone().into_order(Order::ColumnMajor)?.reshape(comparison.got_shape())?;
     // The comparison has already said what is wrong with an array that is no map.
-    let Ok(saved) = SavedMap::new(got, search.inputs, search.tolerance) else {
+    let Ok(saved) = SavedMap::new(&got, search.inputs, search.tolerance) else {
         return Ok(Explanation { comparison, got: None, want });
     };
 
@@ -99,7 +103,11 @@ pub(super) fn explain(
         alternative
     });
     comparison.offer_causes(causes, alternative, [factor.re, factor.im]);
-    let got = wrong.candidate.mistake.is_none().then(|| trials.simplest_call(wrong));
+    let mut got = wrong.candidate.mistake.is_none().then(|| trials.simplest_call(wrong));
+    if let Some(call) = &mut got {
+        let [own, given] = [&call.settings, &search.given].map(|all| Candidate::new(all, false));
+        call.given.extend(search.fixed.iter().filter(|name| own.get(name) == given.get(name)));
+    }
     Ok(Explanation { comparison, got, want })
 }
 
@@ -117,6 +125,8 @@ fn find_port(trials: &mut Trials<'_>, right: &Candidate) -> Option<Verified> {
     let mistakes = Mistake::all(trials, right).into_iter().map(misread);
     descent::try_choices(trials, &mut plain);
     let mut starts: Vec<_> = mistakes.map(|candidate| Best::of(trials, candidate)).collect();
+    // A rotated input hardly changes the magnitudes, so it would push out every other start.
+    starts.retain(|start| !matches!(start.candidate.mistake, Some(Mistake::InputShift { .. })));
     let mut offset = Best::of(trials, right.clone());
     let plain = descend(trials, plain.candidate);
     solve::offsets(trials, &mut offset);
@@ -136,8 +146,15 @@ fn find_port(trials: &mut Trials<'_>, right: &Candidate) -> Option<Verified> {
         descent::from_every_start(trials);
     }
 
-    // What can be as in the right call is no cause. Some settings can only go back in pairs.
     let mut found = trials.found.take()?;
+    // Shifts that a crop drops were never on the port's grid.
+    if let Some(shifts) = &found.candidate.settings.doppler_hz {
+        let [first, _] = trials.origin(&found.candidate, (shifts.len(), usize::MAX))?;
+        let [bins, _] = trials.saved.shape(found.candidate.is_across);
+        let call = found.candidate.clone().put("doppler_hz", &shifts[first..first + bins]);
+        found = trials.as_good(&found, &call).unwrap_or(found);
+    }
+    // What can be as in the right call is no cause. Some settings can only go back in pairs.
     let differs = |name: &&str| found.candidate.get(name) != right.get(name);
     let names: Vec<_> = Keyword::all().map(|keyword| keyword.field).filter(differs).collect();
     for (index, first) in names.iter().enumerate() {
@@ -170,14 +187,8 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
         let [in_got, in_want] = [got, want].map(|call| call.get(keyword.field));
         let is_mean = [&in_got, &in_want].iter().all(|mti| **mti == "mean" || mti.is_null());
         let (cause, advice) = match keyword.field {
-            "window" | "range_window" => (
-                Cause::Window,
-                " MATLAB's windows and NumPy's are symmetric, but SciPy's get_window is periodic.",
-            ),
-            "correlation" => (
-                Cause::Correlation,
-                " A product of FFTs is circular, unless both signals are padded with zeros first.",
-            ),
+            "window" | "range_window" => (Cause::Window, window_advice(&in_got, &in_want)),
+            "correlation" => (Cause::Correlation, PRODUCTS_ARE_CIRCULAR),
             "remove_dc" => (Cause::MeanRemoval, " It subtracts the mean of the samples."),
             "mti" if is_mean => (Cause::MeanRemoval, " It subtracts the mean over the pulses."),
             "doppler_hz" => (
@@ -202,6 +213,18 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
         (cause, format!("GOT has {}, and WANT has {}.{advice}", stated(&in_got), stated(&in_want)))
     };
     task.keywords().filter(is_cause).map(cause).collect()
+}
+
+fn window_advice(got: &Value, want: &Value) -> &'static str {
+    let is_periodic =
+        |window: &Value| window.as_str().is_some_and(|name| name.contains("periodic"));
+    if got.is_array() && !want.is_array() {
+        " A window of another length looks like that, and so does an input that starts elsewhere."
+    } else if is_periodic(got) != is_periodic(want) {
+        " MATLAB's windows and NumPy's are symmetric, but SciPy's get_window is periodic."
+    } else {
+        ""
+    }
 }
 
 fn of_mistake(mistake: &Mistake, inputs: &[AnyArray]) -> (Cause, String) {
@@ -245,6 +268,15 @@ fn of_mistake(mistake: &Mistake, inputs: &[AnyArray]) -> (Cause, String) {
             "GOT's input was reshaped in the other storage order. MATLAB's reshape fills columns \
              first. NumPy's fills rows first, unless it is given order='F'.",
         ),
+        Mistake::InputShift { axis, places } => {
+            let fault = format!("GOT's input is np.roll(input, {places}, axis={axis})");
+            let advice = "MATLAB counts from 1 and NumPy from 0, and fftshift belongs after fft.";
+            return (Cause::InputShift, format!("{fault}. {advice}"));
+        }
+        Mistake::Wrapped(_) => {
+            let advice = format!("GOT's lags wrap around.{PRODUCTS_ARE_CIRCULAR}");
+            return (Cause::Correlation, advice);
+        }
         Mistake::Offset(offsets) => {
             let is_less_its_mean = |(input, offset): (&AnyArray, &Complex64)| {
                 let mean = input.to_complex().sum() / input.len() as f64;

@@ -148,11 +148,16 @@ fn try_harder(trials: &mut Trials<'_>, reached: &mut Vec<Best>) {
 
 /// Solves for weights and taps that have no name.
 pub(super) fn solve_unnamed(trials: &mut Trials<'_>, from: Best) {
-    // A named clutter filter may have made up for a part of them.
+    // A named clutter filter may have made up for a part of them, and so may a window.
     let unfiltered = trials.with(&from.candidate, "mti", Value::Null);
-    let unfiltered = (unfiltered != from.candidate).then(|| Best::of(trials, unfiltered));
-    for solve in [windows::solve_weights, solve::taps] {
-        for mut best in unfiltered.iter().chain([&from]).cloned() {
+    let usual = ["hann", "hamming"].map(|window| trials.with(&unfiltered, "window", window));
+    let mut starts = vec![unfiltered, from.candidate];
+    starts.dedup();
+    let for_taps = [&starts[..], &usual].concat();
+    for (starts, is_for_taps) in [(starts, false), (for_taps, true)] {
+        let solve = if is_for_taps { solve::taps } else { windows::solve_weights };
+        for start in starts {
+            let mut best = Best::of(trials, start);
             for _ in 0..8 {
                 let before = best.misfit;
                 solve(trials, &mut best);

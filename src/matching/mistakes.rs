@@ -1,6 +1,6 @@
 //! Mistakes that a port makes as it reads its inputs. No setting stands for them.
 
-use ndarray::{ArrayD, Axis, Order};
+use ndarray::{Array1, ArrayD, Axis, Order};
 use num_complex::Complex64;
 
 use super::Search;
@@ -21,6 +21,10 @@ pub(super) enum Mistake {
     LaneOrder(usize),
     /// Samples that lie in one storage order fill an array of this shape in the other.
     InputOrder { shape: Vec<usize>, fills_rows: bool },
+    /// The input is rotated by so many places along this axis.
+    InputShift { axis: usize, places: isize },
+    /// The exact CAF wraps around signals of this length, and still shifts the reference.
+    Wrapped(usize),
     /// The replica is conjugated, or runs backwards, or both.
     Replica { is_conjugated: bool, is_reversed: bool },
     /// These are added to the first input and to any others.
@@ -36,6 +40,15 @@ impl Mistake {
         let mut mistakes = Vec::new();
         if matches!(task, Task::Caf | Task::Exact) {
             mistakes.push(Self::SwappedSignals);
+        } else {
+            for (axis, &len) in first.shape().iter().enumerate().filter(|(_, len)| **len > 3) {
+                let half = len as isize / 2;
+                mistakes.extend([1, -1, half].map(|places| Self::InputShift { axis, places }));
+            }
+        }
+        let are_alike = is_vector && inputs.iter().all(|input| input.len() == first.len());
+        if matches!(task, Task::Exact) && are_alike && call.get("correlation") != "circular" {
+            mistakes.push(Self::Wrapped(first.len()));
         }
         if inputs.iter().all(|input| input.element().complex) {
             mistakes.push(Self::RealOnly);
@@ -76,7 +89,7 @@ impl Mistake {
                 if is_reversed {
                     samples.reverse();
                 }
-                arrays = vec![ndarray::Array1::from(samples).into_dyn()];
+                arrays = vec![Array1::from(samples).into_dyn()];
             }
             Self::SwappedSignals => arrays.swap(0, 1),
             Self::SwappedIq(input) => arrays[*input].mapv_inplace(|z| Complex64::new(z.im, z.re)),
@@ -84,6 +97,18 @@ impl Mistake {
             Self::LaneOrder(axis) => arrays.iter_mut().for_each(|array| mix_lanes(array, *axis)),
             Self::InputOrder { shape, fills_rows } => {
                 arrays.iter_mut().for_each(|array| reorder(array, shape, *fills_rows));
+            }
+            &Self::InputShift { axis, places } => {
+                let len = arrays[0].len_of(Axis(axis)) as isize;
+                let sources = (0..len).map(|index| (index - places).rem_euclid(len) as usize);
+                arrays[0] = arrays[0].select(Axis(axis), &sources.collect::<Vec<_>>());
+            }
+            // The reference lies over the second of three periods, for lags on either side of 0.
+            &Self::Wrapped(len) => {
+                let [reference, period] = [0, 1].map(|of| arrays[of].iter().copied());
+                let late = std::iter::repeat_n(Complex64::ZERO, len).chain(reference).collect();
+                let periodic = period.cycle().take(3 * len).collect();
+                arrays = [late, periodic].map(Array1::into_dyn).into();
             }
             Self::Offset(offsets) => {
                 for (index, array) in arrays.iter_mut().enumerate() {
@@ -123,7 +148,7 @@ fn reorder(array: &mut ArrayD<Complex64>, shape: &[usize], fills_rows: bool) {
         false => [Order::ColumnMajor, Order::RowMajor],
     };
     let samples = array.t().iter().copied().take(shape.iter().product()).collect();
-    let samples = ndarray::Array1::from_vec(samples);
+    let samples = Array1::from_vec(samples);
     let Ok(misread) = samples.to_shape((shape, filled)) else { return };
     let mut in_columns = array.view_mut().reversed_axes();
     in_columns.iter_mut().zip(&misread.flatten_with_order(read)).for_each(|(to, from)| *to = *from);

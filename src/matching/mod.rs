@@ -40,10 +40,11 @@ mod verify;
 mod windows;
 
 pub use self::report::{Argument, Call, Explanation, Finding, Leftover};
-use self::saved::SavedMap;
+use self::saved::{LOOSEST, SavedMap};
 use self::trials::{Allowance, Trials};
 use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
+use crate::base::setting_name::SAMPLE_RATE;
 use crate::base::values::Unit;
 use crate::golden;
 use crate::pipeline::{Keyword, Settings, Task, TaskKind};
@@ -79,7 +80,7 @@ impl<'a> Search<'a> {
     }
 
     /// The largest relative L2 error of a match. The default is 2e-6 if the map or an input is not
-    /// double, and else 1e-11.
+    /// double, and else 1e-11. A map that was printed with few digits is allowed their error too.
     #[must_use]
     pub fn tolerance(self, tolerance: impl Into<Option<f64>>) -> Self {
         Self { tolerance: tolerance.into(), ..self }
@@ -111,6 +112,7 @@ impl<'a> Search<'a> {
     /// As for [`find`](Self::find) of `want`.
     pub fn compare(&self, got: &AnyArray, want: &AnyArray, values: Unit) -> Result<Explanation> {
         self.check()?;
+        let values = if values == Unit::Complex { self.given.values } else { values };
         let comparison = golden::compare_as(got, want, values, self.tolerance);
         if comparison.matches() {
             return Ok(Explanation { comparison, got: None, want: None });
@@ -128,10 +130,12 @@ impl<'a> Search<'a> {
             format!("the task needs {inputs} input(s), but has {}", self.inputs.len())
         } else if self.inputs.iter().any(|input| input.len() == 0 || input.shape().is_empty()) {
             "an input holds no samples".into()
+        } else if self.task.kind() == TaskKind::Exact && self.given.sample_rate.is_none() {
+            format!("a search for the exact CAF needs {SAMPLE_RATE}")
         } else if self.given.above.is_some() {
             "a mask has too little left of its map to be matched: use the map before it".into()
-        } else if self.tolerance.is_some_and(|error| !(0.0..=0.01).contains(&error)) {
-            "a search needs a tolerance from 0 to 0.01".into()
+        } else if self.tolerance.is_some_and(|error| !(0.0..=LOOSEST).contains(&error)) {
+            format!("a search needs a tolerance from 0 to {LOOSEST}")
         } else {
             return Ok(());
         }))

@@ -6,11 +6,15 @@
 use ndarray::{Array2, Array3, ArrayView2, Axis};
 use num_complex::Complex64;
 
-use crate::array::{AnyArray, Dimensions, Precision, Scalar};
+use crate::array::{AnyArray, Precision, Scalar};
 use crate::base::error::{Error, Result};
+use crate::base::values::Unit;
+use crate::golden::error_of_printing;
 
 /// Another program's windows and phases differ from ours by more than a transform's rounding.
 const TOLERANCE_OF_DOUBLE: f64 = 1e-11;
+/// At a larger tolerance, wrong calls would match.
+pub(super) const LOOSEST: f64 = 0.01;
 /// The misfit of maps that have nothing in common.
 pub(super) const UNRELATED: f64 = 2.0;
 
@@ -19,7 +23,10 @@ pub(super) struct SavedMap {
     pub cells: Array3<Complex64>,
     pub is_complex: bool,
     pub precision: Precision,
+    /// That of the unit in which printing has cost most.
     pub tolerance: f64,
+    /// For cells that are not in dB, and for those that are.
+    pub tolerances: [f64; 2],
     /// The first page's levels. Positive numbers may be in dB or not, so they are read both ways.
     readings: Vec<Array2<f64>>,
     /// Below this a cell of the first reading holds only rounding errors.
@@ -37,8 +44,7 @@ pub(super) fn as_pages(array: &AnyArray) -> Array3<Complex64> {
 impl SavedMap {
     pub fn new(map: &AnyArray, inputs: &[AnyArray], tolerance: Option<f64>) -> Result<Self> {
         if map.len() == 0 || map.shape().is_empty() {
-            let shape = Dimensions(map.shape());
-            return Err(Error::invalid(format!("the map to match is {shape}, so it has no cells")));
+            return Err(Error::invalid("the map to match is empty, or a single number"));
         }
         let cells = as_pages(map);
         // An empty cell is -Inf in dB.
@@ -63,8 +69,12 @@ impl SavedMap {
             (false, false) => depth_db,
         };
         let empty_level = readings[0].fold(f64::MIN, |peak, &level| peak.max(level)) - depth;
-        let tolerance = tolerance.unwrap_or(usual);
-        Ok(Self { cells, is_complex, precision, tolerance, readings, empty_level })
+        let tolerances = [Unit::Magnitude, Unit::Db].map(|unit| {
+            let printed = || Some(error_of_printing(map, unit)).filter(|&error| error < LOOSEST);
+            tolerance.unwrap_or_else(|| usual + printed().unwrap_or(0.0))
+        });
+        let tolerance = tolerances[0].max(tolerances[1]);
+        Ok(Self { cells, is_complex, precision, tolerance, tolerances, readings, empty_level })
     }
 
     /// The first page, with Doppler down.

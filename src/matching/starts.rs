@@ -226,13 +226,11 @@ fn of_range_doppler(trials: &Trials<'_>, start: Start) -> Vec<Start> {
         match (candidate.number("pulse_len") as usize, name) {
             (0, _) => axis.and_then(|axis| shape.get(axis).copied()).unwrap_or(1),
             (len, "samples") => len,
-            (len, _) => echo.len() / pages / len,
+            (len, "pulses") => echo.len() / pages / len,
+            _ => 1,
         }
     };
-    let channels = |candidate: &Candidate| match candidate.has("pulse_len") {
-        true => 1,
-        false => len_of(candidate, "rx") * len_of(candidate, "tx"),
-    };
+    let channels = |candidate: &Candidate| len_of(candidate, "rx") * len_of(candidate, "tx");
     starts = varied(trials, starts, "sum", |candidate| {
         let area = len_of(candidate, "samples") * len_of(candidate, "pulses");
         let (all, channels) = (echo.len() / area.max(1), channels(candidate));

@@ -34,6 +34,7 @@ pub(super) struct Allowance {
 
 impl Allowance {
     /// Five seconds up to 256 × 256, and at most a minute. Long inputs get a few dozen runs.
+    /// The clock allows [`SLOWEST`] times that.
     pub fn for_map(search: &Search<'_>, saved: &SavedMap) -> Self {
         let for_cells = 5e9 * (saved.cells.len() as f64 / 65536.0).clamp(1.0, 12.0);
         let samples: usize = search.inputs.iter().map(AnyArray::len).sum();
@@ -328,7 +329,7 @@ impl<'a> Trials<'a> {
     }
 }
 
-/// The map, its description, and the samples that went into it. `None` if the settings are refused.
+/// The map and its description. `None` if the settings are refused.
 fn run(
     device: &Device,
     task: Task<'_>,

@@ -178,8 +178,9 @@ impl Trials<'_> {
         }
         self.spend(PER_CELL * pairs.0.len() as f64);
 
-        let mut tolerance = saved.tolerance;
-        if matches!(form, Form::Db(_)) && saved.precision == Precision::Single {
+        let is_db = matches!(form, Form::Db(_));
+        let mut tolerance = saved.tolerances[usize::from(is_db)];
+        if is_db && saved.precision == Precision::Single {
             // Levels are rounded as they are stored.
             let peak = pairs.0.iter().fold(0.0, |peak: f64, [_, saved]| peak.max(saved.re));
             tolerance += 2.0 * f64::from(f32::EPSILON) * peak.ln().abs();

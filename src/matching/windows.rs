@@ -13,6 +13,7 @@ use serde_json::json;
 use super::candidate::Candidate;
 use super::descent::Best;
 use super::saved::{Sample, spread};
+use super::shifts::roundest;
 use super::trials::{PER_CELL, Trials};
 use crate::base::window::Window::{self, *};
 use crate::pipeline::TaskKind;
@@ -320,5 +321,6 @@ fn weights_along(trials: &mut Trials<'_>, candidate: &Candidate, axis: usize) ->
     let start = weighting.weights(lines.points, crate::base::setting_name::WINDOW, "").ok()?;
     let weights = lines.solve(start.unwrap_or(vec![1.0; lines.points]), &magnitudes);
     trials.spend(2.0 * lines.work);
-    weights.iter().all(|weight| weight.is_finite()).then_some(weights)
+    let round = |&weight: &f64| roundest(weight, 0.01 * trials.saved.tolerance);
+    weights.iter().all(|weight| weight.is_finite()).then(|| weights.iter().map(round).collect())
 }

@@ -42,8 +42,8 @@ fn with_inputs() -> Shell {
 /// The flags that are found for saved.npy. Their call has been run, and has given that map.
 #[track_caller]
 fn found_flags(shell: &Shell, command: &str, unit: &str) -> String {
-    let found = shell.run(&format!("{command} --match saved.npy --json")).succeeds().json();
-    assert_eq!(found["match"]["then"], json!([]), "{found}");
+    let found = shell.run(&format!("{command} --match saved.npy --json")).json();
+    assert_eq!(found["match"]["then"], json!([]), "{command}: {found}");
     let words: Vec<String> = serde_json::from_value(found["match"]["flags"].clone()).unwrap();
     let (inputs, flags) = (command.split(" --").next().unwrap(), words.join(" "));
     shell.run(&format!("{inputs} {flags} -o again.npy")).succeeds();
@@ -195,6 +195,7 @@ fn a_setting_that_differs_is_a_cause() {
             "--doppler-hz -8:1.75:6 --ncell 40",
             "shift-grid",
         ),
+        (EXACT, "--doppler-hz -8:2:8 --ncell 40", "--doppler-hz -8:2:6 --ncell 40", "shift-grid"),
     ] {
         assert_cause(&shell, [command, right], &format!("{command} {wrong}"), cause);
     }
@@ -222,9 +223,13 @@ fn a_mistake_with_the_inputs_is_a_cause() {
         if n % 2 == 0 { Complex64::new(a.re, b.re) } else { Complex64::new(a.im, b.im) }
     });
     let offset = &echo + Complex64::new(3.0, -0.7);
-    for (misread, cause) in
-        [(by_rows, "input-order"), (in_lanes, "lane-order"), (offset, "input-offset")]
-    {
+    let late = Array2::from_shape_fn((32, 16), |(n, pulse)| echo[[n, (pulse + 15) % 16]]);
+    for (misread, cause) in [
+        (by_rows, "input-order"),
+        (in_lanes, "lane-order"),
+        (offset, "input-offset"),
+        (late, "input-shift"),
+    ] {
         save(&shell, "misread.npy", &misread);
         assert_cause(
             &shell,
@@ -233,6 +238,46 @@ fn a_mistake_with_the_inputs_is_a_cause() {
             cause,
         );
     }
+}
+
+fn causes(shell: &Shell, command: &str) -> serde_json::Value {
+    shell.run(&format!("compare got.npy want.npy --json -- {command}")).json()["causes"].take()
+}
+
+#[test]
+fn a_port_that_wraps_around_a_shifted_reference_has_another_correlation() {
+    let shell = with_inputs();
+    let [reference, surveillance] = signals();
+    let cell = |(row, column): (usize, usize)| -> Complex64 {
+        let turn = |n: usize| Complex64::cis(-TAU * (2.5 * row as f64 - 10.0) * n as f64 / 1e3);
+        let term = |n| surveillance[(n + column + 1004) % 1024] * reference[n].conj() * turn(n);
+        (0..1024).map(term).sum()
+    };
+    save(&shell, "got.npy", &Array2::from_shape_fn((9, 40), cell));
+    let flags = "--doppler-hz -10:2.5:10 --first-lag -20 --ncell 40";
+    shell.run(&format!("{EXACT} {flags} -o want.npy")).succeeds();
+    assert_eq!(causes(&shell, EXACT), json!(["correlation"]));
+}
+
+#[test]
+fn a_cause_shows_in_a_flat_map_and_through_rounding() {
+    let shell = with_inputs();
+    shell.run(&format!("{FMCW} --window hann -o want.npy")).succeeds();
+    shell.run(&format!("{FMCW} --window hann --remove-dc -o port.npy")).succeeds();
+    let port = io::read(shell.path("port.npy")).unwrap().to_complex();
+    let printed = port.mapv(|z| Complex64::new((z.re * 1e4).round(), (z.im * 1e4).round()) / 1e4);
+    for got in [port.t().flatten().to_owned().into_dyn(), printed] {
+        save(&shell, "got.npy", &got);
+        assert_eq!(causes(&shell, FMCW), json!(["mean-removal"]));
+    }
+}
+
+#[test]
+fn a_map_that_is_larger_than_its_input_or_a_pulse_that_is_longer_is_answered() {
+    let shell = with_inputs();
+    save(&shell, "long.npy", &noise(16, 5));
+    shell.run("range-doppler pulse.npy --match long.npy").fails_its_check();
+    shell.run("range-doppler ref.npy --pulse-len 2000 --match echo.npy").refuses(&["2000"]);
 }
 
 #[test]

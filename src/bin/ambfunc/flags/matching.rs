@@ -94,7 +94,11 @@ fn quoted(word: impl AsRef<str>) -> String {
 }
 
 fn words_of(argument: &Arg, values: Vec<String>) -> Vec<String> {
-    let Some(flag) = argument.get_long().map(|name| format!("--{name}")) else { return values };
+    let Some(flag) = argument.get_long().map(|name| format!("--{name}")) else {
+        let looks_like_flag = |name: &str| name.starts_with('-') && name != "-";
+        let safe = |name: String| if looks_like_flag(&name) { format!("./{name}") } else { name };
+        return values.into_iter().map(safe).collect();
+    };
     let value = values.join(",");
     match argument.get_num_args().filter(|count| count.min_values() == 0) {
         Some(_) if value == "auto" => vec![format!("{flag}=auto")],

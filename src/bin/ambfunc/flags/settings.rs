@@ -181,6 +181,7 @@ fn flag<S: Scope>(keyword: Keyword) -> Arg {
             | Form::NotNegative(_)
             | Form::Vector(_)
             | Form::Filter
+            | Form::Weights
             | Form::Array
     );
     flag.value_name(placeholder).value_parser(parser).allow_hyphen_values(may_be_negative)

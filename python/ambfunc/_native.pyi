@@ -58,7 +58,9 @@ class Live:
 
 @final
 class Tracker:
-    def __new__(cls, errors: tuple[float, float], agility: tuple[float, float]) -> Self: ...
+    def __new__(
+        cls, errors: tuple[float, float], agility: tuple[float, float], frame_s: float | None
+    ) -> Self: ...
     def update(self, time_s: float, hits: list[tuple[float, float]]) -> _Tracks: ...
 
 @final

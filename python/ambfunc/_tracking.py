@@ -20,7 +20,8 @@ class Tracker:
     """Turns each frame's targets into tracks, which 3 hits in 5 frames confirm.
 
     The errors are the standard deviations of a target's figures. It expects accelerations of about
-    `acceleration_mps2`, which change by as much within `manoeuvre_s`.
+    `acceleration_mps2`, which change by as much within `manoeuvre_s`. If frames overlap, give
+    their length as `frame_s`.
     """
 
     def __init__(
@@ -30,9 +31,10 @@ class Tracker:
         *,
         acceleration_mps2: float = 3.0,
         manoeuvre_s: float = 60.0,
+        frame_s: float | None = None,
     ) -> None:
         errors = (range_error_m, rate_error_mps)
-        self._native = _native.Tracker(errors, (acceleration_mps2, manoeuvre_s))
+        self._native = _native.Tracker(errors, (acceleration_mps2, manoeuvre_s), frame_s)
 
     def update(
         self, time_s: float, targets: NDArray[np.void] | Mapping[str, ArrayLike]

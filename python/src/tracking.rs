@@ -22,9 +22,16 @@ pub struct Tracker(tracking::Tracker);
 #[pymethods]
 impl Tracker {
     #[new]
-    fn new(py: Python<'_>, errors: (f64, f64), agility: (f64, f64)) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        errors: (f64, f64),
+        agility: (f64, f64),
+        frame_s: Option<f64>,
+    ) -> PyResult<Self> {
         released(py, || {
-            tracking::Tracker::new(errors.0, errors.1)?.agility(agility.0, agility.1).map(Self)
+            let tracker = tracking::Tracker::new(errors.0, errors.1)?;
+            let tracker = tracker.agility(agility.0, agility.1)?;
+            frame_s.into_iter().try_fold(tracker, tracking::Tracker::frame_length).map(Self)
         })
     }
 

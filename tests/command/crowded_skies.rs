@@ -74,12 +74,33 @@ fn an_array_finds_the_weak_echoes_beside_a_strong_one() {
     for flags in ["", "--transmitter-bearing 0"] {
         assert_lists(&format!("{SITE} --antennas 2"), flags, &echoes);
     }
+    assert_lists(&format!("{SITE} --antennas 4"), "", &[[40.0, 40.0, -12.0], [34.0, 36.0, -38.0]]);
 }
 
 #[test]
 fn tuners_are_followed_where_the_antenna_shuns_the_direct_signal() {
     let site = "--sample-rate 200k --direct 18 --clutter 30 --clutter-lags 8 --tuner-offset 3";
     assert_lists(site, "--no-align", &[[40.0, 40.0, -28.0]]);
+}
+
+#[test]
+fn an_echo_at_lag_0_is_not_taken_for_the_direct_signal() {
+    let site = "--sample-rate 200k --direct=-20 --clutter none";
+    assert_lists(site, "--no-align", &[[0.0, 30.0, -12.0], [40.0, 62.5, -25.0]]);
+}
+
+#[test]
+fn two_wide_echoes_in_a_short_row_are_no_ridge() {
+    let echoes = "--target 20,62.5,-20 --target 80,62.5,-24";
+    let scene = format!("--transmitter fm --seconds 0.3 --direct 40 --clutter none {echoes}");
+    assert_eq!(table(&scene, "--max-doppler 200 --max-range 15k --device cpu").len(), 2);
+}
+
+#[test]
+fn mild_wind_is_no_target() {
+    for wind in ["--wind=-18", "--wind=-10 --wind-width 0.1"] {
+        assert_lists(&format!("{SITE} {wind}"), "", &[[40.0, 40.0, -28.0]]);
+    }
 }
 
 #[test]

@@ -28,9 +28,9 @@ impl Recipe {
         let is_ascending = info.axes.shift == Shift::Doppler;
         if let Some(masked) = self.masked_echoes.take().filter(|_| is_ascending) {
             let excluded = [settings.excluded_rows.clone(), settings.excluded_columns.clone()];
-            let factor = settings.factor.unwrap_or(-settings.pfa.ln());
+            let (pfa, factor) = (settings.pfa, settings.factor);
             let pages = self.graph.layout(maps).channels;
-            masked.add_to(&mut self.graph, Listing { factor, excluded, pages })?;
+            masked.add_to(&mut self.graph, Listing { pfa, factor, excluded, pages })?;
         }
         self.add_ridge(maps, info, false)
     }

@@ -16,6 +16,7 @@ mod window;
 use std::ops::Range;
 
 use detector::{Detector, MAX_REACH};
+pub(crate) use factor::over_known_noise;
 pub(crate) use order::StoredOrder;
 use peaks::Hit;
 pub(crate) use peaks::peak_offset;

@@ -10,8 +10,9 @@ use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::dsp::HostCopy;
 
-/// In a shorter row, a few wide echoes could decide the median.
+/// In a shorter row, or with fewer peaks, wide echoes could decide the median.
 const FEWEST_LAGS: usize = 32;
+const FEWEST_PEAKS: usize = 3;
 /// A row is a ridge if its median is this many dB over the noise. That of noise is 1.6 dB under it.
 const RIDGE_DB: f64 = 3.0;
 /// A ripple is no higher over that median.
@@ -34,7 +35,7 @@ pub(super) fn merge(
     let are_neighbours = |&a: &usize, &b: &usize| {
         found[a].frame == found[b].frame && found[b].row - found[a].row <= 1
     };
-    for line in order.chunk_by(are_neighbours).filter(|line| line.len() > 1) {
+    for line in order.chunk_by(are_neighbours).filter(|line| line.len() >= FEWEST_PEAKS) {
         let by_power = |&a: &usize, &b: &usize| found[a].power_db.total_cmp(&found[b].power_db);
         let main = line.iter().copied().max_by(by_power).expect("a chunk is not empty");
         let Detection { frame, row, .. } = found[main];

@@ -6,7 +6,7 @@
 
 use std::f64::consts::LN_2;
 
-use ndarray::{ArrayView1, Axis, s};
+use ndarray::{Axis, s};
 
 use super::{Cancellation, Model};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
@@ -22,6 +22,10 @@ const LEAST_SHARE: f64 = 0.0025;
 /// The slow bins of a lag count if they are this many times as strong as its fast ones. Phase noise
 /// fills both, and sliding would not remove it.
 const LEAST_OVER_FLOOR: f64 = 4.0;
+/// Fainter motion would still be listed as targets. At some lag, both bins beside zero Doppler are
+/// then this many times as strong as the fast ones, and have this share of the strongest slow bin.
+const LEAST_BESIDE_ZERO: f64 = 8.0;
+const LEAST_OF_STRONGEST: f64 = 1.0 / 16.0;
 /// The CAF's blocks in a sliding window. Three quarters of its bins then hold only noise.
 const BLOCKS_IN_WINDOW: usize = 8;
 
@@ -33,7 +37,7 @@ pub(super) struct AsNeeded {
     energies: Option<Vec<[f64; 2]>>,
 }
 
-/// Measures how much clutter moves.
+/// Finds clutter that moves.
 struct Motion {
     samples: usize,
     /// Blocks × taps.
@@ -69,8 +73,8 @@ impl Motion {
         })
     }
 
-    /// The share of the `residue` that is slow, and as strong on the other side of zero Doppler.
-    fn share(&mut self, reference: Input<'_>, residue: Input<'_>) -> Result<f64> {
+    /// Whether some of the `residue` is slow, and as strong on the other side of zero Doppler.
+    fn is_in(&mut self, reference: Input<'_>, residue: Input<'_>) -> Result<bool> {
         let Self { samples, shape: shape @ [blocks, ..], precision, .. } = *self;
         let mut snapshots = self.snapshots.output(precision.complex(), shape, COLUMN_MAJOR)?;
         self.correlate.run(&[reference.last_rows(samples), residue], snapshots.reborrow())?;
@@ -81,14 +85,21 @@ impl Motion {
 
         let slow = blocks / BLOCKS_IN_WINDOW;
         let noise = noise_of(powers.slice(s![slow..blocks - slow, .., ..]));
-        let of_lag = |bins: ArrayView1<'_, f64>| {
+        let mut moving = 0.0;
+        for bins in powers.lanes(Axis(0)) {
             let sides = [bins.slice(s![1..=slow]), bins.slice(s![blocks - slow..])];
-            let weaker = sides[0].sum().min(sides[1].sum());
-            let floor = slow as f64 * noise_of(bins.slice(s![slow..blocks - slow]));
-            if weaker > LEAST_OVER_FLOOR * floor { 2.0 * (weaker - floor) } else { 0.0 }
-        };
-        let moving: f64 = powers.lanes(Axis(0)).into_iter().map(of_lag).sum();
-        Ok(moving / noise / samples as f64)
+            let fast = noise_of(bins.slice(s![slow..blocks - slow]));
+            let strongest = sides.iter().flatten().copied().fold(0.0, f64::max);
+            let least = f64::max(LEAST_BESIDE_ZERO * fast, LEAST_OF_STRONGEST * strongest);
+            if bins[1].min(bins[blocks - 1]) > least.max(LEAST_BESIDE_ZERO * noise) {
+                return Ok(true);
+            }
+            let (weaker, floor) = (sides[0].sum().min(sides[1].sum()), slow as f64 * fast);
+            if weaker > LEAST_OVER_FLOOR * floor {
+                moving += 2.0 * (weaker - floor);
+            }
+        }
+        Ok(moving / noise / samples as f64 > LEAST_SHARE)
     }
 }
 
@@ -119,7 +130,7 @@ impl Stage for AsNeeded {
             let signals = [0, 1].map(|of| signals[of].slice(2, page.clone()));
             let mut cleaned = cleaned.slice(2, page);
             self.still.run(&signals, cleaned.reborrow())?;
-            let taps_slid = self.motion.share(signals[0], cleaned.as_input())? > LEAST_SHARE;
+            let taps_slid = self.motion.is_in(signals[0], cleaned.as_input())?;
             if taps_slid {
                 self.sliding.run(&signals, cleaned)?;
             }

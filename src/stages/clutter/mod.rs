@@ -112,21 +112,28 @@ impl Clutter {
     /// Adds the step from the `signals` to the surveillance signal without its clutter.
     pub(crate) fn add_to(&self, graph: &mut Graph, signals: [Slot; 2]) -> Result<Slot> {
         let (clutter, precision) = (self.clone(), graph.precision);
-        self.add_within(graph, signals, move |device| clutter.stage(precision, device))
+        self.add_within(graph, signals, 0, move |device| clutter.stage(precision, device))
     }
 
-    /// The same for a stage that does more than cancel, which `plan` makes.
+    /// The same for a stage that does more than cancel, which `plan` makes. It needs so many
+    /// `further_bytes`.
     pub(crate) fn add_within(
         &self,
         graph: &mut Graph,
         signals: [Slot; 2],
+        further_bytes: usize,
         plan: impl Fn(&Device) -> Result<Box<dyn Stage>> + Send + Sync + 'static,
     ) -> Result<Slot> {
         let model = self.model()?;
         let step = Step::new(&signals, graph.output(&signals, [self.samples, 1]), plan);
-        let step =
-            step.points(model.transformed_points()).scratch_bytes(model.bytes_of_equations());
+        let bytes = model.bytes_of_equations().saturating_add(further_bytes);
+        let step = step.points(model.transformed_points()).scratch_bytes(bytes);
         graph.add(step.lead_in(0).frames_in_chunk(Device::pages_in_large_chunk))
+    }
+
+    /// The canceller of a frame whose taps slide, if there can be one.
+    pub(crate) fn always_sliding(&self) -> Option<Self> {
+        self.window_len.map(|_| self.clone().slide_as_needed(false))
     }
 
     /// Whether its taps slid in a frame with these `findings`.

@@ -37,7 +37,8 @@ impl Repairs {
         if !(self.follows_phase || self.excises) || samples < LEAST_SAMPLES {
             return self.clutter.add_to(graph, signals);
         }
-        self.clutter.clone().add_within(graph, signals, move |device| {
+        let bytes = samples.saturating_mul(stage::SCRATCH_FRAMES * precision.complex().size());
+        self.clutter.clone().add_within(graph, signals, bytes, move |device| {
             Ok(Box::new(stage::Repairer::new(&self, samples, precision, device)?))
         })
     }

@@ -16,7 +16,9 @@ use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
 use crate::dsp::{Mixer, Products, Runs};
 
-const MOST_ROUNDS: usize = 4;
+/// The fit and the scratch.
+pub(super) const SCRATCH_FRAMES: usize = 4;
+const MOST_ROUNDS: usize = 5;
 /// An echo's Doppler shift moves the transmitter's lines by up to about this many bins.
 const DOPPLER_BINS: usize = 2;
 /// The taps reach past a frame's ends, so this many samples at each are not judged.
@@ -207,8 +209,8 @@ impl Repairer {
             if round < MOST_ROUNDS {
                 let blanked = faults.time_weights.as_deref();
                 let has_changed = blanked.is_some() != was_blanked;
-                // The ringing of new impulses would pass for phase noise.
-                let rings = has_changed && faults.band_weights.is_some();
+                // Impulses ring in the first notch, which would pass for phase noise.
+                let rings = round == 1 && has_changed && faults.band_weights.is_some();
                 let follows = repairs.follows_phase && !rings;
                 if let Some(phases) =
                     follows.then(|| phase_noise(products, runs.len, blanked)).flatten()

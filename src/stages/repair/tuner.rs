@@ -1,26 +1,32 @@
 //! Removes the difference between two tuners' frequencies, with the direct signal as a pilot.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 
 use num_complex::Complex64;
 
 use super::LEAST_SAMPLES;
 use super::phase::smooth;
-use crate::array::{AnyOutput, Input, Precision};
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
 use crate::base::values::Unit;
 use crate::chain::{Graph, Slot, Step};
-use crate::device::Device;
 use crate::device::stage::{Stage, chunks};
+use crate::device::{Device, Memory};
 use crate::dsp::{Mixer, Passes, Products, Runs, passes};
+use crate::stages::clutter::Clutter;
 
 /// The phase is measured in about this many parts of a frame, which follows a few hundred turns.
 const PARTS: usize = 1024;
 const LEAST_PART_LEN: usize = 256;
-/// The share of the surveillance signal's power that the reference must explain at lag 0: for the
-/// tuners' difference, and for the phase beside it. Noise explains one sample of a part.
-const LEAST_COHERENCE: [f64; 2] = [0.005, 0.1];
+/// A pilot is trusted if it explains this share of the surveillance signal's power.
+const STRONG_COHERENCE: f64 = 0.1;
+/// A weaker one gives only the tuners' difference. It may be an echo or chance, so it is trusted
+/// only if the clutter at these lags turns with it, and explains that share.
+const LEAST_COHERENCE: f64 = 0.005;
+const CLUTTER_LAGS: Range<i64> = -8..120;
+/// Noise explains one sample of a part, and a pilot must explain this many.
 const LEAST_SAMPLES_EXPLAINED: f64 = 5.0;
 /// A phase that changes by fewer radians than this in a frame does not keep the clutter from being
 /// fitted, and the fit is a better pilot than the bare reference.
@@ -59,6 +65,10 @@ impl TunerOffset {
             runs,
             mixer: runs.plan(precision, device)?,
             passes: passes(device, precision),
+            precision,
+            device: device.clone(),
+            canceller: None,
+            residue: Memory::empty(device),
             findings: Vec::new(),
         }))
     }
@@ -69,12 +79,18 @@ struct Follower {
     runs: Runs,
     mixer: Mixer,
     passes: Box<dyn Passes>,
+    precision: Precision,
+    device: Device,
+    /// Planned when the first weak pilot comes.
+    canceller: Option<Box<dyn Stage>>,
+    residue: Memory,
     findings: Vec<Findings>,
 }
 
 /// The phase of the direct signal in the surveillance channel against the reference, less its mean.
 struct Drift {
     runs_in_part: usize,
+    is_weak: bool,
     /// In radians a part.
     slope: f64,
     /// What each part's phase has beside that slope. It is zero unless it is large.
@@ -93,9 +109,7 @@ impl Drift {
             parts().map(|part| f64::sqrt(energy(part, 0)) * f64::sqrt(energy(part, 1))).sum();
         let coherence = (pilot.iter().map(|sum| sum.norm()).sum::<f64>() / most).powi(2);
         let over_noise = LEAST_SAMPLES_EXPLAINED / (runs_in_part * run_len) as f64;
-        if pilot.len() < 2
-            || !coherence.is_finite()
-            || coherence < LEAST_COHERENCE[0].max(over_noise)
+        if pilot.len() < 2 || !coherence.is_finite() || coherence < LEAST_COHERENCE.max(over_noise)
         {
             return None;
         }
@@ -113,10 +127,11 @@ impl Drift {
         steps.for_each(|step| wander.push(wander[wander.len() - 1] + step));
 
         let slope = remove_line(&mut wander);
-        if coherence < LEAST_COHERENCE[1] || wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
+        let is_weak = coherence < STRONG_COHERENCE;
+        if is_weak || wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
             wander.fill(0.0);
         }
-        Some(Self { runs_in_part, slope: rough + slope, wander })
+        Some(Self { runs_in_part, is_weak, slope: rough + slope, wander })
     }
 
     fn is_large(&self) -> bool {
@@ -145,19 +160,39 @@ fn remove_line(values: &mut [f64]) -> f64 {
     slope
 }
 
+impl Follower {
+    /// Whether clutter that stands still explains as much of these `signals` as a strong pilot.
+    fn has_still_clutter(&mut self, signals: [Input<'_>; 2]) -> Result<bool> {
+        let samples = self.runs.samples;
+        let canceller = match &mut self.canceller {
+            Some(canceller) => canceller,
+            empty => empty
+                .insert(Clutter::new(samples, CLUTTER_LAGS).stage(self.precision, &self.device)?),
+        };
+        let residue = self.residue.output(self.precision.complex(), [samples, 1, 1], COLUMN_MAJOR);
+        canceller.run(&signals, residue?)?;
+        let is_explained = |&[before, after]: &[f64; 2]| after < (1.0 - STRONG_COHERENCE) * before;
+        Ok(canceller.energies()?.iter().flatten().any(is_explained))
+    }
+}
+
 impl Stage for Follower {
     fn run(&mut self, signals: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
         self.findings.clear();
         for page in chunks(output.view().shape[2], 1) {
             let [reference, surveillance] = [0, 1].map(|of| signals[of].slice(2, page.clone()));
-            let output = output.slice(2, page);
-            let drift = Drift::of(self.mixer.measure([surveillance, reference])?, self.runs.len);
-            match drift.as_ref().filter(|drift| drift.is_large()) {
-                Some(drift) => {
-                    let gain = |run| Complex64::cis(-drift.phase(run));
-                    self.mixer.scale(surveillance, gain, output)?;
+            let mut output = output.slice(2, page);
+            let products = self.mixer.measure([surveillance, reference])?;
+            let mut drift = Drift::of(products, self.runs.len);
+            if let Some(large) = drift.as_ref().filter(|drift| drift.is_large()) {
+                let gain = |run| Complex64::cis(-large.phase(run));
+                self.mixer.scale(surveillance, gain, output.reborrow())?;
+                if large.is_weak && !self.has_still_clutter([reference, output.as_input()])? {
+                    drift = None;
                 }
-                None => self.passes.map(surveillance, Unit::Complex.into(), output)?,
+            }
+            if !drift.as_ref().is_some_and(Drift::is_large) {
+                self.passes.map(surveillance, Unit::Complex.into(), output)?;
             }
             let turns =
                 |drift: Drift| drift.slope / TAU / (drift.runs_in_part * self.runs.len) as f64;

@@ -1,6 +1,7 @@
 //! Lists the weak echoes beside a strong one. CFAR misses them, since the strong one lies among
 //! their training cells. They are sought in the map from which it has been subtracted.
 
+use std::f64::consts::LN_2;
 use std::ops::Range;
 
 use ndarray::{Array2, Axis};
@@ -14,7 +15,7 @@ use crate::chain::{Graph, ListStage, Slot, Step};
 use crate::device::stage::chunks;
 use crate::dsp::{HostCopy, noise_power};
 use crate::stages::antennas::add_power_sum;
-use crate::stages::cfar::peak_offset;
+use crate::stages::cfar::{over_known_noise, peak_offset};
 
 /// How far a strong echo masks: in Doppler cells, and in lags, of which a range cell has several.
 const MASKED_CELLS: f64 = 12.0;
@@ -40,8 +41,9 @@ pub(crate) struct MaskedEchoes {
 /// What CFAR was told to list.
 #[derive(Clone, Debug)]
 pub(crate) struct Listing {
-    /// A hit is stronger than this many times the noise.
-    pub factor: f64,
+    pub pfa: f64,
+    /// In place of that, how many times a hit is stronger than the noise.
+    pub factor: Option<f64>,
     /// The rows and the columns that list nothing.
     pub excluded: [Range<usize>; 2],
     /// The pages of a frame that it has searched: the beams of an array, or else 1.
@@ -52,13 +54,17 @@ impl MaskedEchoes {
     /// Adds the step, after the one that has listed the detections of each page of the map. The
     /// map's axes are in ascending order. Several antennas are searched in the sum of their powers.
     pub fn add_to(self, graph: &mut Graph, listing: Listing) -> Result<()> {
-        let searched = match graph.layout(self.both_maps).channels {
+        let looks = graph.layout(self.both_maps).channels;
+        let factor = listing.factor.unwrap_or_else(|| over_known_noise(listing.pfa, looks));
+        let median_of_noise = over_known_noise(0.5, looks);
+        let searched = match looks {
             1 => self.both_maps,
             _ => add_power_sum(graph, self.both_maps, 1)?,
         };
         let step = Step::on_list(&[searched], move |device| {
             let (echoes, listing) = (self.clone(), listing.clone());
-            Ok(Box::new(Search { echoes, listing, host_copy: HostCopy::new(device)? }))
+            let host_copy = HostCopy::new(device)?;
+            Ok(Box::new(Search { echoes, listing, factor, median_of_noise, host_copy }))
         });
         graph.add(step).map(drop)
     }
@@ -73,6 +79,9 @@ impl MaskedEchoes {
 struct Search {
     echoes: MaskedEchoes,
     listing: Listing,
+    factor: f64,
+    /// Over its mean.
+    median_of_noise: f64,
     host_copy: HostCopy,
 }
 
@@ -96,7 +105,7 @@ impl Search {
         let [whole, left] = [powers(maps[0])?, powers(maps[1])?];
         let mut sorted: Vec<_> = left.iter().copied().collect();
         let median = *sorted.select_nth_unstable_by(left.len() / 2, f64::total_cmp).1;
-        let noise = noise.max(median / std::f64::consts::LN_2);
+        let noise = noise.max(median / self.median_of_noise);
 
         let mut peaks = Vec::new();
         for ((down, across), &power) in left.indexed_iter() {
@@ -105,7 +114,7 @@ impl Search {
                 (1..rows.len() - 1).contains(&down) && (1..columns.len() - 1).contains(&across);
             let [excluded_rows, excluded_columns] = &self.listing.excluded;
             let is_listed = !excluded_rows.contains(&row) && !excluded_columns.contains(&col);
-            if !(is_inside && is_listed && power > self.listing.factor * noise) {
+            if !(is_inside && is_listed && power > self.factor * noise) {
                 continue;
             }
             let along_doppler =
@@ -150,7 +159,7 @@ impl ListStage for Search {
         for page in chunks(both[0].view().shape[2], 1) {
             let both = both[0].slice(2, page.clone());
             let maps = [both.slice(1, 0..columns), both.slice(1, columns..2 * columns)];
-            let noise = noise_power(maps[1], &mut self.host_copy)?;
+            let noise = noise_power(maps[1], &mut self.host_copy)? * LN_2 / self.median_of_noise;
             let least_db = 10.0 * (LEAST_POWER_OVER_NOISE * noise).log10();
             for index in 0..listed {
                 let strong = &detections[index];

@@ -162,8 +162,7 @@ struct Remover {
 impl Remover {
     fn new(echoes: &StrongEchoes, device: &Device) -> Result<Self> {
         let plan = |model| Cancellation::new(model, echoes.mapping.precision, device);
-        let sliding = echoes.clutter.clone().map(|clutter| clutter.slide_as_needed(false));
-        let refit = sliding.filter(|clutter| clutter.slid(Findings::default()));
+        let refit = echoes.clutter.as_ref().and_then(Clutter::always_sliding);
         let refit = refit.map(|clutter| clutter.stage(echoes.mapping.precision, device));
         Ok(Self {
             refit: refit.transpose()?.map(|stage| (stage, Memory::empty(device))),

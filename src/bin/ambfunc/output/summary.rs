@@ -113,7 +113,8 @@ impl fmt::Display for JobSummary {
         }
         write_findings(f, &report.findings)?;
         if let Some(db) = report.cancelled_db {
-            let cause = ": the surveillance antenna hardly hears the reference's transmitter";
+            let cause =
+                ": the antenna hardly hears the transmitter, or the channels are out of step";
             writeln!(
                 f,
                 "cancelled  {db:.1} dB{}",

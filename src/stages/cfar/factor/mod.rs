@@ -34,6 +34,11 @@ impl Estimator {
     }
 }
 
+/// The factor for noise whose mean is known.
+pub(crate) fn over_known_noise(pfa: f64, looks: usize) -> f64 {
+    Estimator::Mean(1 << 16).factor(pfa, looks)
+}
+
 /// ln(x·(x+1)···(x+count-1)). Past the first few factors it is Stirling's series, so any count
 /// costs the same.
 fn ln_rising(x: f64, count: usize) -> f64 {

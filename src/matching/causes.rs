@@ -42,14 +42,13 @@ pub(super) fn explain(
     mut comparison: Comparison,
     [got, want]: [&AnyArray; 2],
 ) -> Result<Explanation> {
-    let saved = SavedMap::new(want, search.inputs, search.tolerance)?;
+    let saved = SavedMap::as_printed(want, search.inputs, search.tolerance)?;
     let whole = Allowance::for_map(search, &saved);
     let mut of_want = Trials::new(search, &saved, Allowance { limit: 0.7 * whole.limit, ..whole });
     descent::from_every_start(&mut of_want);
-    let (right, spent) = (of_want.found.clone(), of_want.allowance.spent);
-    let right_leftovers = right.as_ref().map(|right| of_want.leftovers(right));
-    let want = of_want.finding()?.call;
-    let (Some(right), Some(right_leftovers)) = (right, right_leftovers) else {
+    let spent = of_want.allowance.spent;
+    let Some(right) = of_want.found.clone() else {
+        of_want.finding()?;
         comparison.add_remark(
             "No call on these inputs reproduces WANT, so only the two arrays were compared. Try a \
              later variable of the script as the input.",
@@ -58,23 +57,31 @@ pub(super) fn explain(
     };
     let got = got.clone().into_order(Order::ColumnMajor)?.reshape(comparison.got_shape())?;
     // The comparison has already said what is wrong with an array that is no map.
-    let Ok(saved) = SavedMap::new(&got, search.inputs, search.tolerance) else {
-        return Ok(Explanation { comparison, got: None, want });
+    let Ok(saved) = SavedMap::as_printed(&got, search.inputs, search.tolerance) else {
+        return Ok(Explanation { comparison, got: None, want: Some(of_want.simplest_call(right)) });
     };
 
     let given = of_the_inputs(&search.given);
     let open = Search::new(search.task, &given, search.inputs);
     let open = open.tolerance(search.tolerance).on_progress(search.progress);
     let mut trials = Trials::new(&open, &saved, Allowance { spent, ..whole });
-    let Some(wrong) = find_port(&mut trials, &right.candidate) else {
+    // A rotated input may give just a rotated map, which the arrays have shown already.
+    let is_rotated =
+        |port: &Verified| matches!(port.candidate.mistake, Some(Mistake::InputShift { .. }));
+    let wrong = find_port(&mut trials, &right.candidate);
+    let Some(wrong) = wrong.filter(|port| !is_rotated(port) || comparison.causes().is_empty())
+    else {
         if comparison.causes().is_empty() {
             comparison.add_remark(
                 "No other setting, and no known mistake with the inputs, reproduces GOT. Compare \
                  the port's earlier steps.",
             );
         }
-        return Ok(Explanation { comparison, got: None, want });
+        return Ok(Explanation { comparison, got: None, want: Some(of_want.simplest_call(right)) });
     };
+    // A printed WANT has many calls, and GOT's may be the true one.
+    let right = nearest_to(&mut of_want, right, &wrong.candidate);
+    let right_leftovers = of_want.leftovers(&right);
     let mut causes = of_settings(trials.task(), &wrong.candidate, &right.candidate);
     causes.extend(wrong.candidate.mistake.iter().map(|mistake| of_mistake(mistake, search.inputs)));
     of_finished_maps(&mut causes, [&wrong, &right], [&trials.leftovers(&wrong), &right_leftovers]);
@@ -108,7 +115,7 @@ pub(super) fn explain(
         let [own, given] = [&call.settings, &search.given].map(|all| Candidate::new(all, false));
         call.given.extend(search.fixed.iter().filter(|name| own.get(name) == given.get(name)));
     }
-    Ok(Explanation { comparison, got, want })
+    Ok(Explanation { comparison, got, want: Some(of_want.simplest_call(right)) })
 }
 
 fn of_the_inputs(given: &Settings) -> Settings {
@@ -154,19 +161,25 @@ fn find_port(trials: &mut Trials<'_>, right: &Candidate) -> Option<Verified> {
         let call = found.candidate.clone().put("doppler_hz", &shifts[first..first + bins]);
         found = trials.as_good(&found, &call).unwrap_or(found);
     }
-    // What can be as in the right call is no cause. Some settings can only go back in pairs.
-    let differs = |name: &&str| found.candidate.get(name) != right.get(name);
-    let names: Vec<_> = Keyword::all().map(|keyword| keyword.field).filter(differs).collect();
+    Some(nearest_to(trials, found, right))
+}
+
+/// What can be as in the `other` call is no cause. Some settings can only change in pairs.
+fn nearest_to(trials: &mut Trials<'_>, mut found: Verified, other: &Candidate) -> Verified {
+    let is_open = |name: &&str| !trials.search.fixed.contains(name);
+    let differs = |name: &&str| found.candidate.get(name) != other.get(name);
+    let names = Keyword::all().map(|keyword| keyword.field);
+    let names: Vec<_> = names.filter(is_open).filter(differs).collect();
     for (index, first) in names.iter().enumerate() {
         for second in &names[index..] {
-            let call = found.candidate.clone().put(first, right.get(first));
-            let call = call.put(second, right.get(second));
+            let call = found.candidate.clone().put(first, other.get(first));
+            let call = call.put(second, other.get(second));
             if call != found.candidate {
                 found = trials.as_good(&found, &call).unwrap_or(found);
             }
         }
     }
-    Some(found)
+    found
 }
 
 fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause, String)> {

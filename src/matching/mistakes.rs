@@ -43,7 +43,8 @@ impl Mistake {
         } else {
             for (axis, &len) in first.shape().iter().enumerate().filter(|(_, len)| **len > 3) {
                 let half = len as isize / 2;
-                mistakes.extend([1, -1, half].map(|places| Self::InputShift { axis, places }));
+                let places = [1, -1, half, -half].into_iter().take(3 + len % 2);
+                mistakes.extend(places.map(|places| Self::InputShift { axis, places }));
             }
         }
         let are_alike = is_vector && inputs.iter().all(|input| input.len() == first.len());

@@ -134,7 +134,8 @@ impl Finding {
             Some(call) => format!("matches, error {:.0e}:\n{}", call.error, call.text(&spell)),
             None => format!(
                 "NO MATCH: no call that was tried reproduces the map.\n{}The script may have a \
-                 step that no setting makes: try a later variable of the script as the input.",
+                 step that no setting makes: try a later variable of the script as the input. \
+                 If the map was printed with few digits, raise the tolerance.",
                 match self.was_cut_short {
                     true => "The search stopped at its limit. Give the settings that you know.\n",
                     false => "",

@@ -69,12 +69,20 @@ impl SavedMap {
             (false, false) => depth_db,
         };
         let empty_level = readings[0].fold(f64::MIN, |peak, &level| peak.max(level)) - depth;
-        let tolerances = [Unit::Magnitude, Unit::Db].map(|unit| {
-            let printed = || Some(error_of_printing(map, unit)).filter(|&error| error < LOOSEST);
-            tolerance.unwrap_or_else(|| usual + printed().unwrap_or(0.0))
-        });
-        let tolerance = tolerances[0].max(tolerances[1]);
+        let tolerance = tolerance.unwrap_or(usual);
+        let tolerances = [tolerance; 2];
         Ok(Self { cells, is_complex, precision, tolerance, tolerances, readings, empty_level })
+    }
+
+    /// The same, but a map that was printed with few digits is allowed their error too. Calls that
+    /// nearly agree cannot be told apart then.
+    pub fn as_printed(map: &AnyArray, inputs: &[AnyArray], tolerance: Option<f64>) -> Result<Self> {
+        let saved = Self::new(map, inputs, tolerance)?;
+        let tolerances = [Unit::Magnitude, Unit::Db].map(|unit| {
+            let printed = Some(error_of_printing(map, unit)).filter(|&error| error < LOOSEST);
+            tolerance.unwrap_or(saved.tolerance + printed.unwrap_or(0.0))
+        });
+        Ok(Self { tolerance: tolerances[0].max(tolerances[1]), tolerances, ..saved })
     }
 
     /// The first page, with Doppler down.

@@ -273,6 +273,20 @@ fn a_cause_shows_in_a_flat_map_and_through_rounding() {
 }
 
 #[test]
+fn a_printed_want_gets_no_cause_from_a_window_that_nearly_agrees() {
+    let shell = with_inputs();
+    save(&shell, "echo.npy", &(noise((256, 16).f(), 3) + 0.3));
+    for (window, steps) in [("hann", 1e2), ("hann", 1e4), ("kaiser,5.653", 1e2)] {
+        let script = format!("{FMCW} --range-window {window} --values db");
+        shell.run(&format!("{script} --mti mean -o got.npy")).succeeds();
+        shell.run(&format!("{script} -o script.npy")).succeeds();
+        let levels = io::read(shell.path("script.npy")).unwrap().to_complex();
+        save(&shell, "want.npy", &levels.mapv(|level| (level.re * steps).round() / steps));
+        assert_eq!(causes(&shell, FMCW), json!(["mean-removal"]), "{window}");
+    }
+}
+
+#[test]
 fn a_map_that_is_larger_than_its_input_or_a_pulse_that_is_longer_is_answered() {
     let shell = with_inputs();
     save(&shell, "long.npy", &noise(16, 5));

@@ -52,7 +52,8 @@ def print_losses(options: argparse.Namespace, record: Recorder, case: Case) -> N
             if not options.alone:
                 runs["pyAPRiL"] = chains.with_pyapril(case, recording.real)
             for name, frames in runs.items():
-                for frame, ideal in zip(frames, ideals, strict=True):
+                # Aligning the channels may leave too few samples for the last frame.
+                for frame, ideal in zip(frames, ideals, strict=False):
                     scores.setdefault(name, Score()).add(case, echoes, frame, ideal)
     for name, score in scores.items():
         print_row(case.title, "{} dB, {}".format(*case.goal), name, *score.cells())

@@ -76,7 +76,7 @@ def test_a_capture_gives_targets_with_bearings_and_a_track(device, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:the last .* samples do not fill a frame")
 def test_dask_runs_the_other_tasks_as_one_process_does(tmp_path):
-    lazy = pytest.importorskip("ambfunc.dask")
+    lazy = pytest.importorskip("ambfunc.dask", exc_type=ImportError)
     (tmp_path / "radar.cfg").write_text(CONFIG)
     cube = capture(5)
     cube.tofile(tmp_path / "capture.cf32")

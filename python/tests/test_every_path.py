@@ -14,8 +14,6 @@ import numpy as np
 import pytest
 from oracle import SAMPLES, SIZES, signals
 
-lazy = pytest.importorskip("ambfunc.dask")
-
 FRAMES = 3
 DECIMATED = {"sample_rate": 3000, "tune": 300, "bandwidth": 1200, "block_len": 25}
 LEAD_IN = {"cancel_range": 9e5, "cancel_first_lag": -2, "cancel_lead_in": True}
@@ -68,6 +66,7 @@ def by_plan(names, keywords, _):
 
 
 def by_dask(names, keywords, _):
+    lazy = pytest.importorskip("ambfunc.dask", exc_type=ImportError)
     return lazy.maps(*names, **keywords).compute(scheduler="sync")
 
 

@@ -73,7 +73,7 @@ def test_its_maps_hold_its_targets(pair):
     ],
 )
 def test_its_settings_make_the_same_maps_and_targets_on_every_path(device, pair, name, keywords):
-    lazy = pytest.importorskip("ambfunc.dask")
+    lazy = pytest.importorskip("ambfunc.dask", exc_type=ImportError)
     keywords = WHERE | keywords | {"device": device}
     found = ambfunc.radar(*pair, **keywords, maps=True)
     assert len(found.targets) > 0

@@ -7,7 +7,9 @@ use ndarray::{ArrayBase, ArrayRef, ArrayView, Data, Dimension};
 use num_complex::Complex;
 use num_traits::AsPrimitive;
 
-use super::{AnyArray, Element, ElementType, Float, Order, Place, Plane, Shape, View, with_scalar};
+use super::{
+    AnyArray, Element, ElementType, Float, Order, Place, Plane, Shape, View, prefetch, with_scalar,
+};
 use crate::base::error::{Error, Result};
 
 /// A borrowed array that a plan reads: on the host or the device, of any [`Element`] type, with any
@@ -297,6 +299,10 @@ impl<'a> Input<'a> {
 
         if element.complex && self.view.has_dense_columns() {
             for column in 0..columns {
+                // The processor does not guess addresses in many short runs.
+                if columns > 1 {
+                    prefetch(re.at(index(0, columns + column)), rows * size_of::<[Stored; 2]>());
+                }
                 // SAFETY: the column is one run of pairs, and the tile lies inside the view.
                 let pairs = unsafe {
                     std::slice::from_raw_parts(re.at(index(0, column)).cast::<[Stored; 2]>(), rows)

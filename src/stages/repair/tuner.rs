@@ -50,7 +50,7 @@ impl TunerOffset {
         let layout = graph.output(&signals, [samples, 1]);
         let step =
             Step::new(&signals, layout, move |device| self.stage(samples, precision, device));
-        graph.add(step.points(samples))
+        graph.add(step.points(samples).scratch_bytes(layout.bytes()))
     }
 
     fn stage(

@@ -58,11 +58,11 @@ def test_each_function_answers_in_the_callers_library(gpu):
             abs(oracle.caf(*pair)) ** 2,
         ),
         (
-            ambfunc.caf(reference[:, 1], surveillance[:, 1], **SIZES, cancel=4),
+            ambfunc.caf(reference[:, 1], surveillance[:, 1], **SIZES, cancel=4, cancel_first_lag=0),
             oracle.caf(pair[0][:, 1], clean),
         ),
         (ambfunc.doppler(gpu.upload(matrix).T), oracle.doppler(matrix.T)),
-        (ambfunc.cancel(reference[:, 1], surveillance[:, 1], taps=4), clean),
+        (ambfunc.cancel(reference[:, 1], surveillance[:, 1], taps=4, first_lag=0), clean),
         (ambfunc.ambgfun(gpu.upload(np.ones(8)), sample_rate=1, cut="doppler")[0], triangle),
     ]:
         assert type(got) is type(reference) and got.device == reference.device

@@ -29,9 +29,11 @@ impl SumAfterwards {
         let sizes = [second.bins, second.columns, channels];
         let frame_bytes =
             sizes.into_iter().fold(second.precision.complex().size(), usize::saturating_mul);
+        // Each thread has a cache of its own, and needs several pages to fill.
+        let threads = if device.is_gpu() { 1 } else { rayon::current_num_threads() };
         let sum = Self {
             channels,
-            frames_in_chunk: device.pages_in_chunk(frame_bytes),
+            frames_in_chunk: device.pages_in_chunk(frame_bytes.div_ceil(threads)),
             transform,
             passes: channel_passes(device, second.precision)?,
             maps: Memory::empty(device),

@@ -53,7 +53,9 @@ def print_losses(options: argparse.Namespace, record: Recorder, case: Case) -> N
                 runs["pyAPRiL"] = chains.with_pyapril(case, recording.real)
             for name, frames in runs.items():
                 # Aligning the channels may leave too few samples for the last frame.
-                for frame, ideal in zip(frames, ideals, strict=False):
+                found = list(frames)
+                kept = ideals[: max(len(found), len(ideals) - 1)]
+                for frame, ideal in zip(found, kept, strict=True):
                     scores.setdefault(name, Score()).add(case, echoes, frame, ideal)
     for name, score in scores.items():
         print_row(case.title, "{} dB, {}".format(*case.goal), name, *score.cells())

@@ -300,8 +300,9 @@ impl<'a> Input<'a> {
         if element.complex && self.view.has_dense_columns() {
             for column in 0..columns {
                 // The processor does not guess addresses in many short runs.
-                if columns > 1 {
-                    prefetch(re.at(index(0, columns + column)), rows * size_of::<[Stored; 2]>());
+                let bytes = rows * size_of::<[Stored; 2]>();
+                if columns > 1 && bytes < 4096 {
+                    prefetch(re.at(index(0, columns + column)), bytes);
                 }
                 // SAFETY: the column is one run of pairs, and the tile lies inside the view.
                 let pairs = unsafe {

@@ -80,8 +80,8 @@ impl<'a> Search<'a> {
     }
 
     /// The largest relative L2 error of a match. The default is 2e-6 if the map or an input is not
-    /// double, and else 1e-11. [`compare`](Self::compare) also allows for a map that was printed with
-    /// few digits.
+    /// double, and else 1e-11. [`compare`](Self::compare) also allows for a map that was printed
+    /// with few digits.
     #[must_use]
     pub fn tolerance(self, tolerance: impl Into<Option<f64>>) -> Self {
         Self { tolerance: tolerance.into(), ..self }

@@ -12,7 +12,7 @@ use num_complex::{Complex, Complex64};
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::lane_fft::{self, LaneFft};
-use super::vector_fft::{MAX_LANES, Pack, Vector, transposed};
+use super::vector_fft::{MAX_LANES, Pack, Vector, transposed, vectorized};
 use crate::array::{Float, collected, ensure_room, zeros};
 use crate::base::error::Result;
 
@@ -182,13 +182,10 @@ impl<S: Simd, T: Float> LineFft<T> for InLanes<S, T> {
         let mut packs = zeros(rows)?;
         let mut scratch = zeros(lane_fft::scratch_len(rows).max(lane_fft::scratch_len(columns)))?;
         Ok(Box::new(move |points, bins| {
-            self.simd.vectorize(
-                #[inline(always)]
-                || {
-                    self.down_columns(points, &mut matrix, &mut packs, &mut scratch);
-                    self.along_rows(&mut matrix, bins, &mut scratch);
-                },
-            );
+            vectorized!(self.simd, {
+                self.down_columns(points, &mut matrix, &mut packs, &mut scratch);
+                self.along_rows(&mut matrix, bins, &mut scratch);
+            });
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! Spreads tasks over the caller's rayon pool, with scratch memory for each worker.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -82,10 +83,18 @@ impl<Scratch: Send> Workers<Scratch> {
 
         // Neighbouring tasks touch neighbouring memory, so workers take them in runs.
         let run_len = tasks.div_ceil(count * 16).max(1);
-        let work = |scratch: &mut Scratch| work(scratch, run_len);
-        match &mut self.0[..count] {
-            [only] => work(only),
-            several => several.par_iter_mut().with_max_len(1).try_for_each(work),
-        }
+        let idle = Mutex::new(self.0[..count].iter_mut());
+        in_parallel(count, &|| {
+            let scratch = idle.lock().unwrap_or_else(PoisonError::into_inner).next();
+            work(scratch.expect("there is one for each call"), run_len)
+        })
+    }
+}
+
+/// Calls `work` `count` times. It is not generic, so that rayon's code is compiled once.
+fn in_parallel(count: usize, work: &(dyn Fn() -> Result<()> + Sync)) -> Result<()> {
+    match count {
+        1 => work(),
+        _ => (0..count).into_par_iter().with_max_len(1).try_for_each(|_| work()),
     }
 }

@@ -53,7 +53,6 @@ struct CpuCorrelation<S: Simd, T: Float> {
 }
 
 struct BlockCorrelator<S: Simd, T: Float> {
-    simd: S,
     correlation: Correlation,
     segments: Segments,
     fft: VectorFft<S, T>,
@@ -81,17 +80,12 @@ impl<S: Simd, T: Float> CpuCorrelation<S, T> {
         let spectrum_of = |replica: &[Complex64]| -> Result<_> {
             let samples = collected(replica.iter().copied().map(T::of_complex))?;
             let mut spectrum = fft.zeros()?;
-            simd.vectorize(
-                #[inline(always)]
-                || {
-                    fft.begin(&samples, &mut spectrum);
-                    fft.finish(&mut spectrum);
-                },
-            );
+            fft.begin(&samples, &mut spectrum);
+            fft.finish(&mut spectrum);
             Ok(spectrum)
         };
         let replica = replica.map(spectrum_of).transpose()?;
-        let blocks = BlockCorrelator { simd, correlation, segments, fft, replica };
+        let blocks = BlockCorrelator { correlation, segments, fft, replica };
         Ok(Box::new(Self { blocks, workers: Workers::new() }))
     }
 }
@@ -118,22 +112,10 @@ impl<S: Simd, T: Float> Stage for CpuCorrelation<S, T> {
                 let Tile { first: [_, row, page], mut cells } = tile;
                 for piece in chunks(lags, blocks.segments.piece_lags) {
                     match &blocks.replica {
-                        Some(replica) => blocks.simd.vectorize(
-                            #[inline(always)]
-                            || {
-                                blocks.filter(
-                                    &inputs[0],
-                                    replica,
-                                    [row, page],
-                                    piece.clone(),
-                                    scratch,
-                                )
-                            },
-                        ),
-                        None => blocks.simd.vectorize(
-                            #[inline(always)]
-                            || blocks.correlate(inputs, [row, page], piece.clone(), scratch),
-                        ),
+                        Some(replica) => {
+                            blocks.filter(&inputs[0], replica, [row, page], piece.clone(), scratch)
+                        }
+                        None => blocks.correlate(inputs, [row, page], piece.clone(), scratch),
                     }
                     let sums = &scratch.samples[..piece.len()];
                     cells.write_run([piece.start, 0, 0], sums, |lag| lag);
@@ -156,7 +138,6 @@ impl<S: Simd, T: Float> BlockCorrelator<S, T> {
     }
 
     /// As [`Self::correlate`], with the spectrum of a `replica`.
-    #[inline(always)]
     fn filter(
         &self,
         signal: &Input<'_>,
@@ -178,7 +159,6 @@ impl<S: Simd, T: Float> BlockCorrelator<S, T> {
     }
 
     /// Leaves a `piece` of one block's lags at the start of `scratch.samples`.
-    #[inline(always)]
     fn correlate(
         &self,
         signals: &[Input<'_>],
@@ -193,19 +173,14 @@ impl<S: Simd, T: Float> BlockCorrelator<S, T> {
             let start = (row * correlation.reference_step() + segment.start) as i64;
             let within_block = segment.start as i64 + first_lag;
             let reached = (segment.len() + piece.len() - 1).min(segments.fft_len);
-            // One loop holds one copy of the transform. Later pieces keep the first's reference.
-            for is_reference in [true, false].into_iter().skip(usize::from(piece.start > 0)) {
-                let (samples, packs) = if is_reference {
-                    let buffer = &mut scratch.samples[..segment.len()];
-                    (read_padded(reference, page, start, buffer), &mut scratch.reference)
-                } else {
-                    let buffer = &mut scratch.samples[..reached];
-                    let samples =
-                        correlation.read_reach(surveillance, row, page, within_block, buffer);
-                    (samples, &mut scratch.surveillance)
-                };
-                self.fft.begin(samples, packs);
+            // Later pieces keep the first's reference.
+            if piece.start == 0 {
+                let buffer = &mut scratch.samples[..segment.len()];
+                self.fft.begin(read_padded(reference, page, start, buffer), &mut scratch.reference);
             }
+            let buffer = &mut scratch.samples[..reached];
+            let samples = correlation.read_reach(surveillance, row, page, within_block, buffer);
+            self.fft.begin(samples, &mut scratch.surveillance);
             // The next block follows this one, so its first segment does too.
             let next = (row * correlation.block_len + segment.len()) as i64 + within_block;
             let upcoming = self.fft.apart([

@@ -10,7 +10,7 @@ use super::{Filter, Filtered, Subtractor};
 use crate::array::{AnyOutput, Float, Tile, collected, with_float, zeros};
 use crate::base::error::Result;
 use crate::dsp::read_padded;
-use crate::dsp::vector_fft::{Pack, VectorFft};
+use crate::dsp::vector_fft::{Pack, VectorFft, vectorized};
 use crate::dsp::workers::{Workers, Workload};
 
 /// A task transforms a batch's taps once for up to this many segments.
@@ -150,10 +150,7 @@ impl<S: Simd, T: Float> Subtractor for CpuFilter<S, T> {
 
         let task = |scratch: &mut Scratch<S, T>, tile: Tile<'_>| {
             let number = tile.first[2] * tasks_in_page + tile.first[0] / task_len;
-            let own = simd.vectorize(
-                #[inline(always)]
-                || scratch.fill(filter, fft, &filtered, tile),
-            );
+            let own = vectorized!(simd, scratch.fill(filter, fft, &filtered, tile));
             energies.lock().unwrap_or_else(PoisonError::into_inner)[number] = own;
         };
         self.workers.fill(output, [task_len, 1], load, || Scratch::new(fft), task)

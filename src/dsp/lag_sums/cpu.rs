@@ -32,7 +32,6 @@ struct CpuParts<S: Simd, T: Float> {
 }
 
 struct Transforms<S: Simd, T: Float> {
-    simd: S,
     sums: LagSums,
     overlap: Overlap,
     fft: VectorFft<S, T>,
@@ -59,7 +58,7 @@ impl<S: Simd, T: Float> CpuParts<S, T> {
         let short_len = (2 * overlap.overhang).next_power_of_two().max(VectorFft::<S, T>::MIN_LEN);
         let fft = VectorFft::new(simd, overlap.fft_len)?;
         let short_fft = VectorFft::new(simd, short_len)?;
-        let transforms = Transforms { simd, sums, overlap, fft, short_fft };
+        let transforms = Transforms { sums, overlap, fft, short_fft };
         Ok(Box::new(Self { transforms, workers: Workers::new() }))
     }
 }
@@ -87,10 +86,7 @@ impl<S: Simd, T: Float> Parts for CpuParts<S, T> {
             let mut write = |table: Table, values: &[Complex<T>]| {
                 cells.write_run([table as usize * lags, 0, 0], &values[..lags], |value| value);
             };
-            transforms.simd.vectorize(
-                #[inline(always)]
-                || transforms.sum_part(&factors, page, samples, scratch, &mut write),
-            );
+            transforms.sum_part(&factors, page, samples, scratch, &mut write);
             for (table, at) in [(Table::Start, batch.start), (Table::End, batch.end)] {
                 let edge = &mut scratch.samples[..lags];
                 let len = if part == 0 { lags } else { 0 };
@@ -104,7 +100,6 @@ impl<S: Simd, T: Float> Parts for CpuParts<S, T> {
 }
 
 /// Fills `target` from `samples`, and with zeros where those end.
-#[inline(always)]
 fn copy_padded<T: Float>(samples: &[Complex<T>], target: &mut [Complex<T>]) {
     let (copied, rest) = target.split_at_mut(samples.len().min(target.len()));
     copied.copy_from_slice(&samples[..copied.len()]);
@@ -126,7 +121,6 @@ impl<S: Simd, T: Float> Transforms<S, T> {
     }
 
     /// Writes both tables of sums over these `samples`.
-    #[inline(always)]
     fn sum_part(
         &self,
         factors: &Factors<'_>,
@@ -145,26 +139,23 @@ impl<S: Simd, T: Float> Transforms<S, T> {
             let start = samples.start + segment.start;
             let next = start + segment.len();
             let upcoming = fft.apart([lagged.address_of(next, page), other.address_of(next, page)]);
-            let signals = [Some(lagged), own, Some(other)];
-            // A loop keeps the inlined transform's code from being repeated.
-            for (turn, signal) in signals.iter().enumerate() {
-                let Some(signal) = signal else { continue };
-                let len = segment.len() + if turn == 0 { overlap.overhang } else { 0 };
-                let read = signal.read(page, start, &mut scratch.samples[..len]);
-                fft.begin(read, &mut spectra[turn.min(1)]);
-                let [x, y] = &*spectra;
-                match (turn, own) {
-                    (0, Some(_)) => {}
-                    (0, None) => {
-                        let room = &mut scratch.short_samples;
-                        self.add_surplus(read, segment.len(), room, short_spectra, surplus);
-                    }
-                    (_, None) => fft.add_cross_and_power_spectra(x, y, cross, auto, upcoming),
-                    (_, Some(_)) => {
-                        let sum = if turn == 1 { &mut *auto } else { &mut *cross };
-                        fft.add_cross_spectrum(x, y, sum, upcoming);
-                    }
-                }
+            let [x, y] = spectra;
+            let reached = &mut scratch.samples[..segment.len() + overlap.overhang];
+            let read = lagged.read(page, start, reached);
+            fft.begin(read, x);
+            if own.is_none() {
+                let room = &mut scratch.short_samples;
+                self.add_surplus(read, segment.len(), room, short_spectra, surplus);
+            }
+            let buffer = &mut scratch.samples[..segment.len()];
+            if let Some(own) = own {
+                fft.begin(own.read(page, start, buffer), y);
+                fft.add_cross_spectrum(x, y, auto, upcoming);
+            }
+            fft.begin(other.read(page, start, buffer), y);
+            match own {
+                Some(_) => fft.add_cross_spectrum(x, y, cross, upcoming),
+                None => fft.add_cross_and_power_spectra(x, y, cross, auto, upcoming),
             }
         }
 
@@ -182,7 +173,6 @@ impl<S: Simd, T: Float> Transforms<S, T> {
     }
 
     /// `samples` are a segment of `len` and its overhang, less any zeros at their end.
-    #[inline(always)]
     fn add_surplus(
         &self,
         samples: &[Complex<T>],

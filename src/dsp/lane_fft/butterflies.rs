@@ -1,4 +1,4 @@
-//! The butterflies, which are inlined into a caller that runs under [`Simd::vectorize`].
+//! The butterflies, which are inlined into a caller that is `vectorized!`.
 
 use fearless_simd::Simd;
 use num_complex::Complex;

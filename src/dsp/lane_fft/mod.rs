@@ -12,7 +12,7 @@ use fearless_simd::Simd;
 use num_complex::{Complex, Complex64};
 use rustfft::FftDirection;
 
-use super::vector_fft::Pack;
+use super::vector_fft::{Pack, vectorized};
 use crate::array::{Float, collected};
 use crate::base::error::Result;
 use crate::dsp::line_fft::plan_fft;
@@ -154,9 +154,9 @@ impl<S: Simd, T: Float> Pass<S, T> {
         let Self { radix, span, .. } = *self;
         let twiddles = &self.twiddles[block * (radix - 1)..];
         let blocks = packs.chunks_exact_mut(radix * span).zip(twiddles.chunks_exact(radix - 1));
-        simd.vectorize(
-            #[inline(always)]
-            || match (&self.butterfly, radix) {
+        vectorized!(
+            simd,
+            match (&self.butterfly, radix) {
                 (Butterfly::Short, 2) => butterflies::short::<S, T, 2>(simd, blocks, span),
                 (Butterfly::Short, 3) => butterflies::short::<S, T, 3>(simd, blocks, span),
                 (Butterfly::Short, 4) => butterflies::short::<S, T, 4>(simd, blocks, span),
@@ -176,7 +176,7 @@ impl<S: Simd, T: Float> Pass<S, T> {
                         }
                     }
                 }
-            },
+            }
         );
     }
 }

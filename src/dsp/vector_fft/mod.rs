@@ -22,6 +22,18 @@ pub(crate) use pack::{Pack, Vector, transposed};
 use crate::array::{Float, collected, prefetch, reserve};
 use crate::base::error::Result;
 
+/// Compiles `$body` for the instructions that `$simd` stands for. All that it calls on vectors has
+/// to be inlined.
+macro_rules! vectorized {
+    ($simd:expr, $body:expr) => {
+        $simd.vectorize(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
+
 /// In the widest vector: AVX-512, in single precision.
 pub(crate) const MAX_LANES: usize = 16;
 
@@ -41,8 +53,8 @@ fn quarters<P>(block: &mut [P]) -> impl Iterator<Item = [&mut P; 4]> {
     a.iter_mut().zip(b).zip(c).zip(d).map(|(((a, b), c), d)| [a, b, c, d])
 }
 
-/// The tables for one length. Methods are inlined into a caller that runs under
-/// [`Simd::vectorize`].
+/// The tables for one length. Its methods are not inlined: copies of them would take long to
+/// compile, and gain nothing.
 pub(crate) struct VectorFft<S: Simd, T: Float> {
     simd: S,
     packs: usize,
@@ -102,48 +114,50 @@ impl<S: Simd, T: Float> VectorFft<S, T> {
 
     /// Transforms `samples`, padded with zeros, down to the levels that
     /// [`Self::add_cross_spectrum`] finishes.
-    #[inline(always)]
+    #[inline(never)]
     pub fn begin(&self, samples: &[Complex<T>], packs: &mut [Pack<S, T>]) {
-        let simd = self.simd;
-        let lanes = Pack::<S, T>::LANES;
-        let quarter = self.packs / 4;
-        // Up to the pack where the samples end, one more quarter holds samples than after it.
-        let filled = samples.len() / lanes / quarter;
-        let ragged = samples.len() / lanes % quarter;
-        for (range, filled) in [(0..ragged, filled + 1), (ragged..quarter, filled)] {
-            match filled {
-                0 => self.first_levels::<0>(samples, packs, range),
-                1 => self.first_levels::<1>(samples, packs, range),
-                2 => self.first_levels::<2>(samples, packs, range),
-                3 => self.first_levels::<3>(samples, packs, range),
-                _ => self.first_levels::<4>(samples, packs, range),
-            }
-        }
-        // The transform is linear, so the last few samples are added to what the whole packs gave.
-        if let rest @ [_, ..] = samples.chunks_exact(lanes).remainder() {
-            let mut padded = [Complex::default(); MAX_LANES];
-            let mut lone = [Pack::splat(simd, Complex::default()); 4];
-            padded[..rest.len()].copy_from_slice(rest);
-            lone[filled] = Pack::load(simd, &padded[..lanes]);
-            for (index, part) in Pack::split4(lone).into_iter().enumerate() {
-                packs[ragged + index * quarter] = packs[ragged + index * quarter] + part;
-            }
-        }
-
-        for level in 1..self.packs.ilog2() / 2 {
-            for (block, &[w1, w2, _]) in
-                packs.chunks_exact_mut(self.packs >> (2 * level)).zip(&self.block_roots)
-            {
-                let w1 = Pack::splat(simd, w1);
-                let w2 = Pack::splat(simd, w2);
-                for [a, b, c, d] in quarters(block) {
-                    let [first, third] = Pack::split([*a, *c], w2);
-                    let [second, fourth] = Pack::split([*b, *d], w2);
-                    [*a, *b] = Pack::split([first, second], w1);
-                    [*c, *d] = Pack::split_odd([third, fourth], w1);
+        vectorized!(self.simd, {
+            let simd = self.simd;
+            let lanes = Pack::<S, T>::LANES;
+            let quarter = self.packs / 4;
+            // Up to the pack where the samples end, one more quarter holds samples than after it.
+            let filled = samples.len() / lanes / quarter;
+            let ragged = samples.len() / lanes % quarter;
+            for (range, filled) in [(0..ragged, filled + 1), (ragged..quarter, filled)] {
+                match filled {
+                    0 => self.first_levels::<0>(samples, packs, range),
+                    1 => self.first_levels::<1>(samples, packs, range),
+                    2 => self.first_levels::<2>(samples, packs, range),
+                    3 => self.first_levels::<3>(samples, packs, range),
+                    _ => self.first_levels::<4>(samples, packs, range),
                 }
             }
-        }
+            // The transform is linear, so the last few samples can be added afterwards.
+            if let rest @ [_, ..] = samples.chunks_exact(lanes).remainder() {
+                let mut padded = [Complex::default(); MAX_LANES];
+                let mut lone = [Pack::splat(simd, Complex::default()); 4];
+                padded[..rest.len()].copy_from_slice(rest);
+                lone[filled] = Pack::load(simd, &padded[..lanes]);
+                for (index, part) in Pack::split4(lone).into_iter().enumerate() {
+                    packs[ragged + index * quarter] = packs[ragged + index * quarter] + part;
+                }
+            }
+
+            for level in 1..self.packs.ilog2() / 2 {
+                for (block, &[w1, w2, _]) in
+                    packs.chunks_exact_mut(self.packs >> (2 * level)).zip(&self.block_roots)
+                {
+                    let w1 = Pack::splat(simd, w1);
+                    let w2 = Pack::splat(simd, w2);
+                    for [a, b, c, d] in quarters(block) {
+                        let [first, third] = Pack::split([*a, *c], w2);
+                        let [second, fourth] = Pack::split([*b, *d], w2);
+                        [*a, *b] = Pack::split([first, second], w1);
+                        [*c, *d] = Pack::split_odd([third, fourth], w1);
+                    }
+                }
+            }
+        });
     }
 
     /// The first two levels, which have no twiddle factors, where the first `FILLED` quarters hold
@@ -254,15 +268,17 @@ impl<S: Simd, T: Float> VectorFft<S, T> {
     }
 
     /// Finishes a transform by itself.
-    #[inline(always)]
+    #[inline(never)]
     pub fn finish(&self, packs: &mut [Pack<S, T>]) {
-        for (pair, x) in self.pairs().zip(packs.as_chunks_mut().0) {
-            *x = self.last_levels(pair, *x);
-        }
+        vectorized!(self.simd, {
+            for (pair, x) in self.pairs().zip(packs.as_chunks_mut().0) {
+                *x = self.last_levels(pair, *x);
+            }
+        });
     }
 
     /// Finishes two transforms, and adds `X · conj(Y)` to `sum`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn add_cross_spectrum<const FETCHED: usize>(
         &self,
         x: &[Pack<S, T>],
@@ -270,17 +286,20 @@ impl<S: Simd, T: Float> VectorFft<S, T> {
         sum: &mut [Pack<S, T>],
         upcoming: [*const u8; FETCHED],
     ) {
-        let factors = x.as_chunks().0.iter().zip(y.as_chunks().0);
-        for (pair, ((&x, &y), sum)) in self.pairs().zip(factors.zip(sum.as_chunks_mut::<2>().0)) {
-            Self::fetch(pair.0, upcoming);
-            let x = self.last_levels(pair, x);
-            let y = self.last_levels(pair, y);
-            *sum = [sum[0].plus_cross(x[0], y[0]), sum[1].plus_cross(x[1], y[1])];
-        }
+        vectorized!(self.simd, {
+            let factors = x.as_chunks().0.iter().zip(y.as_chunks().0);
+            for (pair, ((&x, &y), sum)) in self.pairs().zip(factors.zip(sum.as_chunks_mut::<2>().0))
+            {
+                Self::fetch(pair.0, upcoming);
+                let x = self.last_levels(pair, x);
+                let y = self.last_levels(pair, y);
+                *sum = [sum[0].plus_cross(x[0], y[0]), sum[1].plus_cross(x[1], y[1])];
+            }
+        });
     }
 
     /// The same, and it adds `|X|²` to `power`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn add_cross_and_power_spectra(
         &self,
         x: &[Pack<S, T>],
@@ -289,21 +308,23 @@ impl<S: Simd, T: Float> VectorFft<S, T> {
         power: &mut [Pack<S, T>],
         upcoming: [*const u8; 2],
     ) {
-        let factors = x.as_chunks().0.iter().zip(y.as_chunks().0);
-        let sums = cross.as_chunks_mut::<2>().0.iter_mut().zip(power.as_chunks_mut::<2>().0);
-        for (pair, ((&x, &y), (cross, power))) in self.pairs().zip(factors.zip(sums)) {
-            Self::fetch(pair.0, upcoming);
-            let x = self.last_levels(pair, x);
-            let y = self.last_levels(pair, y);
-            *cross = [cross[0].plus_cross(x[0], y[0]), cross[1].plus_cross(x[1], y[1])];
-            power[0].add_power(x[0]);
-            power[1].add_power(x[1]);
-        }
+        vectorized!(self.simd, {
+            let factors = x.as_chunks().0.iter().zip(y.as_chunks().0);
+            let sums = cross.as_chunks_mut::<2>().0.iter_mut().zip(power.as_chunks_mut::<2>().0);
+            for (pair, ((&x, &y), (cross, power))) in self.pairs().zip(factors.zip(sums)) {
+                Self::fetch(pair.0, upcoming);
+                let x = self.last_levels(pair, x);
+                let y = self.last_levels(pair, y);
+                *cross = [cross[0].plus_cross(x[0], y[0]), cross[1].plus_cross(x[1], y[1])];
+                power[0].add_power(x[0]);
+                power[1].add_power(x[1]);
+            }
+        });
     }
 
     /// Finishes the transform `x`, and transforms `X · conj(Y)` back as [`Self::inverse`] does. `y`
     /// has been finished.
-    #[inline(always)]
+    #[inline(never)]
     pub fn correlate<const FETCHED: usize>(
         &self,
         x: &mut [Pack<S, T>],
@@ -311,64 +332,67 @@ impl<S: Simd, T: Float> VectorFft<S, T> {
         samples: &mut [Complex<T>],
         upcoming: [*const u8; FETCHED],
     ) {
-        let factors = x.as_chunks_mut().0.iter_mut().zip(y.as_chunks::<2>().0);
-        for (pair, (stored, y)) in self.pairs().zip(factors) {
-            Self::fetch(pair.0, upcoming);
-            let x = self.last_levels(pair, *stored);
-            *stored = [x[0].times_conjugate(y[0]), x[1].times_conjugate(y[1])];
-        }
+        vectorized!(self.simd, {
+            let factors = x.as_chunks_mut().0.iter_mut().zip(y.as_chunks::<2>().0);
+            for (pair, (stored, y)) in self.pairs().zip(factors) {
+                Self::fetch(pair.0, upcoming);
+                let x = self.last_levels(pair, *stored);
+                *stored = [x[0].times_conjugate(y[0]), x[1].times_conjugate(y[1])];
+            }
+        });
         self.transform_back::<false>(x, samples);
     }
 
     /// Transforms a spectrum back, scaled by 1/len, into as many whole packs as `samples` holds.
     ///
     /// It leaves zeros in `packs`, ready for the next sum.
-    #[inline(always)]
     pub fn inverse(&self, packs: &mut [Pack<S, T>], samples: &mut [Complex<T>]) {
         self.transform_back::<true>(packs, samples);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn transform_back<const CLEARS: bool>(
         &self,
         packs: &mut [Pack<S, T>],
         samples: &mut [Complex<T>],
     ) {
-        for (pair, stored) in self.pairs().zip(packs.as_chunks_mut().0) {
-            *stored = self.undo_last_levels(pair, *stored);
-        }
-        for level in (1..self.packs.ilog2() / 2).rev() {
-            for (block, &[w1, w2, w3]) in
-                packs.chunks_exact_mut(self.packs >> (2 * level)).zip(&self.block_roots)
-            {
-                let w1 = Pack::splat(self.simd, w1);
-                let w2 = Pack::splat(self.simd, w2);
-                let w3 = Pack::splat(self.simd, w3);
-                for [a, b, c, d] in quarters(block) {
-                    let [first, second, third, fourth] = Pack::join4([*a, *b, *c, *d]);
-                    [*a, *b, *c, *d] = [
-                        first,
-                        second.times_conjugate(w1),
-                        third.times_conjugate(w2),
-                        fourth.times_conjugate(w3),
-                    ];
+        vectorized!(self.simd, {
+            for (pair, stored) in self.pairs().zip(packs.as_chunks_mut().0) {
+                *stored = self.undo_last_levels(pair, *stored);
+            }
+            for level in (1..self.packs.ilog2() / 2).rev() {
+                for (block, &[w1, w2, w3]) in
+                    packs.chunks_exact_mut(self.packs >> (2 * level)).zip(&self.block_roots)
+                {
+                    let w1 = Pack::splat(self.simd, w1);
+                    let w2 = Pack::splat(self.simd, w2);
+                    let w3 = Pack::splat(self.simd, w3);
+                    for [a, b, c, d] in quarters(block) {
+                        let [first, second, third, fourth] = Pack::join4([*a, *b, *c, *d]);
+                        [*a, *b, *c, *d] = [
+                            first,
+                            second.times_conjugate(w1),
+                            third.times_conjugate(w2),
+                            fourth.times_conjugate(w3),
+                        ];
+                    }
                 }
             }
-        }
-        let scale = T::of(1.0 / self.len() as f64);
-        let lanes = Pack::<S, T>::LANES;
-        let quarter = self.packs / 4;
-        for (index, parts) in quarters(packs).enumerate() {
-            let joined = Pack::join4([*parts[0], *parts[1], *parts[2], *parts[3]]);
-            for (part, pack) in joined.into_iter().enumerate() {
-                let start = (index + part * quarter) * lanes;
-                if let Some(samples) = samples.get_mut(start..start + lanes) {
-                    pack.store(scale, samples);
-                }
-                if CLEARS {
-                    *parts[part] = Pack::splat(self.simd, Complex::default());
+            let scale = T::of(1.0 / self.len() as f64);
+            let lanes = Pack::<S, T>::LANES;
+            let quarter = self.packs / 4;
+            for (index, parts) in quarters(packs).enumerate() {
+                let joined = Pack::join4([*parts[0], *parts[1], *parts[2], *parts[3]]);
+                for (part, pack) in joined.into_iter().enumerate() {
+                    let start = (index + part * quarter) * lanes;
+                    if let Some(samples) = samples.get_mut(start..start + lanes) {
+                        pack.store(scale, samples);
+                    }
+                    if CLEARS {
+                        *parts[part] = Pack::splat(self.simd, Complex::default());
+                    }
                 }
             }
-        }
+        });
     }
 }

@@ -11,7 +11,7 @@ use crate::array::{AnyOutput, Float, Input, Scaling, Shape, Tile, collected, wit
 use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::dsp::lane_fft::{self, LaneFft};
-use crate::dsp::vector_fft::{MAX_LANES, Pack};
+use crate::dsp::vector_fft::{MAX_LANES, Pack, vectorized};
 use crate::dsp::{ColumnSource, Columns, FftEngine};
 
 /// Fewer columns leave most lanes of the widest vectors empty.
@@ -98,20 +98,17 @@ impl<S: Simd, T: Float> Plan<S, T> {
     /// The differences, the weights and the padding.
     fn prepare(&self, packs: &mut [Pack<S, T>]) {
         let Columns { rows, nfft, .. } = self.columns;
-        self.simd.vectorize(
-            #[inline(always)]
-            || {
-                for spare in (0..self.differences).rev() {
-                    for row in 0..rows + spare {
-                        packs[row] = packs[row + 1] - packs[row];
-                    }
+        vectorized!(self.simd, {
+            for spare in (0..self.differences).rev() {
+                for row in 0..rows + spare {
+                    packs[row] = packs[row + 1] - packs[row];
                 }
-                for (pack, &weight) in packs.iter_mut().zip(&self.weights) {
-                    *pack = pack.scaled(weight);
-                }
-                packs[rows..nfft].fill(Pack::splat(self.simd, Complex::default()));
-            },
-        );
+            }
+            for (pack, &weight) in packs.iter_mut().zip(&self.weights) {
+                *pack = pack.scaled(weight);
+            }
+            packs[rows..nfft].fill(Pack::splat(self.simd, Complex::default()));
+        });
     }
 }
 

@@ -6,7 +6,7 @@ use fearless_simd::{Simd, SimdBase};
 use num_complex::Complex;
 
 use crate::array::{Float, Place, Shape, View, prefetch};
-use crate::dsp::vector_fft::{MAX_LANES, Pack, Vector, transposed};
+use crate::dsp::vector_fft::{MAX_LANES, Pack, Vector, transposed, vectorized};
 
 /// The processor does not guess addresses in so many runs at once, so later rows are prefetched.
 const ROWS_AHEAD: isize = 16;
@@ -89,39 +89,36 @@ impl<'a, T: Float> Runs<'a, T> {
     /// Fills `packs` from the first rows.
     #[inline(never)]
     pub fn load<S: Simd>(self, simd: S, packs: &mut [Pack<S, T>]) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let lanes = Pack::<S, T>::LANES;
-                self.step::<S>(packs.len());
-                macro_rules! vector {
-                    ($run:expr, $offset:expr) => {{
-                        let at = self.at($run, $offset);
-                        // SAFETY: `step` has checked that the rows and the lanes lie in the runs.
-                        Vector::<S, T>::from_slice(simd, unsafe {
-                            std::slice::from_raw_parts(at, lanes)
-                        })
-                    }};
+        vectorized!(simd, {
+            let lanes = Pack::<S, T>::LANES;
+            self.step::<S>(packs.len());
+            macro_rules! vector {
+                ($run:expr, $offset:expr) => {{
+                    let at = self.at($run, $offset);
+                    // SAFETY: `step` has checked that the rows and the lanes lie in the runs.
+                    Vector::<S, T>::from_slice(simd, unsafe {
+                        std::slice::from_raw_parts(at, lanes)
+                    })
+                }};
+            }
+            if self.are_rows {
+                for (row, pack) in packs.iter_mut().enumerate() {
+                    let (re, im) = vector!(row, 0).deinterleave(vector!(row, lanes));
+                    *pack = Pack { re, im };
                 }
-                if self.are_rows {
-                    for (row, pack) in packs.iter_mut().enumerate() {
-                        let (re, im) = vector!(row, 0).deinterleave(vector!(row, lanes));
-                        *pack = Pack { re, im };
-                    }
-                    return;
+                return;
+            }
+            for (step, packs) in packs.chunks_exact_mut(lanes / 2).enumerate() {
+                let mut square = [packs[0].re; MAX_LANES];
+                for (column, vector) in square[..lanes].iter_mut().enumerate() {
+                    *vector = vector!(column, step * lanes);
                 }
-                for (step, packs) in packs.chunks_exact_mut(lanes / 2).enumerate() {
-                    let mut square = [packs[0].re; MAX_LANES];
-                    for (column, vector) in square[..lanes].iter_mut().enumerate() {
-                        *vector = vector!(column, step * lanes);
-                    }
-                    let square = transposed::<S, T>(square);
-                    for row in 0..lanes / 2 {
-                        packs[row] = Pack { re: square[2 * row], im: square[2 * row + 1] };
-                    }
+                let square = transposed::<S, T>(square);
+                for row in 0..lanes / 2 {
+                    packs[row] = Pack { re: square[2 * row], im: square[2 * row + 1] };
                 }
-            },
-        );
+            }
+        });
     }
 
     /// Sets the first rows to the packs at `places`.
@@ -130,39 +127,36 @@ impl<'a, T: Float> Runs<'a, T> {
     /// The runs are those of a buffer, or of an output that the caller has borrowed mutably.
     #[inline(never)]
     pub unsafe fn store<S: Simd>(self, simd: S, packs: &[Pack<S, T>], places: &[u32]) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let lanes = Pack::<S, T>::LANES;
-                self.step::<S>(places.len());
-                macro_rules! cells {
-                    ($run:expr, $offset:expr) => {
-                        // SAFETY: `step` has checked that the rows and the lanes lie in the runs,
-                        // and the caller may write them.
-                        unsafe { std::slice::from_raw_parts_mut(self.at($run, $offset), lanes) }
-                    };
+        vectorized!(simd, {
+            let lanes = Pack::<S, T>::LANES;
+            self.step::<S>(places.len());
+            macro_rules! cells {
+                ($run:expr, $offset:expr) => {
+                    // SAFETY: `step` has checked that the rows and the lanes lie in the runs,
+                    // and the caller may write them.
+                    unsafe { std::slice::from_raw_parts_mut(self.at($run, $offset), lanes) }
+                };
+            }
+            if self.are_rows {
+                for (row, &place) in places.iter().enumerate() {
+                    let Pack { re, im } = packs[place as usize];
+                    let (low, high) = re.interleave(im);
+                    low.store_slice(cells!(row, 0));
+                    high.store_slice(cells!(row, lanes));
                 }
-                if self.are_rows {
-                    for (row, &place) in places.iter().enumerate() {
-                        let Pack { re, im } = packs[place as usize];
-                        let (low, high) = re.interleave(im);
-                        low.store_slice(cells!(row, 0));
-                        high.store_slice(cells!(row, lanes));
-                    }
-                    return;
+                return;
+            }
+            for (step, places) in places.chunks_exact(lanes / 2).enumerate() {
+                let mut square = [packs[0].re; MAX_LANES];
+                for row in 0..lanes / 2 {
+                    let Pack { re, im } = packs[places[row] as usize];
+                    [square[2 * row], square[2 * row + 1]] = [re, im];
                 }
-                for (step, places) in places.chunks_exact(lanes / 2).enumerate() {
-                    let mut square = [packs[0].re; MAX_LANES];
-                    for row in 0..lanes / 2 {
-                        let Pack { re, im } = packs[places[row] as usize];
-                        [square[2 * row], square[2 * row + 1]] = [re, im];
-                    }
-                    let square = transposed::<S, T>(square);
-                    for (column, vector) in square[..lanes].iter().enumerate() {
-                        vector.store_slice(cells!(column, step * lanes));
-                    }
+                let square = transposed::<S, T>(square);
+                for (column, vector) in square[..lanes].iter().enumerate() {
+                    vector.store_slice(cells!(column, step * lanes));
                 }
-            },
-        );
+            }
+        });
     }
 }

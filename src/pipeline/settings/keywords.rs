@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Settings;
+use super::{Group, Settings};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::SettingName;
 use crate::io::MmwaveConfig;
@@ -25,47 +25,6 @@ pub struct Keyword {
     pub help: &'static str,
     /// A bit for each [`TaskKind`] that takes it.
     pub(super) tasks: u8,
-}
-
-/// The heading that a setting stands under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Group {
-    /// The sizes and units of a frame.
-    Frame,
-    /// Where the frames lie in long signals.
-    Framing,
-    /// A receiver's faults, and picking a station.
-    Receiver,
-    /// The samples and the range stage of a monostatic radar.
-    Pulses,
-    /// An array of antennas.
-    Antennas,
-    /// Clutter cancellation.
-    Cancel,
-    /// The Doppler transform, and the map's cells.
-    Map,
-    /// Detection.
-    Detect,
-    /// The device and the precision.
-    Running,
-}
-
-impl Group {
-    /// Its heading in the manual and in the command's help.
-    pub fn heading(self) -> &'static str {
-        match self {
-            Self::Frame => "The frame",
-            Self::Framing => "The recording",
-            Self::Receiver => "The receiver",
-            Self::Pulses => "The pulses",
-            Self::Antennas => "The antennas",
-            Self::Cancel => "Clutter cancellation",
-            Self::Map => "The map",
-            Self::Detect => "Detection",
-            Self::Running => "Running",
-        }
-    }
 }
 
 /// How a value is written, and its limits. A text is the value's placeholder in a usage line.
@@ -238,25 +197,42 @@ fn plain(value: Value) -> Value {
 }
 
 /// Declares the table. Each line gives a public field, its chained setter, and its [`Keyword`].
+/// Each heading in brackets gives a [`Group`].
 macro_rules! settings {
     (@takes_auto OrAuto) => { true };
     (@takes_auto $other:tt) => { false };
     (
         $(#[$attribute:meta])*
-        pub struct $name:ident {$(
+        pub struct $name:ident {$([$group:ident: $heading:literal] $(
             $(#[doc = $help:literal])+
-            $group:ident $field:ident: $type:tt $(<$inner:ty>)? = $form:expr, $tasks:expr;
-        )*}
+            $field:ident: $type:tt $(<$inner:ty>)? = $form:expr, $tasks:expr;
+        )*)*}
     ) => {
+        /// The heading that a setting stands under.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Group {
+            $(#[doc = $heading] $group,)*
+        }
+
+        impl Group {
+            /// Its heading in the manual and in the command's help.
+            pub fn heading(self) -> &'static str {
+                match self {
+                    $(Self::$group => $heading,)*
+                }
+            }
+        }
+
         $(#[$attribute])*
         pub struct $name {
-            $($(#[doc = $help])+ pub $field: $type $(<$inner>)?,)*
+            $($($(#[doc = $help])+ pub $field: $type $(<$inner>)?,)*)*
         }
 
         impl $name {
-            $(keywords::setter!($field: $type $(<$inner>)?);)*
+            $($(keywords::setter!($field: $type $(<$inner>)?);)*)*
 
-            const KEYWORDS: &[Keyword] = &[$(Keyword {
+            const KEYWORDS: &[Keyword] = &[$($(Keyword {
                 name: stringify!($field),
                 field: stringify!($field),
                 group: Group::$group,
@@ -264,25 +240,25 @@ macro_rules! settings {
                 takes_auto: settings!(@takes_auto $type),
                 help: concat!($($help),+).trim_ascii(),
                 tasks: $tasks,
-            }),*];
+            },)*)*];
 
             fn differs_from_default(&self, field: &str) -> bool {
                 match field {
-                    $(stringify!($field) => self.$field != <$type $(<$inner>)?>::default(),)*
+                    $($(stringify!($field) => self.$field != <$type $(<$inner>)?>::default(),)*)*
                     _ => unreachable!("{field} is no setting"),
                 }
             }
 
             fn field(&self, field: &str) -> serde_json::Value {
                 match field {
-                    $(stringify!($field) => serde_json::json!(self.$field),)*
+                    $($(stringify!($field) => serde_json::json!(self.$field),)*)*
                     _ => unreachable!("{field} is no setting"),
                 }
             }
 
             fn set_field(&mut self, name: &str, to: serde_json::Value) -> serde_json::Result<()> {
                 match name {
-                    $(stringify!($field) => self.$field = serde_json::from_value(to)?,)*
+                    $($(stringify!($field) => self.$field = serde_json::from_value(to)?,)*)*
                     _ => unreachable!("{name} is no setting"),
                 }
                 Ok(())

@@ -32,7 +32,6 @@ mod array;
 mod base;
 mod call;
 mod chain;
-mod decibels;
 mod device;
 mod dsp;
 pub mod golden;

@@ -6,7 +6,7 @@ use ambfunc::golden::Comparison;
 use ambfunc::internal::{self, Borrowed, CachedPlan, as_inputs, follow_arrays};
 use ambfunc::io::{self, ReadOptions, Recording};
 use ambfunc::pipeline::{self, Job, MapInfo, Outputs, Results, Settings, Target, Task, TaskKind};
-use ambfunc::{AnyArray, Error, Result, Scalar};
+use ambfunc::{AnyArray, Error, Order, Result, Scalar};
 
 use crate::arguments::{Arguments, quoted, spell, wanted};
 use crate::matching;
@@ -125,10 +125,11 @@ fn search_files(arguments: &Arguments<'_>, settings: &Settings, outputs: Outputs
 
 fn stacked(pages: Vec<AnyArray>) -> Result<Option<AnyArray>> {
     let Some(first) = pages.first() else { return Ok(None) };
-    let mut stack = internal::zeros(first.element(), &[first.shape(), &[pages.len()]].concat())?;
-    let bytes = internal::bytes_mut(&mut stack);
-    for (room, mut page) in bytes.chunks_exact_mut(bytes.len() / pages.len()).zip(pages) {
-        room.copy_from_slice(internal::bytes_mut(&mut page));
+    let shape = [first.shape(), &[pages.len()]].concat();
+    let mut stack = AnyArray::zeros(first.element(), &shape, Order::ColumnMajor)?;
+    let bytes = stack.bytes_mut();
+    for (room, page) in bytes.chunks_exact_mut(bytes.len() / pages.len()).zip(pages) {
+        room.copy_from_slice(page.bytes());
     }
     Ok(Some(stack))
 }
@@ -175,7 +176,7 @@ fn compare(got: &Borrowed<'_>, want: &Borrowed<'_>, given: Named<'_>) -> Result<
     let arguments = Arguments::sort(given, [], &["tol", "values"])?;
     let values = arguments.choice("values")?.unwrap_or_default();
     let comparison = internal::compare_borrowed(got, want, values, arguments.number("tol")?)?;
-    let comparison = internal::with_setting_names(comparison, spell(TaskKind::Caf));
+    let comparison = comparison.spelled(spell(TaskKind::Caf));
     Ok(report_of(&comparison, &comparison.to_string()))
 }
 

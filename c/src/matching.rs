@@ -1,6 +1,6 @@
 //! The call `match`, and `compare` with the inputs. Both write the calls that they find as MATLAB.
 
-use ambfunc::internal::{Borrowed, with_setting_names};
+use ambfunc::internal::Borrowed;
 use ambfunc::matching::{Argument, Call, Search};
 use ambfunc::pipeline::{Settings, Task, TaskKind};
 use ambfunc::{AnyArray, Result};
@@ -66,7 +66,7 @@ pub fn search(maps: &[Borrowed<'_>], given: Named<'_>) -> Result<Report> {
     if let [got, want] = &maps[..] {
         let mut found =
             search.compare(got, want, arguments.choice("values")?.unwrap_or_default())?;
-        found.comparison = with_setting_names(found.comparison, spell(kind));
+        found.comparison = found.comparison.spelled(spell(kind));
         return Ok(report_of(&found.comparison, &found.report(as_matlab)));
     }
     let finding = search.find(&maps[0])?;

@@ -2,7 +2,6 @@
 
 use std::ffi::{CString, c_char};
 
-use ambfunc::internal;
 use ambfunc::ndarray::Array1;
 use ambfunc::pipeline::{self, MapInfo, Target, TaskKind, Warning};
 use ambfunc::{AnyArray, Order, Result};
@@ -55,7 +54,7 @@ impl Report {
     pub fn array(&mut self, name: &str, cells: impl Into<Option<AnyArray>>) -> Result<()> {
         let Some(cells) = cells.into() else { return Ok(()) };
         let mut cells = cells.into_order(Order::ColumnMajor)?;
-        let data = internal::bytes_mut(&mut cells).as_mut_ptr();
+        let data = cells.bytes_mut().as_mut_ptr();
         let description = vec![Array::dense(data, cells.element(), cells.shape())?];
         let name = self.keep(name);
         self.values.push(Value { name, array: description.as_ptr(), ..Value::END });

@@ -1,6 +1,6 @@
 //! Compares two arrays, and explains a mismatch.
 
-use ambfunc::internal::{compare_borrowed, with_setting_names};
+use ambfunc::internal::compare_borrowed;
 use ambfunc::pipeline::TaskKind;
 use ambfunc::{Unit, golden};
 use pyo3::prelude::*;
@@ -58,7 +58,7 @@ pub fn compare(
             .map_err(|error| invalid(format!("values: {error}")))?;
         let comparison =
             compare_borrowed(&tensors[0], &tensors[1], values.unwrap_or_default(), tolerance)?;
-        let comparison = with_setting_names(comparison, spell(TaskKind::Caf));
+        let comparison = comparison.spelled(spell(TaskKind::Caf));
         Ok(Comparison { report: comparison.to_string(), comparison })
     })
 }

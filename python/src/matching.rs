@@ -1,6 +1,6 @@
 //! Finds the call that gives a saved map, and writes it as Python.
 
-use ambfunc::internal::{Borrowed, with_setting_names};
+use ambfunc::internal::Borrowed;
 use ambfunc::matching::{Argument, Call, Search};
 use ambfunc::pipeline::TaskKind;
 use ambfunc::{AnyArray, Result, Unit};
@@ -98,7 +98,7 @@ pub fn compare_calls(
         let values: Option<Unit> = serde_json::from_value(values.into())
             .map_err(|error| invalid(format!("values: {error}")))?;
         let mut found = search.compare(&maps[0], &maps[1], values.unwrap_or_default())?;
-        found.comparison = with_setting_names(found.comparison, spell(TaskKind::Caf));
+        found.comparison = found.comparison.spelled(spell(TaskKind::Caf));
         Ok(Comparison { report: found.report(as_python), comparison: found.comparison })
     })
 }

@@ -3,7 +3,7 @@
 use ambfunc::internal::{self, Borrowed, Call, Dense, FftKind};
 use ambfunc::matlab::Scale;
 use ambfunc::pipeline::TaskKind;
-use ambfunc::{AnyArray, Precision, Result, Window};
+use ambfunc::{AnyArray, Order, Precision, Result, Window};
 use pyo3::prelude::*;
 
 use crate::dlpack::{self, Lent};
@@ -94,7 +94,7 @@ fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) ->
 /// MATLAB's functions also take empty arrays.
 fn copied(tensor: &Borrowed<'_>) -> Result<AnyArray> {
     if tensor.shape.contains(&0) {
-        internal::zeros(tensor.element, &tensor.shape)
+        AnyArray::zeros(tensor.element, &tensor.shape, Order::ColumnMajor)
     } else {
         tensor.to_owned()
     }

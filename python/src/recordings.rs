@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ambfunc::Result;
-use ambfunc::internal::{self, Borrowed};
+use ambfunc::internal::Borrowed;
 use ambfunc::io::{self, Channel, ReadOptions};
 use ambfunc::pipeline::{self, MapInfo, Outputs, Settings, TaskKind};
 use pyo3::prelude::*;
@@ -28,7 +28,7 @@ fn read_options(format: Option<&str>, num_channels: Option<usize>) -> Result<Rea
 /// The same input name, whatever the working directory becomes.
 #[pyfunction]
 pub fn absolute_name(py: Python<'_>, name: PathBuf) -> PyResult<OsString> {
-    released(py, || internal::absolute_name(name.as_os_str()))
+    released(py, || io::absolute_name(name.as_os_str()))
 }
 
 #[pyfunction]

@@ -34,7 +34,8 @@ pub struct AnyArray {
 }
 
 impl AnyArray {
-    pub(crate) fn zeros(element: ElementType, shape: &[usize], order: Order) -> Result<Self> {
+    /// An array of zeros, or an error if there is no memory for it.
+    pub fn zeros(element: ElementType, shape: &[usize], order: Order) -> Result<Self> {
         let words = zeros(checked_bytes(shape, element.size())?.div_ceil(size_of::<u64>()))?;
         Ok(Self { element, shape: shape.to_vec(), order, words })
     }
@@ -116,13 +117,19 @@ impl AnyArray {
     }
 
     /// The elements in storage order and native byte order.
-    pub(crate) fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.words)[..self.len() * self.element.size()]
     }
 
-    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+    /// The same, to write.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         let len = self.len() * self.element.size();
         &mut bytemuck::cast_slice_mut(&mut self.words)[..len]
+    }
+
+    /// The memory that [`bytes`](Self::bytes) start, for another owner to take without a copy.
+    pub fn into_words(self) -> Vec<u64> {
+        self.words
     }
 
     fn layout(&self) -> ndarray::Shape<IxDyn> {

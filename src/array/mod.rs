@@ -6,6 +6,7 @@ mod element;
 mod float;
 mod huge_pages;
 mod input;
+mod levels;
 mod output;
 mod packing;
 mod prefetch;

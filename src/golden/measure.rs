@@ -73,28 +73,28 @@ pub(super) fn difference(got: &Cells, want: &Cells) -> (f64, Option<WorstCell>) 
     (error.value(), worst)
 }
 
-/// `|got - want|` in dB over the largest finite cell of `want`, on the page of the worst cell, for
-/// the arrays of a `comparison`. NaN counts as an infinite difference. `None` if the shapes differ.
-pub fn difference_db(
-    comparison: &Comparison,
-    got: &AnyArray,
-    want: &AnyArray,
-) -> Option<Array2<f32>> {
-    let shape = &comparison.want_shape;
-    if comparison.got_shape != *shape {
-        return None;
+impl Comparison {
+    /// `|got - want|` in dB over the largest finite cell of `want`, on the page of the worst cell,
+    /// for the arrays that were compared. NaN counts as an infinite difference. `None` if the
+    /// shapes differ.
+    pub fn difference_db(&self, got: &AnyArray, want: &AnyArray) -> Option<Array2<f32>> {
+        let shape = &self.want_shape;
+        if self.got_shape != *shape {
+            return None;
+        }
+        let page = self.worst_cell().map_or(&[][..], |index| &index[2..]);
+        let got = Cells::new(got).measured(self.measures.map(|measures| measures[0]));
+        let want = Cells::new(want).measured(self.measures.map(|measures| measures[1]));
+        let sizes = (0..want.len()).map(|position| want.at(position).norm());
+        let peak = sizes.filter(|size| size.is_normal()).reduce(f64::max).unwrap_or(1.0);
+        let page =
+            page.iter().zip(&shape[2..]).rev().fold(0, |page, (index, len)| page * len + index);
+        let (rows, columns) = if want.len() == 0 { (0, 0) } else { (shape[0], shape[1]) };
+        Some(Array2::from_shape_fn((rows, columns).f(), |(row, column)| {
+            let position = row + rows * (column + columns * page);
+            (20.0 * (distance(got.at(position), want.at(position)) / peak).log10()) as f32
+        }))
     }
-    let page = comparison.worst_cell().map_or(&[][..], |index| &index[2..]);
-    let got = Cells::new(got).measured(comparison.measures.map(|measures| measures[0]));
-    let want = Cells::new(want).measured(comparison.measures.map(|measures| measures[1]));
-    let sizes = (0..want.len()).map(|position| want.at(position).norm());
-    let peak = sizes.filter(|size| size.is_normal()).reduce(f64::max).unwrap_or(1.0);
-    let page = page.iter().zip(&shape[2..]).rev().fold(0, |page, (index, len)| page * len + index);
-    let (rows, columns) = if want.len() == 0 { (0, 0) } else { (shape[0], shape[1]) };
-    Some(Array2::from_shape_fn((rows, columns).f(), |(row, column)| {
-        let position = row + rows * (column + columns * page);
-        (20.0 * (distance(got.at(position), want.at(position)) / peak).log10()) as f32
-    }))
 }
 
 /// The cells that differ by more than their even share of the tolerance.

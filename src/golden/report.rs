@@ -11,16 +11,16 @@ use crate::base::setting_name::{self, VALUES};
 
 const LINE_WIDTH: usize = 100;
 
-/// The same comparison, whose report names settings as `spell` does.
-pub fn with_setting_names(
-    mut comparison: Comparison,
-    mut spell: impl FnMut(&str, Option<&str>) -> String,
-) -> Comparison {
-    let advice = comparison.advice.iter_mut().map(|(_, advice)| advice);
-    for text in advice.chain(&mut comparison.remarks) {
-        *text = setting_name::spell(text, &mut spell);
+impl Comparison {
+    /// The same comparison, whose report names each setting as `spell` does, given its field and
+    /// any value.
+    pub fn spelled(mut self, mut spell: impl FnMut(&str, Option<&str>) -> String) -> Self {
+        let advice = self.advice.iter_mut().map(|(_, advice)| advice);
+        for text in advice.chain(&mut self.remarks) {
+            *text = setting_name::spell(text, &mut spell);
+        }
+        self
     }
-    comparison
 }
 
 impl Display for Comparison {

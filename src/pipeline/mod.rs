@@ -51,7 +51,8 @@ pub use job::Job;
 pub use live::Live;
 pub use plan::Plan;
 pub use results::{
-    Column, MapInfo, MapWriter, Peak, Report, Results, Shapes, Target, Warning, WarningKind,
+    Column, Description, MapInfo, MapWriter, Peak, Report, Results, Shapes, Target, Warning,
+    WarningKind,
 };
 pub use settings::{
     DeviceChoice, Dim, Dims, Form, Frames, Group, Keyword, OnNan, OrAuto, Outputs, Settings, Sum,

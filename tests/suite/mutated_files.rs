@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
-use ambfunc::internal::Contents;
-use ambfunc::io::{self, ReadOptions, Recording};
+use ambfunc::io::{self, Contents, ReadOptions, Recording, outline};
 
 use crate::allocator::counting;
 use crate::files::{Scratch, kraken_frame, sample_bytes};
@@ -59,8 +58,7 @@ fn read(input: &std::path::Path) -> ambfunc::Result<()> {
 /// Reads the file and each variable in it, and returns how many readings were refused.
 fn read_everything(scratch: &Scratch, name: &str) -> usize {
     let mut names = vec![name.to_owned(), format!("{name}:1")];
-    let description =
-        ambfunc::internal::outline(scratch.path(name).as_ref(), &ReadOptions::default());
+    let description = outline(scratch.path(name).as_ref(), &ReadOptions::default());
     if let Ok(Contents::Variables { variables }) =
         description.map(|description| description.contents)
     {

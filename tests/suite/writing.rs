@@ -3,10 +3,11 @@
 #[cfg(unix)]
 use std::io::Write;
 
-use ambfunc::internal::{
-    Appearing, ArrayWriter, LineWriter, Pages, StagedFile, absolute_name, refuse_overwriting,
-};
 use ambfunc::io;
+use ambfunc::io::absolute_name;
+use ambfunc::io::output::{
+    Appearing, ArrayWriter, LineWriter, Pages, StagedFile, refuse_overwriting,
+};
 use ambfunc::ndarray::{Array2, Array3, Axis, Ix1, Ix2, array};
 use ambfunc::num_complex::{Complex, Complex32};
 use ambfunc::{AnyArray, ElementType, ErrorKind, Order, Scalar};

@@ -3,11 +3,10 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use num_traits::AsPrimitive;
 use serde::{Deserialize, Serialize};
 
 use super::MapInfo;
-use crate::array::{AnyArray, Input, Scalar, with_scalar};
+use crate::array::{AnyArray, Input, Scalar};
 use crate::base::axes::Axes;
 use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
@@ -48,59 +47,56 @@ impl MapInfo {
     /// # Errors
     /// If the description is damaged, or the map has changed since it was stored.
     pub fn load(name: impl AsRef<OsStr>, map: &AnyArray) -> Result<Option<Self>> {
-        match find_description(name.as_ref(), map)? {
+        match Description::find(name.as_ref(), map)? {
             Description::Missing => Ok(None),
             Description::Stale(origin) => Err(of_another_map().in_file(&origin)),
             Description::Valid(info, _) => Ok(Some(*info)),
         }
     }
-}
 
-/// Has `map` store `info` and its axes: as variables where it can, or else in a file beside it.
-pub fn store_description(info: &MapInfo, map: &mut ArrayWriter) -> Result<()> {
-    let mut json = serde_json::json!(Versioned { format_version: FORMAT_VERSION, info });
-    for (name, vector) in info.vectors() {
-        if map.holds_variables() {
-            map.add_variable(name, &AnyArray::from(&vector))?;
-        } else if vector.len() <= MAX_LISTED {
-            json["axes"][name] = vector.to_vec().into();
+    /// Has `map` store this and its axes: as variables where it can, or else in a file beside it.
+    pub fn store_with(&self, map: &mut ArrayWriter) -> Result<()> {
+        let mut json = serde_json::json!(Versioned { format_version: FORMAT_VERSION, info: self });
+        for (name, vector) in self.vectors() {
+            if map.holds_variables() {
+                map.add_variable(name, &AnyArray::from(&vector))?;
+            } else if vector.len() <= MAX_LISTED {
+                json["axes"][name] = vector.to_vec().into();
+            }
         }
+        map.add_description(json.as_object().cloned().expect("a struct is an object"))
     }
-    map.add_description(json.as_object().cloned().expect("a struct is an object"))
 }
 
-/// Looks for the description of `map`, which was read from `name`.
-pub fn find_description(name: &OsStr, map: &AnyArray) -> Result<Description> {
-    let Some(note) = find_stored(name, map)? else { return Ok(Description::Missing) };
-    let named = |error: Error| error.in_file(&note.origin);
-    // The axes of a result that is no map have a note too.
-    if note.checksum != ChecksumMatch::Absent
-        && !note.is_own_file
-        && version_of(&note.json).is_err()
-    {
-        return Ok(Description::Missing);
+impl Description {
+    /// Looks for the description of `map`, which was read from `name`.
+    pub fn find(name: &OsStr, map: &AnyArray) -> Result<Self> {
+        let Some(note) = find_stored(name, map)? else { return Ok(Self::Missing) };
+        let named = |error: Error| error.in_file(&note.origin);
+        // The axes of a result that is no map have a note too.
+        if note.checksum != ChecksumMatch::Absent
+            && !note.is_own_file
+            && version_of(&note.json).is_err()
+        {
+            return Ok(Self::Missing);
+        }
+        let info = parse(&note.json).map_err(named)?;
+        let has_its_form = info.axes.shape() == Input::from(map).view().shape[..2]
+            && map.element().complex == (info.values == Unit::Complex);
+        if !has_its_form && note.is_own_file {
+            return Err(named(of_another_map()));
+        }
+        let belongs = match note.checksum {
+            ChecksumMatch::Same => true,
+            ChecksumMatch::Different => false,
+            ChecksumMatch::Absent => could_be_in_unit(map, &info),
+        };
+        Ok(if has_its_form && belongs {
+            Self::Valid(Box::new(info), note.origin)
+        } else {
+            Self::Stale(note.origin)
+        })
     }
-    let info = parse(&note.json).map_err(named)?;
-    let has_its_form = info.axes.shape() == Input::from(map).view().shape[..2]
-        && map.element().complex == (info.values == Unit::Complex);
-    if !has_its_form && note.is_own_file {
-        return Err(named(of_another_map()));
-    }
-    let belongs = match note.checksum {
-        ChecksumMatch::Same => true,
-        ChecksumMatch::Different => false,
-        ChecksumMatch::Absent => could_be_in_unit(map, &info),
-    };
-    Ok(if has_its_form && belongs {
-        Description::Valid(Box::new(info), note.origin)
-    } else {
-        Description::Stale(note.origin)
-    })
-}
-
-/// Whether a real map has a negative cell, which only one in dB can have.
-pub fn has_negative_cells(map: &AnyArray) -> bool {
-    any_real_cell(map, |cell| cell < 0.0)
 }
 
 /// All that can be checked of a description with no checksum.
@@ -110,20 +106,12 @@ fn could_be_in_unit(map: &AnyArray, info: &MapInfo) -> bool {
     let most_db = 20.0 * f64::log10(largest);
     match info.values {
         // SciPy saves a logical array as bytes.
-        _ if info.above.is_some() => !any_real_cell(map, |cell| cell != 0.0 && cell != 1.0),
+        _ if info.above.is_some() => !map.any_real_cell(|cell| cell != 0.0 && cell != 1.0),
         _ if scalar == Scalar::Bool => false,
         Unit::Complex => true,
-        Unit::Db => !any_real_cell(map, |cell| cell.is_finite() && cell > most_db),
-        Unit::Magnitude | Unit::Power => !has_negative_cells(map),
+        Unit::Db => !map.any_real_cell(|cell| cell.is_finite() && cell > most_db),
+        Unit::Magnitude | Unit::Power => !map.has_negative_cells(),
     }
-}
-
-fn any_real_cell(map: &AnyArray, is_sought: impl Fn(f64) -> bool) -> bool {
-    !map.element().complex
-        && with_scalar!(map.element().scalar, Stored => {
-            let cells: &[Stored] = bytemuck::cast_slice(map.bytes());
-            cells.iter().any(|cell| is_sought(cell.as_()))
-        })
 }
 
 fn version_of(json: &[u8]) -> serde_json::Result<u64> {

@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::fmt;
 
 use super::MapInfo;
-use super::description::store_description;
 use crate::array::{AnyArray, ElementType, Order};
 use crate::base::error::Result;
 use crate::io::output::writer::{ArrayWriter, Pages};
@@ -46,7 +45,7 @@ impl MapWriter {
         let pages = Pages::Streamed { expected: None };
         let shape = info.shape();
         let mut writer = ArrayWriter::create(name, element, &shape, pages, Order::ColumnMajor)?;
-        store_description(info, &mut writer)?;
+        info.store_with(&mut writer)?;
         Ok(Self(writer))
     }
 

@@ -1,6 +1,6 @@
 //! What a job gives back: arrays, targets, a report, and the description of its maps.
 
-pub(crate) mod description;
+mod description;
 mod input_check;
 mod map_info;
 mod map_writer;
@@ -8,6 +8,7 @@ mod report;
 mod target;
 mod warning;
 
+pub use self::description::Description;
 pub(super) use self::input_check::{InputCheck, overflow, refuse_non_finite};
 pub use self::map_info::MapInfo;
 pub(super) use self::map_info::{AngleAxis, Monostatic, Search, Sweep};

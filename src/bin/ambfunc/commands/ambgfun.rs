@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use ambfunc::internal::{Call, Dense};
+use ambfunc::io::output::OutputSet;
 use ambfunc::matlab::Cut;
 use ambfunc::ndarray::{ArrayRef1, Ix2};
 use ambfunc::{AnyArray, Element, Error, ErrorKind, Result, Unit};
@@ -111,7 +112,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         draw::<f32>(pictures, &figure, &db)?;
         draw::<f64>(pictures, &figure, &db)?;
     }
-    let mut files = ambfunc::internal::OutputSet::default();
+    let mut files = OutputSet::default();
     if let Some(writer) = writer {
         files.join(flags.stage(writer, &call, afmag, &mut summary)?);
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::ops::ControlFlow;
 
-use ambfunc::internal::SignalOutput;
+use ambfunc::io::output::SignalOutput;
 use ambfunc::pipeline::{Group, Job, Keyword, Outputs, Task, TaskKind};
 use ambfunc::{Error, Result};
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use ambfunc::io::output::refuse_overwriting;
 use ambfunc::{AnyArray, Error, ErrorKind, Result, Unit, golden};
 use serde::Serialize;
 
@@ -53,10 +54,7 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    ambfunc::internal::refuse_overwriting(
-        &[&arguments.got, &arguments.want],
-        arguments.plot.as_slice(),
-    )?;
+    refuse_overwriting(&[&arguments.got, &arguments.want], arguments.plot.as_slice())?;
     let values = arguments.values.unwrap_or_default();
     if !arguments.command.is_empty() {
         return with_inputs(arguments, values);
@@ -75,7 +73,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let got = arguments.raw.read(&arguments.got)?;
     let want = arguments.raw.read(&arguments.want)?;
     let comparison = golden::compare_as(&got, &want, values, arguments.tol);
-    let comparison = ambfunc::internal::with_setting_names(comparison, crate::flags::spell);
+    let comparison = comparison.spelled(crate::flags::spell);
     if let Some(pictures) = pictures {
         plot(pictures, &got, &want, &comparison)?;
     }
@@ -108,8 +106,7 @@ fn plot(
     want: &AnyArray,
     comparison: &golden::Comparison,
 ) -> Result<()> {
-    let Some(difference) =
-        ambfunc::internal::difference_db(comparison, got, want).filter(|page| !page.is_empty())
+    let Some(difference) = comparison.difference_db(got, want).filter(|page| !page.is_empty())
     else {
         print::warning("there is no picture, since the arrays have no cells to pair");
         return Ok(());

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use ambfunc::internal::{OutputSet, Pages, refuse_foreign_file, stage_array};
+use ambfunc::internal::refuse_foreign_file;
+use ambfunc::io::output::{OutputSet, Pages, stage_array};
 use ambfunc::ndarray::Array1;
 use ambfunc::num_complex::Complex32;
 use ambfunc::pipeline::{

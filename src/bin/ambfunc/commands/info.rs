@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::{self, ArrayOutline, Contents};
+use ambfunc::io::{ArrayOutline, Contents, outline};
 
 use crate::Outcome;
 use crate::flags::raw::RawFlags;
@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let outline = internal::outline(&arguments.file, &arguments.raw.options())?;
+    let outline = outline(&arguments.file, &arguments.raw.options())?;
     outline.warnings.iter().for_each(print::warning);
     if arguments.json {
         print::json(&outline)?;

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 
 use ambfunc::Result;
-use ambfunc::internal::Sampled;
-use ambfunc::io::{ReadOptions, Recording};
+use ambfunc::io::{ReadOptions, Recording, Sampled};
 use ambfunc::pipeline::{Dim, Settings, Task, TaskKind};
 
 use crate::Outcome;

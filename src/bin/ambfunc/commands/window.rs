@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use ambfunc::io::output::try_array_name;
 use ambfunc::{Precision, Result, Window, internal, io};
 use serde_json::json;
 
@@ -37,7 +38,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { window, n, output, periodic, precision, json } = arguments;
-    internal::try_array_name(&output)?;
+    try_array_name(&output)?;
     let periodic = periodic || window.is_periodic();
     let window = window.to_symmetric();
     let weights = if periodic { window.periodic(n) } else { window.symmetric(n) }?;

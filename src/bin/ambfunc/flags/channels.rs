@@ -2,8 +2,7 @@
 
 use std::ffi::OsString;
 
-use ambfunc::internal::Sampled;
-use ambfunc::io::{Channel, Recording};
+use ambfunc::io::{Channel, Recording, Sampled};
 use ambfunc::pipeline::{Settings, pick_channels, pick_radar_channels};
 use ambfunc::{Error, ErrorKind, Result};
 

@@ -3,7 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-use ambfunc::internal::{self, ArrayWriter, Call, OutputSet, Pages, Sampled};
+use ambfunc::internal::Call;
+use ambfunc::io::Sampled;
+use ambfunc::io::output::{ArrayWriter, OutputSet, Pages, refuse_overwriting};
 use ambfunc::ndarray::Axis;
 use ambfunc::{AnyArray, Error, ErrorKind, Precision, Result, Unit};
 use serde::Serialize;
@@ -85,7 +87,7 @@ impl FunctionFlags {
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         let names: Vec<_> = [x].into_iter().chain(y).collect();
-        internal::refuse_overwriting(&names, outputs)?;
+        refuse_overwriting(&names, outputs)?;
         let (mut x, mut y, sample_rates) = match y {
             None => (self.raw.read(x)?, None, [None; 2]),
             Some(y) => {

@@ -2,8 +2,7 @@
 
 use std::ffi::OsString;
 
-use ambfunc::internal::{Sampled, with_setting_names};
-use ambfunc::io::Channel;
+use ambfunc::io::{Channel, Sampled};
 use ambfunc::matching::{Call, Search};
 use ambfunc::pipeline::{Keyword, Settings, Task};
 use ambfunc::{AnyArray, Error, ErrorKind, Result, Unit};
@@ -171,7 +170,7 @@ impl MatchFlags {
         let (matches, text, summary, is_json) = if let Some(port) = &self.port {
             let search = search.tolerance(port.tolerance.or(self.tol));
             let mut explanation = search.compare(&port.got, &port.want, port.values)?;
-            explanation.comparison = with_setting_names(explanation.comparison, spell);
+            explanation.comparison = explanation.comparison.spelled(spell);
             let mut summary = json!(explanation.comparison);
             let [got, want] = [&explanation.got, &explanation.want].map(|x| typed.json(x.as_ref()));
             summary["calls"] = json!({ "got": got, "want": want });

@@ -2,8 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 
-use ambfunc::internal::Pages;
 use ambfunc::io::Channel;
+use ambfunc::io::output::Pages;
 use ambfunc::pipeline::{Plan, Settings, Task};
 use ambfunc::{Input, Result};
 

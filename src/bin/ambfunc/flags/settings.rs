@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::marker::PhantomData;
 
-use ambfunc::internal::Sampled;
+use ambfunc::io::Sampled;
 use ambfunc::pipeline::{Form, Group, Keyword, MapInfo, Settings, TaskKind};
 use clap::builder::{PossibleValuesParser, TypedValueParser, ValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command};

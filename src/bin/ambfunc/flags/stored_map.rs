@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::fmt;
 
-use ambfunc::internal::{self, Description, Pages};
-use ambfunc::pipeline::{MapInfo, Plan};
+use ambfunc::io::output::{Pages, description_paths};
+use ambfunc::pipeline::{Description, MapInfo, Plan};
 use ambfunc::{AnyArray, Error, ErrorKind, Order, Precision, Result, Scalar, Unit};
 use serde::Serialize;
 
@@ -65,14 +65,12 @@ impl StoredMapFlags {
     /// Reads the map, unless one of the `names` would replace it.
     pub fn open(&self, names: &Names, bare: BareUnit) -> Result<StoredMap> {
         let mut inputs = vec![self.input.clone()];
-        inputs.extend(
-            internal::description_paths(self.input.as_ref()).into_iter().map(OsString::from),
-        );
+        inputs.extend(description_paths(self.input.as_ref()).into_iter().map(OsString::from));
         names.refuse_replacing(&inputs)?;
         let map = self.raw.read(&self.input)?;
         let doppler_dim = self.doppler_dim.unwrap_or(1);
         let assumed = || MapInfo::assumed((&map).into(), doppler_dim).map_err(about(&self.input));
-        let description = internal::find_description(&self.input, &map)?;
+        let description = Description::find(&self.input, &map)?;
         let unit = self.choose_unit(&map, &description, bare)?;
         let mut info = match description {
             Description::Valid(info, _) => *info,
@@ -139,7 +137,7 @@ impl StoredMapFlags {
                                its cells are magnitude, power or db";
                 Err(Error::new(ErrorKind::InvalidInput, message).about(self.input.display()))
             }
-            _ if internal::has_negative_cells(map) => {
+            _ if map.has_negative_cells() => {
                 Ok(choice(Unit::Db, "nothing describes the map and it has negative cells"))
             }
             _ => Ok(choice(Unit::Power, "nothing describes the map and no cell is negative")),

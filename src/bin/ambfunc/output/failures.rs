@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
 
-use ambfunc::internal::{OutputSet, reserve_space};
+use ambfunc::io::output::{OutputSet, reserve_space};
 use ambfunc::{Error, Result};
 
 use crate::flags::spell;

@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use ambfunc::Result;
-use ambfunc::internal::LineWriter;
 use ambfunc::io::Channel;
+use ambfunc::io::output::LineWriter;
 use ambfunc::pipeline::{MapInfo, Results, Target};
 use ambfunc::tracking::Track;
 use serde::Serialize;

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
-use ambfunc::{Error, ErrorKind, Result, internal};
+use ambfunc::io::output::{cancel_commits_on, discard_unfinished_outputs};
+use ambfunc::{Error, ErrorKind, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
@@ -47,7 +48,7 @@ pub fn install() -> Result<()> {
     // With a handler, a write past `ulimit -f` fails as on a full disk, and does not kill the run.
     #[cfg(unix)]
     flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
-    internal::cancel_commits_on(Some(HAS_COME.clone()));
+    cancel_commits_on(Some(HAS_COME.clone()));
     std::thread::Builder::new().spawn(move || watch(&last_signal, &is_overdue))?;
     Ok(())
 }
@@ -81,7 +82,7 @@ fn watch(last_signal: &AtomicUsize, is_overdue: &AtomicBool) {
         // Completing large files takes time, so only another signal cuts that short.
         return is_overdue.store(true, Ordering::SeqCst);
     }
-    let has_written = internal::discard_unfinished_outputs();
+    let has_written = discard_unfinished_outputs();
     match stopping {
         Some(Stopping::Keeps) => low_level::exit(0),
         Some(Stopping::Discards) if !has_written => print::error(INTERRUPTED),
@@ -101,7 +102,7 @@ impl Interruption {
     pub fn listen(stopping: Stopping) -> Result<Self> {
         let stopping = *STOPPING.get_or_init(|| stopping);
         if stopping == Stopping::Keeps {
-            internal::cancel_commits_on(None);
+            cancel_commits_on(None);
         }
         Ok(Self { stopping })
     }

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ambfunc::internal::{self, Appearing, ArrayWriter, LineWriter, OutputSet, Pages};
+use ambfunc::io::output::{
+    Appearing, ArrayWriter, LineWriter, OutputSet, Pages, description_paths, refuse_overwriting,
+};
 use ambfunc::pipeline::{MapInfo, Outputs, Results, Shapes, Target};
 use ambfunc::{AnyArray, ElementType, Error, ErrorKind, Order, Precision, Result, Scalar, Unit};
 
@@ -43,10 +45,9 @@ impl Names {
             let message = "no output is named: add -o, or another output such as --plot";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        let description =
-            self.map.as_ref().and_then(|map| internal::description_paths(map.as_ref()).pop());
+        let description = self.map.as_ref().and_then(|map| description_paths(map.as_ref()).pop());
         names.extend(description.map(OsString::from));
-        internal::refuse_overwriting(inputs, &names)
+        refuse_overwriting(inputs, &names)
     }
 
     /// What the job has to compute for these files.
@@ -125,7 +126,7 @@ impl Products {
             writer(&names.threshold, ElementType::real(scalar), |shapes| &shapes.cfar)?,
         ];
         if let [Some(map), ..] = &mut arrays {
-            internal::store_description(info, map)?;
+            info.store_with(map)?;
         }
         let has_pages = pages != Pages::Single || frames.is_some();
         let view = View::of(names.view, info)?;

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use ambfunc::Result;
-use ambfunc::internal::Pages;
 use ambfunc::io::Channel;
+use ambfunc::io::output::Pages;
 use ambfunc::pipeline::{Job, Settings, Task};
 
 use crate::Outcome;

@@ -1,7 +1,7 @@
 //! The lists of detections and of tracks, as CSV.
 
 use ambfunc::Result;
-use ambfunc::internal::LineWriter;
+use ambfunc::io::output::LineWriter;
 use ambfunc::pipeline::{Column, MapInfo, Target};
 use ambfunc::tracking::Track;
 

@@ -1,6 +1,5 @@
 //! What the pictures of a job's maps show.
 
-use ambfunc::internal::page_in_db;
 use ambfunc::ndarray::{Array1, Array2, Array3, Axis};
 use ambfunc::pipeline::{MapInfo, Target};
 use ambfunc::{AnyArray, Error, ErrorKind, Result, Unit};
@@ -63,7 +62,7 @@ impl View {
         let frames = maps.shape().iter().skip(2).product::<usize>() / channels;
         for (index, frame) in (0..frames).zip(drawn.first_frame..) {
             let targets = drawn.targets.iter().filter(|target| target.frame == frame);
-            let db = |channel: usize| page_in_db(maps, index * channels + channel, unit);
+            let db = |channel: usize| maps.page_in_db(index * channels + channel, unit);
             let title = title(frame);
             match self {
                 Self::RangeDoppler if !self.parts_channels(info) => {

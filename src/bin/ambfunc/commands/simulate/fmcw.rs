@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use ambfunc::internal::{ArrayWriter, Pages};
+use ambfunc::io::output::{ArrayWriter, Pages};
 use ambfunc::scene::{FmcwScene, FmcwTarget};
 use ambfunc::{AnyArray, ElementType, Order, Result, Scalar};
 use serde_json::{Value, json};

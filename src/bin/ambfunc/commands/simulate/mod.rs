@@ -8,7 +8,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use ambfunc::internal::StagedFile;
+use ambfunc::io::output::StagedFile;
 use ambfunc::ndarray::IxDyn;
 use ambfunc::scene::Antenna;
 use ambfunc::{Error, ErrorKind, Result, io};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use ambfunc::internal::{OutputSet, StagedFile};
+use ambfunc::io::output::{OutputSet, StagedFile};
 use ambfunc::scene::{
     Antenna, Echo, Impulses, Neighbour, PhaseNoise, Scene, Simulation, Spur, Transmitter, Wind,
 };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use ambfunc::internal::{OutputSet, StagedFile};
+use ambfunc::io::output::{OutputSet, StagedFile};
 use ambfunc::ndarray::Array2;
 use ambfunc::pipeline::{MapInfo, Target};
 use ambfunc::tracking::Track;

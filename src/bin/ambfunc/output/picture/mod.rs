@@ -14,7 +14,8 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use ambfunc::internal::{OutputSet, PNG_MARK, StagedFile, destination, refuse_foreign_file};
+use ambfunc::internal::{PNG_MARK, refuse_foreign_file};
+use ambfunc::io::output::{OutputSet, StagedFile, destination};
 use ambfunc::ndarray::ArrayView2;
 use ambfunc::{Error, ErrorKind, Result};
 

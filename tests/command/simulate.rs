@@ -11,6 +11,7 @@ use ambfunc::{AnyArray, io};
 use serde_json::{Value, json};
 
 use crate::shell::Shell;
+use crate::support::assert_close;
 
 fn read_json(shell: &Shell, file: &str) -> Value {
     serde_json::from_slice(&fs::read(shell.path(file)).unwrap()).unwrap()
@@ -113,7 +114,7 @@ fn an_array_of_faulty_receivers_is_recorded_in_8_bits_with_its_truth() {
 
     assert_eq!(fs::metadata(shell.path("out/scene.sigmf-data")).unwrap().len(), 10_240 * 5 * 2);
     let recorded = io::read_as::<Complex32, Ix2>(shell.path("out/scene.sigmf-meta")).unwrap();
-    assert!(recorded.abs_diff_eq(&scene.channels().unwrap(), 1e-6));
+    assert_close(&recorded, &scene.channels().unwrap(), 1e-6);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use ambfunc::{AnyArray, io};
 use approx::assert_abs_diff_eq;
 
 use crate::files::assert_refused;
-use crate::support::outside_data;
+use crate::support::{assert_close, outside_data};
 
 /// An array from its column-major values.
 fn array<T: Into<Complex64>>(
@@ -22,7 +22,7 @@ fn array<T: Into<Complex64>>(
 fn assert_holds(got: ambfunc::Result<AnyArray>, class: &str, want: &ArrayD<Complex64>) {
     let got = got.unwrap();
     assert_eq!((got.element().scalar.class(), got.shape()), (class, want.shape()));
-    assert_abs_diff_eq!(got.to_complex(), want, epsilon = 1e-15);
+    assert_close(&got.to_complex(), &want, 1e-15);
 }
 
 #[test]

@@ -4,12 +4,11 @@ use ambfunc::io::{self, ReadOptions, Recording, SampleFormat};
 use ambfunc::ndarray::{Array2, Array3, Axis, array};
 use ambfunc::num_complex::Complex64;
 use ambfunc::{AnyArray, ElementType, Order, Scalar};
-use approx::assert_abs_diff_eq;
 
 use crate::files::{
     Scratch, assert_is_matrix, assert_refused, kraken_frame, matrix, two_channels, with_format,
 };
-use crate::support::outside_data;
+use crate::support::{assert_close, outside_data};
 
 #[test]
 fn every_sigmf_type_is_scaled_to_one() {
@@ -43,8 +42,8 @@ fn every_sigmf_type_is_scaled_to_one() {
             let epsilon = if read('c').element().scalar == Scalar::F32 { 3e-8 } else { 3e-16 };
             let complex = array![Complex64::new(first, second)];
             let real = array![first, second].mapv(Complex64::from);
-            assert_abs_diff_eq!(read('c').to_complex(), complex.into_dyn(), epsilon = epsilon);
-            assert_abs_diff_eq!(read('r').to_complex(), real.into_dyn(), epsilon = epsilon);
+            assert_close(&read('c').to_complex(), &complex.into_dyn(), epsilon);
+            assert_close(&read('r').to_complex(), &real.into_dyn(), epsilon);
         }
     }
 }

@@ -8,6 +8,8 @@ use ambfunc::num_complex::{Complex32, Complex64};
 use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter, Wind};
 use approx::assert_abs_diff_eq;
 
+use crate::support::assert_close;
+
 pub const SAMPLES: usize = 100_000;
 
 /// Only the noise, changed by `change`.
@@ -228,7 +230,7 @@ fn each_receiver_adds_its_spike_and_its_image() {
         let spike = added[0] - image * perfect[0].conj();
         assert_abs_diff_eq!(image.norm(), 0.1, epsilon = 1e-5);
         assert_abs_diff_eq!(spike.norm(), noise * 10f64.powf(0.3), epsilon = 1e-5);
-        assert_abs_diff_eq!(added, perfect.mapv(|x| image * x.conj() + spike), epsilon = 1e-4);
+        assert_close(&added, &perfect.mapv(|x| image * x.conj() + spike), 1e-4);
     }
 }
 
@@ -254,7 +256,7 @@ fn each_station_lies_at_its_offset_and_only_the_wanted_one_has_echoes() {
     assert_abs_diff_eq!(power(&neighbour), 10.0, epsilon = 1e-3);
     let hertz = correlation(&neighbour, &neighbour, 1).arg() / TAU * 2.048e6;
     assert_abs_diff_eq!(hertz, -500e3, epsilon = 5e3);
-    assert_abs_diff_eq!(&both[1] - &alone[1], neighbour, epsilon = 1e-4);
+    assert_close(&(&both[1] - &alone[1]), &neighbour, 1e-4);
 }
 
 #[test]
@@ -276,7 +278,7 @@ fn the_ideal_scene_keeps_only_the_same_echoes_and_noise() {
     });
     let ideal = signals(|scene| *scene = real.ideal());
     for (got, want) in ideal.into_iter().zip(signals(echoes)) {
-        assert_abs_diff_eq!(got, want, epsilon = 1e-5);
+        assert_close(&got, &want, 1e-5);
     }
 }
 

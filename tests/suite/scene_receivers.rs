@@ -8,6 +8,7 @@ use ambfunc::scene::{Antenna, Echo, Impulses, PhaseNoise, Scene, Spur, Transmitt
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 
 use crate::scene::{SAMPLES, correlation, power, scene, signals, tone};
+use crate::support::assert_close;
 
 const RATE: f64 = 2.048e6;
 
@@ -66,7 +67,7 @@ fn an_arrays_first_antenna_records_what_a_single_one_does_apart_from_its_gain() 
     {
         assert!((gain - 1.0).norm() > 1e-2 && (0.5..2.0).contains(&gain.norm()), "{gain}");
         let gain = Complex64::new(gain.re.into(), gain.im.into());
-        assert_abs_diff_eq!(*faulty, perfect * gain, epsilon = 1e-4);
+        assert_close(faulty, &(perfect * gain), 1e-4);
     }
 }
 
@@ -79,9 +80,9 @@ fn an_offset_delays_the_waves_of_one_side() {
             signals(|scene| (scene.direct_db, scene.offset) = (Some(0.0), offset as i64));
         let direct = surveillance - &noise;
         let (early, late) = if offset > 0 { (reference, direct) } else { (direct, reference) };
-        assert_abs_diff_eq!(early, wave, epsilon = 1e-5);
+        assert_close(&early, &wave, 1e-5);
         let delay = offset.abs();
-        assert_abs_diff_eq!(late.slice(s![delay..]), wave.slice(s![..-delay]), epsilon = 1e-5);
+        assert_close(&late.slice(s![delay..]), &wave.slice(s![..-delay]), 1e-5);
     }
 }
 
@@ -93,9 +94,9 @@ fn a_tuners_offset_and_a_spur_are_tones() {
     };
     let [same, shifted] = signals(|scene| scene.tuner_offset_hz = 30.0);
     assert_eq!(same, reference);
-    assert_abs_diff_eq!(shifted, &noise * carrier(30.0), epsilon = 1e-5);
+    assert_close(&shifted, &(&noise * carrier(30.0)), 1e-5);
     let [_, spur] = signals(|scene| scene.spur = Some(Spur { offset_hz: -137e3, level_db: 20.0 }));
-    assert_abs_diff_eq!(spur, noise + carrier(-137e3) * 10.0, epsilon = 1e-4);
+    assert_close(&spur, &(noise + carrier(-137e3) * 10.0), 1e-4);
 }
 
 #[test]
@@ -161,7 +162,7 @@ fn a_converter_clips_the_gaussian_tails_past_its_headroom() {
         let full_scale = 2.0 * f64::sqrt(power / 2.0);
         let limited = |part: f64| (part / full_scale).clamp(-1.0, 1.0);
         let want = exact.mapv(|x| Complex64::new(limited(x.re), limited(x.im)));
-        assert_abs_diff_eq!(*clipped, want, epsilon = 0.501 / 127.5);
+        assert_close(clipped, &want, 0.501 / 127.5);
         // 4.55% of a Gaussian lies beyond two standard deviations.
         let share = clipped.iter().filter(|x| x.re.abs() == 1.0).count() as f64 / SAMPLES as f64;
         assert_abs_diff_eq!(share, 0.0455, epsilon = 0.003);

@@ -8,7 +8,7 @@ use ambfunc::num_complex::Complex64;
 use ambfunc::{Device, Doppler, ErrorKind, Window, matlab};
 use approx::assert_abs_diff_eq;
 
-use crate::support::{fixture, outside_data};
+use crate::support::{assert_close, fixture, outside_data};
 
 const NAMES: &str = "rectwin hann hanning hamming blackman blackmanharris nuttallwin flattopwin \
                      bartlett kaiser chebwin taylorwin tukeywin gausswin";
@@ -31,7 +31,8 @@ fn every_window_equals_scipys() {
         let window: Window = format!("{name},{form}").parse().unwrap();
         let want = numbers(words);
         let got = window.weights(want.len()).unwrap();
-        assert!(got.abs_diff_eq(&want, 1e-14), "{line}\ngot {got}");
+        println!("{line}");
+        assert_close(&got, &want, 1e-14);
     }
 }
 
@@ -54,19 +55,16 @@ fn windows_equal_matlabs_in_outside_data() {
         ("fxdsp/tukeywin10", matlab::tukeywin(10, 0.5)),
     ] {
         let text = fs::read_to_string(outside_data(&format!("matlab/windows/{file}.txt"))).unwrap();
-        assert!(got.unwrap().abs_diff_eq(&numbers(text.split_whitespace()), 1e-14), "{file}");
+        println!("{file}");
+        assert_close(&got.unwrap(), &numbers(text.split_whitespace()), 1e-14);
     }
 }
 
 #[test]
 fn known_values_hold() {
-    assert_abs_diff_eq!(
-        matlab::hanning(4).unwrap(),
-        array![0.3455, 0.9045, 0.9045, 0.3455],
-        epsilon = 5e-5
-    );
+    assert_close(&matlab::hanning(4).unwrap(), &array![0.3455, 0.9045, 0.9045, 0.3455], 5e-5);
     let chebyshev = array![1.0, 0.6071, 0.6808, 0.6808, 0.6071, 1.0];
-    assert_abs_diff_eq!(matlab::chebwin(6, 10.0).unwrap(), chebyshev, epsilon = 5e-5);
+    assert_close(&matlab::chebwin(6, 10.0).unwrap(), &chebyshev, 5e-5);
     assert_eq!(matlab::hann(3).unwrap(), array![0.0, 1.0, 0.0]);
     assert_eq!(matlab::rectwin(2).unwrap(), array![1.0, 1.0]);
     assert_eq!(matlab::blackman(64).unwrap()[0], 0.0);
@@ -83,7 +81,7 @@ fn a_periodic_hann_window_spreads_a_constant_over_three_bins() {
     let snapshots = Array2::from_elem((8, 1), Complex64::ONE);
     let map = doppler.plan::<f64>(&Device::cpu()).unwrap().run(&snapshots).unwrap();
     let want = array![0.0, 0.0, 0.0, -2.0, 4.0, -2.0, 0.0, 0.0].mapv(Complex64::from);
-    assert_abs_diff_eq!(map.column(0), want, epsilon = 1e-14);
+    assert_close(&map.column(0), &want, 1e-14);
 }
 
 #[test]

@@ -12,6 +12,9 @@ use super::{
 };
 use crate::base::error::{Error, Result};
 
+/// The processor does not guess addresses in many runs that are shorter than this.
+const SHORT_RUN_BYTES: usize = 4096;
+
 /// A borrowed array that a plan reads: on the host or the device, of any [`Element`] type, with any
 /// strides.
 ///
@@ -297,19 +300,26 @@ impl<'a> Input<'a> {
         // scalar.
         let part = |at: *mut u8| convert(unsafe { at.cast::<Stored>().read() });
 
-        if element.complex && self.view.has_dense_columns() {
+        if self.view.has_dense_columns() {
             for column in 0..columns {
-                // The processor does not guess addresses in many short runs.
-                let bytes = rows * size_of::<[Stored; 2]>();
-                if columns > 1 && bytes < 4096 {
+                let bytes = rows * element.size();
+                if columns > 1 && bytes < SHORT_RUN_BYTES {
                     prefetch(re.at(index(0, columns + column)), bytes);
                 }
-                // SAFETY: the column is one run of pairs, and the tile lies inside the view.
-                let pairs = unsafe {
-                    std::slice::from_raw_parts(re.at(index(0, column)).cast::<[Stored; 2]>(), rows)
+                // SAFETY: the column is one run of elements, and the tile lies inside the view.
+                let parts = unsafe {
+                    let first = re.at(index(0, column)).cast::<Stored>();
+                    std::slice::from_raw_parts(first, bytes / size_of::<Stored>())
                 };
-                for (cell, &[re, im]) in tile[column * pitch..][..rows].iter_mut().zip(pairs) {
-                    *cell = Complex::new(convert(re), convert(im));
+                let cells = tile[column * pitch..][..rows].iter_mut();
+                if element.complex {
+                    for (cell, &[re, im]) in cells.zip(parts.as_chunks().0) {
+                        *cell = Complex::new(convert(re), convert(im));
+                    }
+                } else {
+                    for (cell, &re) in cells.zip(parts) {
+                        *cell = Complex::new(convert(re), T::zero());
+                    }
                 }
             }
         } else if element.complex && self.view.is_interleaved() && columns == 1 {

@@ -2,7 +2,8 @@
 
 use ambfunc::ndarray::{Array1, Array2, Array3, ArrayViewMut3, Axis, ShapeBuilder, Slice, Zip, s};
 use ambfunc::num_complex::{Complex, Complex32, Complex64};
-use ambfunc::{Blocks, Caf, Doppler, Input, Output, Snapshots};
+use ambfunc::pipeline::{Outputs, Plan, Settings, Task};
+use ambfunc::{Blocks, Caf, Device, Doppler, Input, Output, Snapshots};
 use rayon::prelude::*;
 
 use crate::devices::Setup;
@@ -55,6 +56,28 @@ fn random_layouts_give_one_result(setup: &Setup) {
             "the gaps stay as they were"
         );
     });
+}
+
+/// A `Plan` searches its map first, and then copies it.
+#[test]
+fn a_held_map_reaches_an_array_of_any_layout() {
+    let blocks = Blocks { count: 200, len: 8 };
+    let [reference, surveillance] = [1, 2].map(|seed| noise(200 * 8, seed));
+    let want = oracle::map(&oracle::snapshots(&reference, &surveillance, blocks, 0..37));
+    let signals = [&reference, &surveillance].map(|signal| single(signal));
+    let inputs = signals.each_ref().map(Input::from);
+    for (doppler_dim, want) in [(1, want.view()), (2, want.t())] {
+        let settings = Settings::default().nblock(200).ncell(37).doppler_dim(doppler_dim);
+        let plan = Plan::on(&Device::cpu(), Task::Caf, &settings, Outputs::default(), &inputs);
+        let mut plan = plan.unwrap();
+        for seed in 0..12 {
+            let shape = [want.nrows(), want.ncols(), 1];
+            let (mut output, view) = scattered(shape, &mut fastrand::Rng::with_seed(seed));
+            let mut map = view(&mut output).index_axis_move(Axis(2), 0);
+            plan.run_into(&inputs, &mut map).unwrap();
+            assert_matches(&map, &want, (doppler_dim, seed));
+        }
+    }
 }
 
 fn split_parts_go_in_and_come_out(setup: &Setup) {

@@ -16,6 +16,8 @@ use crate::dsp::read_padded;
 use crate::dsp::workers::{Workers, Workload};
 
 const RUN: usize = 2048;
+/// A transposition takes this many columns at once, so that it uses whole cache lines of each row.
+const TRANSPOSED_COLUMNS: usize = 16;
 /// `peak_and_energy` splits its cells into at most this many parts.
 const MOST_SHARES: usize = 64;
 /// The fewest cells in such a part.
@@ -48,21 +50,25 @@ fn fill_runs<T: Float>(
     output: AnyOutput<'_>,
     task: impl Fn(Tile<'_>, &mut [Complex<T>]) + Sync,
 ) -> Result<()> {
+    fill_tiles(workers, output, [RUN, 1], |run, buffer| {
+        let len = run.cells.view().shape[0];
+        task(run, &mut buffer[..len]);
+    })
+}
+
+/// The same for tiles of a `size`, with a buffer of [`RUN`] cells.
+fn fill_tiles<T: Float>(
+    workers: &mut Workers<Vec<Complex<T>>>,
+    output: AnyOutput<'_>,
+    size: [usize; 2],
+    task: impl Fn(Tile<'_>, &mut [Complex<T>]) + Sync,
+) -> Result<()> {
     let load = Workload {
         points: output.view().shape.iter().product(),
         data_bytes: 0,
         scratch_bytes: RUN * size_of::<Complex<T>>(),
     };
-    workers.fill(
-        output,
-        [RUN, 1],
-        load,
-        || zeros(RUN),
-        |buffer, run| {
-            let len = run.cells.view().shape[0];
-            task(run, &mut buffer[..len]);
-        },
-    )
+    workers.fill(output, size, load, || zeros(RUN), |buffer, tile| task(tile, buffer))
 }
 
 /// `exp(j2π·turns·m)`. The phase is reduced to one cycle before it is rounded to `T`.
@@ -178,9 +184,20 @@ impl<T: Float> Passes for CpuPasses<T> {
         output: AnyOutput<'_>,
     ) -> Result<()> {
         assert_eq!(cells.view().shape, output.view().shape);
-        fill_runs(&mut self.workers, output, |mut tile, buffer| {
-            let run = run_of(&cells, tile.first, buffer);
-            function.write_tile(&mut tile.cells, [0; 3], [run.len(), 1], run, 0);
+        if output.view().is_row_major() {
+            return self.map(cells.swap_axes(0, 1), function, output.swap_axes(0, 1));
+        }
+        if !cells.view().is_row_major() {
+            return fill_runs(&mut self.workers, output, |mut tile, buffer| {
+                let run = run_of(&cells, tile.first, buffer);
+                function.write_tile(&mut tile.cells, [0; 3], [run.len(), 1], run, 0);
+            });
+        }
+        let pitch = RUN / TRANSPOSED_COLUMNS;
+        fill_tiles(&mut self.workers, output, [pitch, TRANSPOSED_COLUMNS], |mut tile, buffer| {
+            let [rows, columns, _] = tile.cells.view().shape;
+            cells.read_tile(tile.first, [rows, columns], buffer, pitch);
+            function.write_tile(&mut tile.cells, [0; 3], [rows, columns], buffer, pitch);
         })
     }
 

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Form, Group, Keyword, OnNan, Outputs, Settings, TaskKind};
+use super::{Form, Group, Keyword, OnNan, OrAuto, Outputs, Settings, TaskKind};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::*;
 use crate::base::values::Unit;
@@ -60,6 +60,9 @@ impl Settings {
             }
             (Group::Cancel, field) if field != CANCEL.0 && !self.cancels() => {
                 format!("needs {CANCEL}, a number of taps")
+            }
+            (_, "slide_as_needed") if self.cancel_window == OrAuto::Unset => {
+                format!("needs {CANCEL_WINDOW}")
             }
             (_, "pulses") if self.pulse_len.is_none() => format!("needs {PULSE_LEN}"),
             (_, "baseline") if self.transmitter_bearing.is_none() => {

@@ -94,8 +94,10 @@ impl Settings {
             let seconds = (1000.0 * seconds).round() / 1000.0;
             self.cancel_window = (2.0 * seconds * rate <= samples as f64).then_some(seconds).into();
         }
-        if decides_sliding && self.sliding_seconds().is_some() {
-            self.slide_as_needed = OrAuto::Given(true);
+        match self.sliding_seconds() {
+            None => self.slide_as_needed = OrAuto::Unset,
+            Some(_) if decides_sliding => self.slide_as_needed = OrAuto::Given(true),
+            Some(_) => {}
         }
         Ok(())
     }

@@ -19,5 +19,9 @@ pub use crate::matlab::dense::Dense;
 pub use crate::matlab::shift::shift_any;
 pub use crate::matlab::transform::FftKind;
 
-// Files whose names the command chooses by itself.
+// What the command needs for names that it chooses itself, for a full disk and for Ctrl-C.
 pub use crate::io::output::authorship::{PNG_MARK, refuse_foreign_file};
+pub use crate::io::output::target::destination;
+pub use crate::io::output::temporary::{
+    cancel_commits_on, discard_unfinished_outputs, reserve_space,
+};

@@ -28,7 +28,7 @@ fn read_options(format: Option<&str>, num_channels: Option<usize>) -> Result<Rea
 /// The same input name, whatever the working directory becomes.
 #[pyfunction]
 pub fn absolute_name(py: Python<'_>, name: PathBuf) -> PyResult<OsString> {
-    released(py, || io::absolute_name(name.as_os_str()))
+    released(py, || io::absolute_name(name))
 }
 
 #[pyfunction]

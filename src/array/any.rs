@@ -121,13 +121,13 @@ impl AnyArray {
         &bytemuck::cast_slice(&self.words)[..self.len() * self.element.size()]
     }
 
-    /// The same, to write.
+    /// The [`bytes`](Self::bytes), to write. Bools other than 0 and 1 have no [view](Self::view).
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         let len = self.len() * self.element.size();
         &mut bytemuck::cast_slice_mut(&mut self.words)[..len]
     }
 
-    /// The memory that [`bytes`](Self::bytes) start, for another owner to take without a copy.
+    /// Its storage, without a copy: the [`bytes`](Self::bytes), padded to a whole word.
     pub fn into_words(self) -> Vec<u64> {
         self.words
     }

@@ -4,13 +4,21 @@ use ndarray::{Array2, Ix2};
 use num_complex::Complex64;
 use num_traits::AsPrimitive;
 
-use super::{AnyArray, Input, Scalar, with_scalar, zeroed_array, zeros};
-use crate::base::error::Result;
+use super::{AnyArray, Dimensions, Input, Scalar, with_scalar, zeroed_array, zeros};
+use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
 
 impl AnyArray {
-    /// One page of a map whose real cells are in `unit`, column-major. A mask's hits are at 0 dB.
+    /// One page of a map in dB, where real cells are in `unit`. Pages count from 0, through a
+    /// frame's channels and then through the frames.
+    ///
+    /// A mask's hits are at 0 dB, and a negative magnitude or power gives NaN.
     pub fn page_in_db(&self, page: usize, unit: Unit) -> Result<Array2<f64>> {
+        let pages: usize = self.shape().iter().skip(2).product();
+        if page >= pages || self.shape().len() > 4 {
+            let shape = Dimensions(self.shape());
+            return Err(Error::invalid(format!("a {shape} array has no map as its page {page}")));
+        }
         let element = self.element();
         let unit =
             if element.complex || element.scalar == Scalar::Bool { Unit::Complex } else { unit };
@@ -34,7 +42,7 @@ impl AnyArray {
         Ok(levels)
     }
 
-    /// Whether a real map has a negative cell, which only one in dB can have.
+    /// Whether it is real and has a negative cell. Of the real maps, only one in dB can have that.
     pub fn has_negative_cells(&self) -> bool {
         self.any_real_cell(|cell| cell < 0.0)
     }

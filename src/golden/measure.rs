@@ -74,12 +74,14 @@ pub(super) fn difference(got: &Cells, want: &Cells) -> (f64, Option<WorstCell>) 
 }
 
 impl Comparison {
-    /// `|got - want|` in dB over the largest finite cell of `want`, on the page of the worst cell,
-    /// for the arrays that were compared. NaN counts as an infinite difference. `None` if the
-    /// shapes differ.
+    /// `|got - want|` on the page of the worst cell, in dB relative to the largest finite cell of
+    /// `want`. NaN counts as an infinite difference.
+    ///
+    /// Give it the arrays that were compared. It is `None` unless they have one shape.
     pub fn difference_db(&self, got: &AnyArray, want: &AnyArray) -> Option<Array2<f32>> {
         let shape = &self.want_shape;
-        if self.got_shape != *shape {
+        let has_its_size = |array: &AnyArray| array.len() == shape.iter().product::<usize>();
+        if self.got_shape != *shape || !has_its_size(got) || !has_its_size(want) {
             return None;
         }
         let page = self.worst_cell().map_or(&[][..], |index| &index[2..]);

@@ -12,8 +12,8 @@ use crate::base::setting_name::{self, VALUES};
 const LINE_WIDTH: usize = 100;
 
 impl Comparison {
-    /// The same comparison, whose report names each setting as `spell` does, given its field and
-    /// any value.
+    /// The same comparison, whose report names settings as `spell` does. It gets a setting's field
+    /// and maybe a value, such as `values` and `db`.
     pub fn spelled(mut self, mut spell: impl FnMut(&str, Option<&str>) -> String) -> Self {
         let advice = self.advice.iter_mut().map(|(_, advice)| advice);
         for text in advice.chain(&mut self.remarks) {

@@ -149,7 +149,8 @@ impl InputName {
 }
 
 /// The same input name with each path made absolute, so that it outlives a change of folder.
-pub fn absolute_name(name: &OsStr) -> Result<OsString> {
+pub fn absolute_name(name: impl AsRef<OsStr>) -> Result<OsString> {
+    let name = name.as_ref();
     let input = InputName::parse(name)?;
     let names: Result<Vec<_>> = input.sources().into_iter().map(Source::absolute_name).collect();
     Ok(names?.join(OsStr::new("+")))

@@ -91,7 +91,8 @@ impl ArrayOutline {
 }
 
 /// Describes an input. Only text, `REAL+IMAG` and a channel of a variable are read for that.
-pub fn outline(name: &OsStr, options: &ReadOptions) -> Result<FileOutline> {
+pub fn outline(name: impl AsRef<OsStr>, options: &ReadOptions) -> Result<FileOutline> {
+    let name = name.as_ref();
     let source = match InputName::parse(name)? {
         InputName::One(source) => source,
         InputName::Parts { .. } => {

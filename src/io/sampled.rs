@@ -22,7 +22,8 @@ pub struct Sampled {
 
 impl Sampled {
     /// What an input name refers to. A recording's channels are never taken for columns.
-    pub fn read(name: &OsStr, options: &ReadOptions) -> Result<Self> {
+    pub fn read(name: impl AsRef<OsStr>, options: &ReadOptions) -> Result<Self> {
+        let name = name.as_ref();
         match InputName::parse(name)? {
             InputName::One(source) if !source.is_array(options) => {
                 Self::of_recording(&Recording::open_source(&source, options)?)

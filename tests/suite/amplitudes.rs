@@ -5,10 +5,11 @@ use std::f64::consts::TAU;
 use ambfunc::golden::{self, Cause};
 use ambfunc::ndarray::{Array2, Axis, array};
 use ambfunc::num_complex::{Complex, Complex64};
-use ambfunc::{Unit, Window};
+use ambfunc::{AnyArray, Unit, Window};
 use rustfft::{FftNum, FftPlanner};
 
 use crate::oracle::{noise, single};
+use crate::support::assert_close;
 
 const SHAPE: (usize, usize) = (128, 32);
 
@@ -180,4 +181,16 @@ fn a_right_port_in_single_precision_matches_under_any_clutter() {
             }
         }
     }
+}
+
+#[test]
+fn levels_in_db_are_only_given_for_what_is_there() {
+    let powers = AnyArray::from(&array![[[1.0, 100.0]], [[10.0, 1000.0]]]);
+    assert_close(&powers.page_in_db(1, Unit::Power).unwrap(), &array![[20.0], [30.0]], 1e-12);
+    assert!(powers.page_in_db(2, Unit::Power).is_err());
+
+    let [got, want] = [array![[11.0, 1.1]], array![[10.0, 1.0]]].each_ref().map(AnyArray::from);
+    let comparison = golden::compare(&got, &want);
+    assert_close(&comparison.difference_db(&got, &want).unwrap(), &array![[-20.0, -40.0]], 1e-4);
+    assert!(comparison.difference_db(&powers, &want).is_none());
 }

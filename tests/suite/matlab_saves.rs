@@ -22,7 +22,7 @@ fn array<T: Into<Complex64>>(
 fn assert_holds(got: ambfunc::Result<AnyArray>, class: &str, want: &ArrayD<Complex64>) {
     let got = got.unwrap();
     assert_eq!((got.element().scalar.class(), got.shape()), (class, want.shape()));
-    assert_close(&got.to_complex(), &want, 1e-15);
+    assert_close(&got.to_complex(), want, 1e-15);
 }
 
 #[test]

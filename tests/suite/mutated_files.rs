@@ -58,7 +58,7 @@ fn read(input: &std::path::Path) -> ambfunc::Result<()> {
 /// Reads the file and each variable in it, and returns how many readings were refused.
 fn read_everything(scratch: &Scratch, name: &str) -> usize {
     let mut names = vec![name.to_owned(), format!("{name}:1")];
-    let description = outline(scratch.path(name).as_ref(), &ReadOptions::default());
+    let description = outline(scratch.path(name), &ReadOptions::default());
     if let Ok(Contents::Variables { variables }) =
         description.map(|description| description.contents)
     {

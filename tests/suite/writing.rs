@@ -302,7 +302,7 @@ fn whatever_is_missing_is_not_found() {
 fn an_absolute_name_picks_the_same_parts() {
     let here = std::env::current_dir().unwrap().join("Cargo.toml");
     let want = format!("{0}:rx.ref:1+{0}:0", here.display());
-    assert_eq!(absolute_name("Cargo.toml:rx.ref:1+Cargo.toml:0".as_ref()).unwrap(), *want);
+    assert_eq!(absolute_name("Cargo.toml:rx.ref:1+Cargo.toml:0").unwrap(), *want);
 }
 
 #[test]

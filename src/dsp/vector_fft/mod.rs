@@ -53,8 +53,8 @@ fn quarters<P>(block: &mut [P]) -> impl Iterator<Item = [&mut P; 4]> {
     a.iter_mut().zip(b).zip(c).zip(d).map(|(((a, b), c), d)| [a, b, c, d])
 }
 
-/// The tables for one length. Its methods are not inlined: copies of them would take long to
-/// compile, and gain nothing.
+/// The tables for one length. Its transforms are not inlined, since copies of them would take long
+/// to compile. The parts that they are made of have to be.
 pub(crate) struct VectorFft<S: Simd, T: Float> {
     simd: S,
     packs: usize,

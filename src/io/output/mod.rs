@@ -43,7 +43,5 @@ pub use self::metadata::description_paths;
 pub use self::output_set::OutputSet;
 pub use self::overwrite::refuse_overwriting;
 pub use self::staged::StagedFile;
-pub use self::target::destination;
-pub use self::temporary::{cancel_commits_on, discard_unfinished_outputs, reserve_space};
 pub use self::writer::{ArrayWriter, Pages, stage_array, try_array_name};
 pub use super::recordings::SignalOutput;

@@ -80,7 +80,7 @@ impl OutputSet {
         distinct.map(|file| file.path.clone()).collect()
     }
 
-    /// Gives each file the name that follows from its place in the set.
+    /// Names the file at each `index` of the set `name(index)`. After an error, drop the set.
     pub fn rename(&mut self, name: impl Fn(usize) -> PathBuf) -> Result<()> {
         for (index, file) in self.files.iter_mut().enumerate() {
             file.path = name(index);

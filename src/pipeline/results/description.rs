@@ -47,7 +47,7 @@ impl MapInfo {
     /// # Errors
     /// If the description is damaged, or the map has changed since it was stored.
     pub fn load(name: impl AsRef<OsStr>, map: &AnyArray) -> Result<Option<Self>> {
-        match Description::find(name.as_ref(), map)? {
+        match Description::find(name, map)? {
             Description::Missing => Ok(None),
             Description::Stale(origin) => Err(of_another_map().in_file(&origin)),
             Description::Valid(info, _) => Ok(Some(*info)),
@@ -70,7 +70,8 @@ impl MapInfo {
 
 impl Description {
     /// Looks for the description of `map`, which was read from `name`.
-    pub fn find(name: &OsStr, map: &AnyArray) -> Result<Self> {
+    pub fn find(name: impl AsRef<OsStr>, map: &AnyArray) -> Result<Self> {
+        let name = name.as_ref();
         let Some(note) = find_stored(name, map)? else { return Ok(Self::Missing) };
         let named = |error: Error| error.in_file(&note.origin);
         // The axes of a result that is no map have a note too.

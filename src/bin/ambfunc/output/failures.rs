@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
 
-use ambfunc::io::output::{OutputSet, reserve_space};
+use ambfunc::internal::reserve_space;
+use ambfunc::io::output::OutputSet;
 use ambfunc::{Error, Result};
 
 use crate::flags::spell;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
-use ambfunc::io::output::{cancel_commits_on, discard_unfinished_outputs};
+use ambfunc::internal::{cancel_commits_on, discard_unfinished_outputs};
 use ambfunc::{Error, ErrorKind, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};

@@ -20,7 +20,8 @@ use crate::io::{Channel, write};
 
 const RECORDER: &str = "ambfunc cancel";
 
-/// Where a cleaned signal will go.
+/// Writes a signal that has been cleaned of clutter: as SigMF, with its sample rate, carrier and
+/// time, or else as an array.
 pub struct SignalOutput(Target);
 
 enum Target {
@@ -31,7 +32,8 @@ enum Target {
 
 impl SignalOutput {
     /// Refuses, before the work, a name that cannot be written or is one of the `inputs`.
-    pub fn create(name: &OsStr, inputs: &[OsString]) -> Result<Self> {
+    pub fn create(name: impl AsRef<OsStr>, inputs: &[OsString]) -> Result<Self> {
+        let name = name.as_ref();
         let path = Path::new(name);
         if Kind::of(path) != Kind::Sigmf {
             refuse_overwriting(inputs, &[name])?;

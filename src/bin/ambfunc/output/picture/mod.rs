@@ -14,8 +14,8 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use ambfunc::internal::{PNG_MARK, refuse_foreign_file};
-use ambfunc::io::output::{OutputSet, StagedFile, destination};
+use ambfunc::internal::{PNG_MARK, destination, refuse_foreign_file};
+use ambfunc::io::output::{OutputSet, StagedFile};
 use ambfunc::ndarray::ArrayView2;
 use ambfunc::{Error, ErrorKind, Result};
 

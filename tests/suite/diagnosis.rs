@@ -317,6 +317,18 @@ fn a_few_wrong_cells_get_a_place_and_no_cause() {
 }
 
 #[test]
+fn damage_to_half_of_an_odd_axis_is_no_shift_and_offset() {
+    for shape in [(3, 40), (15, 8), (31, 20), (20, 17), (33, 33)] {
+        let want = crate::oracle::noise(shape, 1);
+        for cell in [(0, 0), (shape.0 - 1, shape.1 - 1)] {
+            let mut got = want.clone();
+            got[cell] = Complex64::ZERO;
+            assert_unexplained(golden::compare(&got, &want));
+        }
+    }
+}
+
+#[test]
 fn a_constant_array_with_a_wrong_cell_gets_no_cause() {
     for (rows, columns) in [(4, 4), (8, 6), (64, 16)] {
         let want = Array3::<f64>::ones((rows, columns, 1));

@@ -142,8 +142,13 @@ fn offsets(
         if observed.fit(in_place, &mut search.effort).is_some() {
             continue;
         }
-        for steps in [Edge::Rolled, Edge::Zeros, Edge::New].map(steps) {
-            test(search, observed, &steps, &steps);
+        // Half of an odd axis is as far as a shift goes. It could undo one, and its new cells would
+        // then excuse any damage to half of the map.
+        let is_half =
+            |axis: usize| by[axis] != 0 && 2 * by[axis].unsigned_abs() + 1 == unmoved.dims[axis];
+        let edges = if is_half(0) || is_half(1) { 2 } else { 3 };
+        for steps in [Edge::Rolled, Edge::Zeros, Edge::New].map(steps).iter().take(edges) {
+            test(search, observed, steps, steps);
         }
     }
 }

@@ -37,18 +37,17 @@ const OF_THE_INPUTS: [&str; 12] = [
 const PRODUCTS_ARE_CIRCULAR: &str =
     " A product of FFTs is circular, unless both signals are padded with zeros first.";
 
+const FFTSHIFT_SHIFTS_ALL: &str = " Without an axis, fftshift shifts every dimension.";
+const STOPS_SHORT: &str = " GOT's last weights are 0, as when a loop stops short of the end.";
+
 pub(super) fn explain(
     search: &Search<'_>,
     mut comparison: Comparison,
     [got, want]: [&AnyArray; 2],
 ) -> Result<Explanation> {
-    let saved = SavedMap::as_printed(want, search.inputs, search.tolerance)?;
-    let whole = Allowance::for_map(search, &saved);
-    let mut of_want = Trials::new(search, &saved, Allowance { limit: 0.7 * whole.limit, ..whole });
-    descent::from_every_start(&mut of_want);
-    let spent = of_want.allowance.spent;
-    let Some(right) = of_want.found.clone() else {
-        of_want.finding()?;
+    let (wanted, right, allowance) = search.first_match(want, SavedMap::as_printed, 0.7)?;
+    let mut of_want = Trials::new(search, &wanted, allowance);
+    let Some(right) = right else {
         comparison.add_remark(
             "No call on these inputs reproduces WANT, so only the two arrays were compared. Try a \
              later variable of the script as the input.",
@@ -57,14 +56,14 @@ pub(super) fn explain(
     };
     let got = got.clone().into_order(Order::ColumnMajor)?.reshape(comparison.got_shape())?;
     // The comparison has already said what is wrong with an array that is no map.
-    let Ok(saved) = SavedMap::as_printed(&got, search.inputs, search.tolerance) else {
+    let Ok(saved) = SavedMap::as_printed(&got, wanted.is_reversed, search) else {
         return Ok(Explanation { comparison, got: None, want: Some(of_want.simplest_call(right)) });
     };
 
     let given = of_the_inputs(&search.given);
     let open = Search::new(search.task, &given, search.inputs);
     let open = open.tolerance(search.tolerance).on_progress(search.progress);
-    let mut trials = Trials::new(&open, &saved, Allowance { spent, ..whole });
+    let mut trials = Trials::new(&open, &saved, Allowance { limit: allowance.whole, ..allowance });
     // A rotated input may give just a rotated map, which the arrays have shown already.
     let is_rotated =
         |port: &Verified| matches!(port.candidate.mistake, Some(Mistake::InputShift { .. }));
@@ -85,6 +84,10 @@ pub(super) fn explain(
     let mut causes = of_settings(trials.task(), &wrong.candidate, &right.candidate);
     causes.extend(wrong.candidate.mistake.iter().map(|mistake| of_mistake(mistake, search.inputs)));
     of_finished_maps(&mut causes, [&wrong, &right], [&trials.leftovers(&wrong), &right_leftovers]);
+    // Two maps that are each divided by their own peak differ in scale for no fault.
+    if saved.is_normalised() && wanted.is_normalised() && causes.len() > 1 {
+        causes.retain(|(cause, _)| *cause != Cause::Scaled);
+    }
     let factor = wrong.scale / right.scale;
     let is_swapped = wrong.candidate.settings.swap_iq != right.candidate.settings.swap_iq;
     // Without phases, exchanging I and Q cannot be told from a conjugate or from the other sign of
@@ -200,6 +203,8 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
         let [in_got, in_want] = [got, want].map(|call| call.get(keyword.field));
         let is_mean = [&in_got, &in_want].iter().all(|mti| **mti == "mean" || mti.is_null());
         let (cause, advice) = match keyword.field {
+            "window" if ends_in_zeros(&in_got) => (Cause::RowCount, STOPS_SHORT),
+            "range_window" if ends_in_zeros(&in_got) => (Cause::Window, STOPS_SHORT),
             "window" | "range_window" => (Cause::Window, window_advice(&in_got, &in_want)),
             "correlation" => (Cause::Correlation, PRODUCTS_ARE_CIRCULAR),
             "remove_dc" => (Cause::MeanRemoval, " It subtracts the mean of the samples."),
@@ -212,7 +217,8 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
             "dims" => (Cause::InputOrder, ""),
             "rows" => (Cause::RowCount, ""),
             "nfft" => (Cause::Nfft, ""),
-            "shift" => (Cause::Shift, " Without an axis, fftshift shifts every dimension."),
+            "shift" if in_got == "all" => (Cause::Shift, FFTSHIFT_SHIFTS_ALL),
+            "shift" => (Cause::Shift, ""),
             name => (Cause::Setting(name), ""),
         };
         let name = SettingName(keyword.field);
@@ -226,6 +232,14 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
         (cause, format!("GOT has {}, and WANT has {}.{advice}", stated(&in_got), stated(&in_want)))
     };
     task.keywords().filter(is_cause).map(cause).collect()
+}
+
+/// Whether solved weights end in more zeros than they start with.
+fn ends_in_zeros(window: &Value) -> bool {
+    let weights: Vec<_> = window.as_array().into_iter().flatten().flat_map(Value::as_f64).collect();
+    let peak = weights.iter().fold(0.0, |peak: f64, weight| peak.max(weight.abs()));
+    let is_zero = |weight: &&f64| weight.abs() <= 1e-5 * peak;
+    weights.iter().rev().take_while(is_zero).count() > weights.iter().take_while(is_zero).count()
 }
 
 fn window_advice(got: &Value, want: &Value) -> &'static str {
@@ -285,6 +299,12 @@ fn of_mistake(mistake: &Mistake, inputs: &[AnyArray]) -> (Cause, String) {
             let fault = format!("GOT's input is np.roll(input, {places}, axis={axis})");
             let advice = "MATLAB counts from 1 and NumPy from 0, and fftshift belongs after fft.";
             return (Cause::InputShift, format!("{fault}. {advice}"));
+        }
+        Mistake::LateEcho { places, .. } => {
+            let fault = format!("GOT's range cells start {places} samples early");
+            let advice = "A convolution with the flipped replica of length L has lag 0 at its \
+                          sample L, counted from 1: keep the cells from there on.";
+            return (Cause::Offset, format!("{fault}. {advice}"));
         }
         Mistake::Wrapped(_) => {
             let advice = format!("GOT's lags wrap around.{PRODUCTS_ARE_CIRCULAR}");

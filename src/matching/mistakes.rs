@@ -23,6 +23,8 @@ pub(super) enum Mistake {
     InputOrder { shape: Vec<usize>, fills_rows: bool },
     /// The input is rotated by so many places along this axis.
     InputShift { axis: usize, places: isize },
+    /// So many zeros come before each pulse along this axis, as in an uncropped convolution.
+    LateEcho { axis: usize, places: usize },
     /// The exact CAF wraps around signals of this length, and still shifts the reference.
     Wrapped(usize),
     /// The replica is conjugated, or runs backwards, or both.
@@ -37,6 +39,7 @@ impl Mistake {
         let (task, inputs) = (trials.search.task, trials.search.inputs);
         let first = &inputs[0];
         let is_vector = first.shape().contains(&first.len());
+        let samples = call.settings.dims.clone().unwrap_or_default().position(Dim::Samples);
         let mut mistakes = Vec::new();
         if matches!(task, Task::Caf | Task::Exact) {
             mistakes.push(Self::SwappedSignals);
@@ -53,14 +56,19 @@ impl Mistake {
         }
         if inputs.iter().all(|input| input.element().complex) {
             mistakes.push(Self::RealOnly);
-            let samples = call.settings.dims.clone().unwrap_or_default().position(Dim::Samples);
             let longest = first.shape().iter().position(|&len| len == first.len());
             mistakes.extend(longest.or(samples).map(Self::LaneOrder));
             if inputs.len() > 1 || matches!(task, Task::RangeDoppler { replica: Some(_) }) {
                 mistakes.extend((0..inputs.len()).map(Self::SwappedIq));
             }
         }
-        if matches!(task, Task::RangeDoppler { replica: Some(_) }) {
+        if let Some(len) = replica_of(task).map(|samples| samples.len()) {
+            if let Some(axis) = samples.filter(|_| !is_vector && len > 1) {
+                // Those of `filter` or 'full', and of 'same' in NumPy and in MATLAB.
+                let mut delays = vec![len - 1, len / 2, (len - 1) / 2];
+                delays.dedup();
+                mistakes.extend(delays.into_iter().map(|places| Self::LateEcho { axis, places }));
+            }
             let replica = |[is_conjugated, is_reversed]: [bool; 2]| Self::Replica {
                 is_conjugated,
                 is_reversed,
@@ -103,6 +111,13 @@ impl Mistake {
                 let len = arrays[0].len_of(Axis(axis)) as isize;
                 let sources = (0..len).map(|index| (index - places).rem_euclid(len) as usize);
                 arrays[0] = arrays[0].select(Axis(axis), &sources.collect::<Vec<_>>());
+            }
+            &Self::LateEcho { axis, places } => {
+                let mut shape = arrays[0].shape().to_vec();
+                shape[axis] += places;
+                let mut late = ArrayD::zeros(shape);
+                late.slice_axis_mut(Axis(axis), (places..).into()).assign(&arrays[0]);
+                arrays[0] = late;
             }
             // The reference lies over the second of three periods, for lags on either side of 0.
             &Self::Wrapped(len) => {

@@ -42,6 +42,7 @@ mod windows;
 pub use self::report::{Argument, Call, Explanation, Finding, Leftover};
 use self::saved::{LOOSEST, SavedMap};
 use self::trials::{Allowance, Trials};
+use self::verify::Verified;
 use crate::array::AnyArray;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::SAMPLE_RATE;
@@ -99,10 +100,37 @@ impl<'a> Search<'a> {
     /// If the task makes no map, the array is no map, or the given settings cannot run.
     pub fn find(&self, map: &AnyArray) -> Result<Finding> {
         self.check()?;
-        let saved = SavedMap::new(map, self.inputs, self.tolerance)?;
-        let mut trials = Trials::new(self, &saved, Allowance::for_map(self, &saved));
-        descent::from_every_start(&mut trials);
-        trials.finding()
+        let (saved, found, allowance) = self.first_match(map, SavedMap::new, 1.0)?;
+        let mut trials = Trials::new(self, &saved, allowance);
+        trials.found = found;
+        Ok(trials.finding())
+    }
+
+    /// Searches `map` as `read` takes it, in each order of its axes, with a `share` of the work.
+    fn first_match(
+        &self,
+        map: &AnyArray,
+        read: fn(&AnyArray, bool, &Search<'_>) -> Result<SavedMap>,
+        share: f64,
+    ) -> Result<(SavedMap, Option<Verified>, Allowance)> {
+        let mut last: Option<(SavedMap, Option<Verified>, Allowance)> = None;
+        for &(is_reversed, up_to) in saved::axis_orders(map) {
+            let saved = read(map, is_reversed, self)?;
+            let before = last.map_or_else(|| Allowance::for_map(self, &saved), |(.., left)| left);
+            let limit = share * up_to * before.whole;
+            let mut trials = Trials::new(self, &saved, Allowance { limit, ..before });
+            let could_start = !trials.is_over();
+            descent::from_every_start(&mut trials);
+            if could_start {
+                trials.refuse_given_settings()?;
+            }
+            let Trials { found, allowance, .. } = trials;
+            if found.is_some() {
+                return Ok((saved, found, allowance));
+            }
+            last = Some((saved, found, allowance));
+        }
+        Ok(last.expect("a map has an order of axes"))
     }
 
     /// Compares two maps as [`golden::compare_as`] does. If they differ, it finds the call of each

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::shifts::roundest;
 use crate::golden::Comparison;
-use crate::golden::report::{MatlabNumber, list};
+use crate::golden::report::list;
 use crate::pipeline::{Form, Keyword, Settings};
 
 /// Settings that have reproduced every cell of a saved map.
@@ -59,6 +59,8 @@ pub enum Leftover {
     Add(f64),
     /// Every cell is conjugated.
     Conjugate,
+    /// The order of all axes is reversed, so that the pages come first.
+    ReverseAxes,
 }
 
 /// The outcome of [`Search::find`](super::Search::find).
@@ -176,8 +178,10 @@ impl Display for Leftover {
                 write!(f, "crop to ({in_matlab}), which in NumPy is [{in_numpy}]")
             }
             Self::Transpose => f.write_str("transpose"),
-            Self::Multiply(z) => write!(f, "multiply by {}", MatlabNumber([z.re, z.im])),
-            Self::Add(db) => write!(f, "add {} dB", MatlabNumber([*db, 0.0])),
+            Self::Multiply(z) if z.im == 0.0 => write!(f, "multiply by {}", z.re),
+            Self::Multiply(z) => write!(f, "multiply by {z}"),
+            Self::Add(db) => write!(f, "add {db} dB"),
+            Self::ReverseAxes => f.write_str("reverse the order of the axes, as NumPy's .T does"),
             Self::Conjugate => f.write_str("conjugate"),
         }
     }

@@ -3,10 +3,11 @@
 //! Magnitudes, powers and dB of any kind all have the same logarithm, up to a factor and an offset.
 //! So maps are compared by their levels, once those have a mean of 0 and a variance of 1.
 
-use ndarray::{Array2, Array3, ArrayView2, Axis};
+use ndarray::{Array2, Array3, ArrayD, ArrayView2, Axis};
 use num_complex::Complex64;
 
-use crate::array::{AnyArray, Precision, Scalar};
+use super::Search;
+use crate::array::{AnyArray, Order, Precision, Scalar};
 use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
 use crate::golden::error_of_printing;
@@ -21,6 +22,8 @@ pub(super) const UNRELATED: f64 = 2.0;
 pub(super) struct SavedMap {
     /// Rows × columns × pages.
     pub cells: Array3<Complex64>,
+    /// Whether those are the array's axes in reverse, as for NumPy's stack of maps.
+    pub is_reversed: bool,
     pub is_complex: bool,
     pub precision: Precision,
     /// That of the unit in which printing has cost most.
@@ -35,18 +38,36 @@ pub(super) struct SavedMap {
 
 /// An array's cells as rows × columns × pages. Any further axes count as pages.
 pub(super) fn as_pages(array: &AnyArray) -> Array3<Complex64> {
-    let len = |axis| array.shape().get(axis).copied().unwrap_or(1);
-    let shape = (len(0), len(1), array.shape().iter().skip(2).product());
-    let reshaped = array.to_complex().into_shape_clone((shape, ndarray::Order::ColumnMajor));
+    pages_of(array.to_complex())
+}
+
+fn pages_of(cells: ArrayD<Complex64>) -> Array3<Complex64> {
+    let len = |axis| cells.shape().get(axis).copied().unwrap_or(1);
+    let shape = (len(0), len(1), cells.shape().iter().skip(2).product());
+    let reshaped = cells.into_shape_clone((shape, ndarray::Order::ColumnMajor));
     reshaped.expect("the shapes have as many cells")
 }
 
+/// Whether to reverse the axes of `map`, the likelier choice first, each with the share of the
+/// work at which it is given up. MATLAB's pages come last, and NumPy's first.
+pub(super) fn axis_orders(map: &AnyArray) -> &'static [(bool, f64)] {
+    match *map.shape() {
+        [first, _, .., last] if first <= last && map.order() == Order::RowMajor => {
+            &[(true, 0.5), (false, 1.0)]
+        }
+        [_, _, _, ..] => &[(false, 1.0), (true, 1.0)],
+        _ => &[(false, 1.0)],
+    }
+}
+
 impl SavedMap {
-    pub fn new(map: &AnyArray, inputs: &[AnyArray], tolerance: Option<f64>) -> Result<Self> {
+    pub fn new(map: &AnyArray, is_reversed: bool, search: &Search<'_>) -> Result<Self> {
+        let Search { inputs, tolerance, .. } = *search;
         if map.len() == 0 || map.shape().is_empty() {
             return Err(Error::invalid("the map to match is empty, or a single number"));
         }
-        let cells = as_pages(map);
+        let cells = map.to_complex();
+        let cells = pages_of(if is_reversed { cells.reversed_axes() } else { cells });
         // An empty cell is -Inf in dB.
         if cells.iter().any(|cell| cell.is_nan() || cell.re == f64::INFINITY) {
             return Err(Error::invalid("the map to match holds NaN or Inf, which nothing matches"));
@@ -71,16 +92,25 @@ impl SavedMap {
         let empty_level = readings[0].fold(f64::MIN, |peak, &level| peak.max(level)) - depth;
         let tolerance = tolerance.unwrap_or(usual);
         let tolerances = [tolerance; 2];
-        Ok(Self { cells, is_complex, precision, tolerance, tolerances, readings, empty_level })
+        Ok(Self {
+            cells,
+            is_reversed,
+            is_complex,
+            precision,
+            tolerance,
+            tolerances,
+            readings,
+            empty_level,
+        })
     }
 
     /// The same, but a map that was printed with few digits is allowed their error too. Calls that
     /// nearly agree cannot be told apart then.
-    pub fn as_printed(map: &AnyArray, inputs: &[AnyArray], tolerance: Option<f64>) -> Result<Self> {
-        let saved = Self::new(map, inputs, tolerance)?;
+    pub fn as_printed(map: &AnyArray, is_reversed: bool, search: &Search<'_>) -> Result<Self> {
+        let saved = Self::new(map, is_reversed, search)?;
         let tolerances = [Unit::Magnitude, Unit::Db].map(|unit| {
             let printed = Some(error_of_printing(map, unit)).filter(|&error| error < LOOSEST);
-            tolerance.unwrap_or(saved.tolerance + printed.unwrap_or(0.0))
+            search.tolerance.unwrap_or(saved.tolerance + printed.unwrap_or(0.0))
         });
         Ok(Self { tolerance: tolerances[0].max(tolerances[1]), tolerances, ..saved })
     }
@@ -102,6 +132,13 @@ impl SavedMap {
 
     pub fn pages(&self) -> usize {
         self.cells.len_of(Axis(2))
+    }
+
+    /// Whether its peak is 1, or 0 dB, as after a division by that peak.
+    pub fn is_normalised(&self) -> bool {
+        let size = |cell: &Complex64| if self.is_complex { cell.norm() } else { cell.re };
+        let peak = self.cells.iter().map(size).fold(f64::MIN, f64::max);
+        peak == 0.0 || (peak - 1.0).abs() <= self.tolerance
     }
 
     /// A misfit this small is that of rounding.

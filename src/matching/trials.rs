@@ -264,16 +264,21 @@ impl<'a> Trials<'a> {
         misfit
     }
 
-    /// What the search has come to.
-    pub fn finding(mut self) -> Result<Finding> {
+    /// If no call has run, the given settings may be to blame.
+    pub fn refuse_given_settings(&self) -> Result<()> {
         if !self.has_run {
             let (task, given) = (self.search.task, &self.search.given);
             let inputs: Vec<_> = self.search.inputs.iter().map(Input::from).collect();
             Plan::on(&self.device, task, given, Outputs::default(), &inputs)?;
         }
+        Ok(())
+    }
+
+    /// What the search has come to.
+    pub fn finding(mut self) -> Finding {
         let was_cut_short = self.found.is_none() && self.is_over();
         let call = self.found.take().map(|found| self.simplest_call(found));
-        Ok(Finding { call, was_cut_short })
+        Finding { call, was_cut_short }
     }
 
     fn misread_for(&mut self, candidate: &Candidate) {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::candidate::Candidate;
 use super::report::{Call, Leftover};
 use super::saved::{as_pages, doppler_down};
+use super::shifts::roundest;
 use super::trials::{PER_CELL, Trials};
 use crate::array::Precision;
 use crate::base::values::Unit;
@@ -29,8 +30,11 @@ impl Form {
     /// Those that a map can have, the usual ones first.
     pub fn all(is_complex: bool) -> &'static [Self] {
         use Form::*;
-        const REAL: [Form; 7] =
-            [Magnitude, Power, Db(20.0), Db(10.0), Db(40.0), Db(20.0 * LN_10), Db(10.0 * LN_10)];
+        #[rustfmt::skip]
+        const REAL: [Form; 9] = [
+            Magnitude, Power, Db(20.0), Db(10.0), Db(40.0), Db(20.0 * LN_10), Db(10.0 * LN_10),
+            Db(1.0), Db(LN_10),
+        ];
         if is_complex { &[Complex, Conjugate] } else { &REAL }
     }
 
@@ -277,15 +281,21 @@ impl Trials<'_> {
         let [rows, columns] = spans;
         let has_more_pages = shape.iter().skip(2).product::<usize>() > self.saved.pages();
         let is_scaled = *scale != 1.0.into();
+        // A factor has the digits that the call's error warrants.
+        let slack = found.error.max(4.0 * f64::EPSILON);
+        let rounded = |z: Complex64| {
+            let [re, im] = [z.re, z.im].map(|part| roundest(part, slack * z.norm()));
+            Complex64::new(re, im)
+        };
         let steps = [
             has_more_pages.then_some(Leftover::FirstPage),
             candidate.shifts_surveillance.then_some(Leftover::Turn),
             (kept != [bins, ranges]).then_some(Leftover::Crop { rows, columns }),
             (*is_across != candidate.is_across).then_some(Leftover::Transpose),
             is_scaled.then(|| match form {
-                Form::Db(_) => Leftover::Add(20.0 * scale.re.log10()),
-                Form::Power => Leftover::Multiply(scale * scale),
-                _ => Leftover::Multiply(*scale),
+                Form::Db(_) => Leftover::Add(roundest(20.0 * scale.re.log10(), slack)),
+                Form::Power => Leftover::Multiply(rounded(scale * scale)),
+                _ => Leftover::Multiply(rounded(*scale)),
             }),
             match form {
                 Form::Conjugate => Some(Leftover::Conjugate),
@@ -294,6 +304,7 @@ impl Trials<'_> {
                 }
                 _ => None,
             },
+            self.saved.is_reversed.then_some(Leftover::ReverseAxes),
         ];
         steps.into_iter().flatten().collect()
     }

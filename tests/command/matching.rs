@@ -244,6 +244,88 @@ fn causes(shell: &Shell, command: &str) -> serde_json::Value {
     shell.run(&format!("compare got.npy want.npy --json -- {command}")).json()["causes"].take()
 }
 
+/// The FMCW map of a matrix of samples × chirps, as chirps × samples.
+fn fmcw_map(echo: &Array2<Complex64>) -> Array2<Complex64> {
+    let profiles = oracle::dft(echo, echo.nrows());
+    oracle::fftshift(&oracle::dft(&profiles.t(), echo.ncols()), 0)
+}
+
+#[test]
+fn a_stack_with_its_frames_first_is_matched_and_explained() {
+    let shell = with_inputs();
+    let echoes = noise((3, 16, 32), 8);
+    save(&shell, "stack.npy", &echoes);
+    let maps_with = |weight: fn(usize) -> f64| {
+        let mut maps = echoes.clone();
+        for mut page in maps.outer_iter_mut() {
+            let echo = Array2::from_shape_fn((32, 16), |(n, m)| page[[m, n]] * weight(m));
+            page.assign(&fmcw_map(&echo));
+        }
+        maps
+    };
+    save(&shell, "want.npy", &maps_with(|_| 1.0));
+    save(&shell, "got.npy", &maps_with(|m| 0.5 - 0.5 * (TAU * m as f64 / 15.0).cos()));
+    let command = "range-doppler stack.npy --dims frames,pulses,samples";
+    let found = shell.run(&format!("{command} --match want.npy --json")).json();
+    assert_eq!(
+        found["match"]["then"],
+        json!(["reverse the order of the axes, as NumPy's .T does"])
+    );
+    assert_eq!(causes(&shell, command), json!(["window"]));
+}
+
+#[test]
+fn a_loop_that_stops_short_has_fewer_rows() {
+    let shell = with_inputs();
+    save(&shell, "want.npy", &fmcw_map(&echo()));
+    let mut unfilled = echo();
+    unfilled.slice_mut(s![.., 12..]).fill(Complex64::ZERO);
+    save(&shell, "got.npy", &fmcw_map(&unfilled));
+    assert_eq!(causes(&shell, FMCW), json!(["row-count"]));
+}
+
+#[test]
+fn a_convolution_that_is_not_cropped_is_an_offset() {
+    let shell = with_inputs();
+    let (echo, pulse) = (noise((64, 16), 3), noise(24, 4));
+    save(&shell, "echo.npy", &echo);
+    save(&shell, "pulse.npy", &pulse);
+    let map = |first: usize, cells: usize| {
+        let compressed = Array2::from_shape_fn((16, cells), |(m, cell)| {
+            let sample = |k: usize| echo.get(((first + cell + k).wrapping_sub(23), m));
+            (0..24).filter_map(|k| Some(sample(k)? * pulse[k].conj())).sum()
+        });
+        oracle::fftshift(&oracle::dft(&compressed, 16), 0)
+    };
+    save(&shell, "want.npy", &map(23, 64));
+    for cells in [64, 64 + 23] {
+        save(&shell, "got.npy", &map(0, cells));
+        assert_eq!(causes(&shell, PULSES), json!(["offset"]), "{cells}");
+    }
+}
+
+#[test]
+fn maps_in_db_below_their_own_peaks_have_no_fault_of_scale() {
+    let shell = with_inputs();
+    let save_levels = |file, echo: Array2<Complex64>| {
+        let levels = fmcw_map(&echo).mapv(|cell| 20.0 * cell.norm().log10());
+        let peak = levels.fold(f64::MIN, |peak, &level| peak.max(level));
+        save(&shell, file, &(levels - peak));
+        peak
+    };
+    let peak = save_levels("want.npy", echo());
+    let hann =
+        Array1::from_shape_fn(16, |m| Complex64::from(0.5 - 0.5 * (TAU * m as f64 / 15.0).cos()));
+    save_levels("got.npy", echo() * hann);
+    assert_eq!(causes(&shell, FMCW), json!(["window"]));
+
+    // The step that is left has the digits to reproduce the map.
+    let found = shell.run(&format!("{FMCW} --match want.npy --json")).json();
+    let step = found["match"]["then"].as_array().unwrap().last().unwrap().as_str().unwrap();
+    let added: f64 = step.split(' ').nth(1).unwrap().parse().unwrap();
+    assert!((added + peak).abs() < 1e-12, "{step}");
+}
+
 #[test]
 fn a_port_that_wraps_around_a_shifted_reference_has_another_correlation() {
     let shell = with_inputs();

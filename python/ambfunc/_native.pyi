@@ -85,7 +85,11 @@ class Recording:
     carrier: float | None
     warnings: list[str]
     def __new__(
-        cls, name: str | os.PathLike[str], format: str | None, num_channels: int | None
+        cls,
+        name: str | os.PathLike[str],
+        format: str | None,
+        num_channels: int | None,
+        config: str | os.PathLike[str] | None = None,
     ) -> Self: ...
     @staticmethod
     def open_all(

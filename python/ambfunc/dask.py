@@ -58,7 +58,9 @@ class _Job:
         self.format = settings.pop("format", None)
         self.num_channels = count("num_channels", settings.pop("num_channels", None))
         self.channels = channel_numbers(settings.pop("channels", None))
-        self.settings = {"frames": "all"} | settings
+        self.config = settings.get("config")
+        # A .cfg gives every frame by itself, and checks their number.
+        self.settings = settings if self.config else {"frames": "all"} | settings
         if self.frames_per_task < 1:
             raise ValueError(f"frames_per_task is {self.frames_per_task}, but must be above 0")
 
@@ -86,7 +88,8 @@ class _Job:
 
     def _plan(self, **changes: str) -> _native.Job:
         recordings = [
-            _native.Recording(name, self.format, self.num_channels) for name in self.names
+            _native.Recording(name, self.format, self.num_channels, self.config)
+            for name in self.names
         ]
         replica = None if self.replica is None else lend_dense(self.replica)
         fields = encode(self.settings | changes)

@@ -82,17 +82,24 @@ impl From<io::Recording> for Recording {
 
 #[pymethods]
 impl Recording {
+    /// A .cfg as `config` tells the format of a raw capture.
     #[new]
+    #[pyo3(signature = (name, format, num_channels, config = None))]
     fn open(
         py: Python<'_>,
         name: PathBuf,
         format: Option<&str>,
         num_channels: Option<usize>,
+        config: Option<PathBuf>,
     ) -> PyResult<Self> {
         released(py, || {
-            let options = read_options(format, num_channels)?;
+            let mut options = read_options(format, num_channels)?;
             options.check_used(&[&name])?;
-            Ok(Self { format: options.format, ..io::Recording::open(name, &options)?.into() })
+            let format = options.format;
+            if let Some(config) = config {
+                options.format = io::MmwaveConfig::read(config)?.format_of(&name, format)?;
+            }
+            Ok(Self { format, ..io::Recording::open(name, &options)?.into() })
         })
     }
 

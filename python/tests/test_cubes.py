@@ -85,6 +85,16 @@ def test_dask_runs_the_other_tasks_as_one_process_does(tmp_path):
     powers = (abs(np.fft.fftshift(np.fft.fft2(cube, axes=(1, 4)), axes=1)) ** 2).sum(axis=(2, 3))
     assert_matches(maps.compute(scheduler="threads"), powers.T)
 
+    pairs = (100 * cube).round().reshape(-1, 2)
+    np.hstack([pairs.real, pairs.imag]).astype("i2").tofile(tmp_path / "adc.bin")
+    maps = lazy.maps(tmp_path / "adc.bin", task="range_doppler", **keywords)
+    spectra = np.fft.fft2((100 * cube).round().astype("c8") / 32768, axes=(1, 4))
+    powers = (abs(np.fft.fftshift(spectra, axes=1)) ** 2).sum(axis=(2, 3))
+    assert_matches(maps.compute(scheduler="threads"), powers.T)
+    cube.ravel()[:-10].tofile(tmp_path / "short.cf32")
+    with pytest.raises(ValueError, match="belong together"):
+        lazy.maps(tmp_path / "short.cf32", task="range_doppler", **keywords)
+
     pair = noise(5 * 4096, 2).astype("c8")
     pair[:, 1] += 30 * pair[:, 0]
     pair[:, 1] += np.roll(pair[:, 0], 40) * np.exp(2j * np.pi * 20 * np.arange(len(pair)) / 4096)

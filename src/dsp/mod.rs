@@ -36,7 +36,7 @@ pub use correlation::CorrelationKind;
 pub(crate) use filter::{Filter, Filtered, Subtractor};
 pub(crate) use host_copy::HostCopy;
 pub(crate) use lag_sums::{Factors, LagSummer, LagSums, Table};
-pub(crate) use noise::noise_power;
+pub(crate) use noise::{NoisePowers, noise_power};
 pub(crate) use pages::Pages;
 pub(crate) use passes::{Correction, Moments, Passes, PeakAndEnergy, passes};
 pub(crate) use row_sums::RowSums;

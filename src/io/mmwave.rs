@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SampleFormat;
 use super::name::expand_home;
+use super::recordings::has_raw_ending;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::FORMAT;
 
@@ -77,8 +78,9 @@ impl MmwaveConfig {
     /// The sample format of a capture, and the name and length of each axis of one frame. The axis
     /// that changes fastest comes first.
     ///
-    /// `format` is what the user has stated, and the default is `dca1000`. The result differs from
-    /// it for real samples, which the DCA1000 stores as `ri16`.
+    /// `format` is what the user has stated, and the default is `dca1000`, or `dca1000-4` if the
+    /// receivers are interleaved, as on the boards with four lanes. The result differs from it for
+    /// real samples, which the DCA1000 stores as `ri16`.
     ///
     /// With `dca1000-4` the axis `rx` always has a length of 4. The receivers that are on come
     /// first, and the other lanes hold zeros.
@@ -86,7 +88,8 @@ impl MmwaveConfig {
         &self,
         format: Option<SampleFormat>,
     ) -> Result<(SampleFormat, [(&'static str, usize); 4])> {
-        let mut format = format.map_or_else(|| "dca1000".parse(), Ok)?;
+        let usual = if self.is_interleaved { "dca1000-4" } else { "dca1000" };
+        let mut format = format.map_or_else(|| usual.parse(), Ok)?;
         let has_four_lanes = format.lanes() == 4;
         if format.lanes() > 1 && !self.is_complex {
             format = "ri16".parse()?;
@@ -103,6 +106,40 @@ impl MmwaveConfig {
         let [first, second] =
             if has_four_lanes || self.is_interleaved { [rx, samples] } else { [samples, rx] };
         Ok((format, [first, second, ("tx", self.tx.len()), ("chirps", self.chirps)]))
+    }
+
+    /// The format to read the capture `name` in, unless the name's ending tells it. The user may
+    /// have `stated` one.
+    pub fn format_of(
+        &self,
+        name: impl AsRef<Path>,
+        stated: Option<SampleFormat>,
+    ) -> Result<Option<SampleFormat>> {
+        if stated.is_none() && has_raw_ending(name.as_ref()) {
+            return Ok(None);
+        }
+        Ok(Some(self.layout(stated)?.0))
+    }
+
+    /// Each channel's place in wavelengths, if it shows that they are not a full line in their
+    /// order: a receiver between two others is off, or the second of two transmitters is first.
+    ///
+    /// Receivers lie half a wavelength apart, and the transmitters for bearings two wavelengths.
+    pub(crate) fn positions(&self) -> Option<Vec<f64>> {
+        let has_gap = self.rx.windows(2).any(|pair| pair[1] > pair[0] + 1);
+        let is_reversed = matches!(self.tx[..], [first, second] if first > second);
+        let of_turn = |turn: usize| {
+            let transmitter = if is_reversed { 1 - turn } else { turn };
+            self.rx.iter().map(move |&receiver| (receiver + 4 * transmitter) as f64 / 2.0)
+        };
+        (has_gap || is_reversed).then(|| (0..self.tx.len()).flat_map(of_turn).collect())
+    }
+
+    /// Whether its transmitters are likely to continue the line of its receivers. Only the board's
+    /// drawing can tell, but they do not if a receiver is off, or if they skip one another.
+    pub(crate) fn suggests_a_line(&self) -> bool {
+        let are_in_order = self.tx.len() == 2 || self.tx.is_sorted_by(|a, b| a < b);
+        self.tx.len() == 1 || (self.rx.len() == 4 && are_in_order)
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::array::{AnyOutput, ElementType, Input, View};
 use crate::base::error::{Error, Result};
-use crate::base::setting_name::{self, BLOCK_LEN, HOP, PULSE_LEN, START};
+use crate::base::setting_name::{self, BLOCK_LEN, CONFIG, DIMS, HOP, PULSE_LEN, START};
 use crate::device::Device;
 
 /// A reusable plan that is sized from example arrays, and whose types are run-time values.
@@ -96,6 +96,10 @@ impl Plan {
     ) -> Result<Self> {
         settings.validate(task.kind(), outputs)?;
         require_inputs(task, inputs.len())?;
+        if settings.config.is_some() && settings.dims.is_none() && inputs[0].view().rank > 2 {
+            let message = format!("with {CONFIG}, an array of several axes needs {DIMS}");
+            return Err(Error::invalid(message));
+        }
         let settings = &mut settings.clone().configured(None)?;
         let purpose = Purpose::Arrays(inputs[0].view().place);
         let (engine, source) = if takes_vectors(task, settings, inputs[0].view()) {
@@ -113,6 +117,7 @@ impl Plan {
             let arrays = example_matrices(task, settings, inputs)?;
             let views: Vec<_> =
                 arrays.iter().map(|&each| *task.oriented(settings, each).view()).collect();
+            settings.refuse_other_array(inputs[0].view())?;
             settings.count_transmitters(|axis| inputs[0].view().len_of(axis));
             let recipe = task.recipe(settings, outputs, &layouts(&views, false)?)?;
             let (frames, names) = (views[0].len_of(FRAMES) as u64, vec!["the echo".into()]);

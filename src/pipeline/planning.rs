@@ -28,10 +28,11 @@ pub(super) fn plan_frames<S: Signal>(
     let channels: Vec<_> = signals.iter().filter_map(S::channel).collect();
     let rates: Vec<_> = channels.iter().map(|each| (each.name(), each.sample_rate())).collect();
     let mut settings = settings.clone().configured(None)?.with_stated_rate(&rates)?;
+    let about = |error| about_recordings(error, &signals);
+    settings.refuse_other_samples(signals[0].element()).map_err(about)?;
+    let mut capture_len = settings.capture_len();
     if let Some(samples) = signals[0].samples() {
-        settings
-            .refuse_other_capture(samples)
-            .map_err(|error| about_recordings(error, &signals))?;
+        capture_len.take().map_or(Ok(()), |len| len.refuse_other(samples)).map_err(about)?;
     }
 
     let is_open = settings.offset.is_none() && !settings.align.is_on();
@@ -44,7 +45,9 @@ pub(super) fn plan_frames<S: Signal>(
 
     let mut warnings = file_warnings(&channels, &settings);
     settings.carrier = settings.carrier.or(channels.iter().find_map(|each| each.carrier()));
-    let framing = place_frames(task, &mut settings, signals, &mut warnings)?;
+    let mut framing = place_frames(task, &mut settings, signals, &mut warnings)?;
+    // A radar that runs until it is stopped may leave a pipe anywhere.
+    framing.capture_len = capture_len.filter(|len| len.frames.is_some());
     let (signals, cut) = (framing.signals(), framing.cut());
     warnings.extend(unequal_lengths(signals, cut));
     warnings.extend(cut.warnings.iter().cloned());

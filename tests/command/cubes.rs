@@ -20,16 +20,21 @@ const WINDOWS: &str = "--window hann --range-window hann --pfa 1e-9";
 
 /// A target at range bin 10, Doppler bin 3 and 30°, as I0 I1 Q0 Q1.
 pub fn write_capture(shell: &Shell, [capture, config]: [&str; 2]) {
-    let hiss = noise((2, 16, 2, 4, 64), 1);
+    fs::write(shell.path(capture), capture_at(&[0, 1, 2, 3], [0, 4])).unwrap();
+    fs::write(shell.path(config), CONFIG).unwrap();
+}
+
+/// The same for `receivers` and `transmitters` at these places, in half wavelengths.
+fn capture_at(receivers: &[usize], transmitters: [usize; 2]) -> Vec<u8> {
+    let hiss = noise((2, 16, 2, receivers.len(), 64), 1);
     let sample = |((_, chirp, tx, rx, n), hiss): ((_, usize, usize, usize, usize), &Complex64)| {
         let turns = 10.0 * n as f64 / 64.0 + 3.0 * (chirp as f64 + tx as f64 / 2.0) / 16.0;
-        Complex64::from_polar(40.0, TAU * turns + PI * (rx + 4 * tx) as f64 / 2.0) + 30.0 * hiss
+        let place = (receivers[rx] + transmitters[tx]) as f64;
+        Complex64::from_polar(40.0, TAU * turns + PI * place / 2.0) + 30.0 * hiss
     };
     let samples: Vec<_> = hiss.indexed_iter().map(sample).collect();
     let lanes = samples.chunks(2).flat_map(|two| [two[0].re, two[1].re, two[0].im, two[1].im]);
-    let bytes: Vec<_> = lanes.flat_map(|part| (part.round() as i16).to_le_bytes()).collect();
-    fs::write(shell.path(capture), bytes).unwrap();
-    fs::write(shell.path(config), CONFIG).unwrap();
+    lanes.flat_map(|part| (part.round() as i16).to_le_bytes()).collect()
 }
 
 fn with_capture() -> Shell {
@@ -98,6 +103,59 @@ fn what_does_not_fit_a_capture_is_named() {
     shell.run(&format!("{line} Radar.cfg --antennas 0,0.5,1")).refuses(&["--antennas", "3", "8"]);
     shell.run(&format!("{line} Radar.cfg --plot a.png --view range-angle")).refuses(&["--angles"]);
     assert_eq!(shell.files(), ["Radar.cfg", "adc.bin", "other.cfg"]);
+}
+
+#[test]
+fn a_pipe_or_an_array_that_does_not_fit_its_cfg_is_refused_too() {
+    let shell = with_capture();
+    for (from, to) in [("16 2 50", "16 1 50"), ("16 2 50", "16 3 50"), (" 64 ", " 48 ")] {
+        fs::write(shell.path("other.cfg"), CONFIG.replace(from, to)).unwrap();
+        let mut piped = shell.command();
+        piped.args("range-doppler - --config other.cfg --detections out.csv".split(' '));
+        Run::of(piped.stdin(fs::File::open(shell.path("adc.bin")).unwrap()))
+            .refuses(&["--config", "16384 samples"]);
+    }
+    assert!(!shell.path("out.csv").exists());
+
+    let run = |array: AnyArray, flags: &str| {
+        io::write(shell.path("cube.npy"), &array).unwrap();
+        shell.run(&format!("range-doppler cube.npy --config Radar.cfg -o map.npy {flags}"))
+    };
+    let dims = "--dims chirps,rx,samples";
+    run((&noise((16, 8, 64), 1)).into(), dims).succeeds();
+    run((&noise((32, 4, 64), 1)).into(), dims).refuses(&["16 chirps", "32 chirps", "axis tx"]);
+    run((&noise((16, 4, 2, 64), 1)).into(), "--dims chirps,tx,rx,samples").refuses(&["2 rx"]);
+    run((&noise(32768, 1).mapv(|z| z.re)).into(), "").refuses(&["complex", "is real"]);
+}
+
+#[test]
+fn the_cfg_places_receivers_with_a_gap_and_transmitters_in_reverse() {
+    let shell = Shell::new();
+    let reversed = CONFIG.replace("0 0 1\r\nchirp", "0 0 4\r\nchirp");
+    let with_gap = CONFIG.replace("channelCfg 15", "channelCfg 11");
+    for (config, capture, is_doubtful) in [
+        (reversed, capture_at(&[0, 1, 2, 3], [4, 0]), false),
+        (with_gap, capture_at(&[0, 1, 3], [0, 4]), true),
+    ] {
+        fs::write(shell.path("adc.bin"), capture).unwrap();
+        fs::write(shell.path("a.cfg"), config).unwrap();
+        let run =
+            shell.run(&format!("range-doppler adc.bin --config a.cfg {WINDOWS} --detections -"));
+        assert_eq!(run.stderr.contains("give --antennas"), is_doubtful, "{run:?}");
+        let found = targets(run);
+        assert!((found[0]["bearing_deg"] - 30.0).abs() < 1.0, "{found:?}");
+    }
+}
+
+#[test]
+fn swap_iq_undoes_the_swap_of_a_cfg() {
+    let shell = with_capture();
+    fs::write(shell.path("swap.cfg"), CONFIG.replace("-1 0 0 1 1", "-1 0 1 1 1")).unwrap();
+    let rows = ["Radar.cfg", "swap.cfg", "swap.cfg --swap-iq"].map(|flags| {
+        let line = format!("range-doppler adc.bin --config {flags} {WINDOWS} --detections -");
+        targets(shell.run(&line))[0]["row"]
+    });
+    assert_eq!(rows, [10.0, 54.0, 10.0]);
 }
 
 #[test]

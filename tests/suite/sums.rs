@@ -7,7 +7,7 @@ use ambfunc::io::{MmwaveConfig, Recording};
 use ambfunc::ndarray::{Array, Array1, Array4, ArrayD, Axis, Ix4, ShapeBuilder, array, s};
 use ambfunc::num_complex::Complex64;
 use ambfunc::pipeline::{Job, MapInfo, Outputs, Plan, Results, Settings, Sum, Task};
-use ambfunc::{AnyArray, CorrelationKind, Device, Input, Matrix, Unit, Window};
+use ambfunc::{AnyArray, CorrelationKind, Device, Input, Matrix, Mti, Unit, Window};
 
 use crate::oracle::{self, assert_matches, noise};
 
@@ -118,6 +118,54 @@ fn summed_noise_keeps_the_false_alarm_rate(device: &Device) {
         assert!((rate / 0.03 - 1.0).abs() < 0.15, "{sum:?}: {rate}");
         assert_eq!(mask.ndim(), 2 + usize::from(matches!(sum, None | Some(Sum::Channels))));
     }
+}
+
+/// The share of the cells that are hits, over the `pfa` of 0.003.
+fn false_alarm_ratio(cube: &Array4<Complex64>, settings: Settings) -> f64 {
+    let (settings, outputs) = (settings.pfa(0.003), Outputs::default().map(false).mask(true));
+    let cube = oracle::single(cube);
+    let mask = real(run(&Device::cpu(), FMCW, &settings, outputs, &[(&cube).into()]).0.mask);
+    mask.mean().unwrap() / 0.003
+}
+
+#[test]
+fn channels_of_unequal_gain_keep_the_false_alarm_rate() {
+    for gains in [[1.0, 1.0, 1.0, 10.0], [1.4, 0.7, 1.0, 0.9], [1.0, 0.01, 1.0, 1.0]] {
+        let mut cube = noise((128, 128, 4, 12).f(), 4);
+        // The other frames stay equal, since each is judged by itself.
+        for (mut channel, gain) in
+            cube.slice_mut(s![.., .., .., 2..]).axis_iter_mut(Axis(2)).zip(gains)
+        {
+            channel *= Complex64::from(gain);
+        }
+        let ratio = false_alarm_ratio(&cube, with_axes("samples,chirps,rx,frames"));
+        assert!((ratio - 1.0).abs() < 0.15, "{gains:?}: {ratio}");
+    }
+}
+
+#[test]
+fn a_clutter_filter_adds_no_false_alarms() {
+    let cube = noise((128, 64, 8, 12).f(), 5);
+    for mti in [Mti::from(2), Mti::from(3), Mti::from(vec![1.0, -1.0])] {
+        let ratio = false_alarm_ratio(&cube, with_axes("samples,chirps,rx,frames").mti(mti));
+        assert!((0.5..1.15).contains(&ratio), "{ratio}");
+    }
+}
+
+#[test]
+fn an_acquisition_in_noise_lists_no_code() {
+    // These are 5 million cells, so a rate of 1e-6 would list five.
+    let codes = noise((4096, 32).f(), 6).mapv(|chip| chip.re.signum() as f32);
+    let signal = oracle::single(&noise(4096, 7));
+    let shifts: Vec<_> = (-20..=20).map(|step| f64::from(step) * 1e3).collect();
+    let settings = Settings::default().sample_rate(4096e3).doppler_hz(shifts);
+    let settings = settings.correlation(CorrelationKind::Circular);
+    let outputs = Outputs::default().map(false).targets(true);
+    let inputs = [(&codes).into(), (&signal).into()];
+    let count =
+        |settings| run(&Device::cpu(), Task::Exact, &settings, outputs, &inputs).0.targets.len();
+    assert_eq!(count(settings.clone()), 0);
+    assert!(count(settings.pfa(1e-6)) > 0);
 }
 
 fn each_target_of_an_array_is_listed_once_at_its_place(device: &Device) {

@@ -102,6 +102,9 @@ fn a_config_gives_the_waveform_and_the_axes() {
     let real =
         changed("adcCfg 2 1\nadcbufCfg -1 0 1 1 1", "adcCfg 2 0\nadcbufCfg 1 0 0 1").unwrap();
     assert_eq!(layout(&real, "dca1000"), "ri16_le rx=4 samples=256 tx=2 chirps=16");
+    let interleaved = changed("adcbufCfg -1 0 1 1 1", "adcbufCfg -1 0 1 0 1").unwrap();
+    assert_eq!(layout(&interleaved, ""), "dca1000-4 rx=4 samples=256 tx=2 chirps=16");
+    assert_eq!(config.format_of("capture.cf32", None).unwrap(), None);
     assert_refused(real.layout("ci16".parse().ok()), &["real samples"]);
     let one = changed("chirpCfg 1 1 0 0 0 0 0 4", "chirpCfg 1 1 0 0 0 0 0 1").unwrap();
     assert_eq!((one.tx.len(), one.chirps, one.chirp_rate), (1, 32, 1e4));

@@ -4,6 +4,7 @@ use super::throttle::{WarningThrottle, pipe_warnings};
 use super::{Aligner, Cut, Origin, Signal};
 use crate::base::error::{Error, Result};
 use crate::io::Channel;
+use crate::pipeline::settings::CaptureLen;
 use crate::pipeline::{Report, Warning, WarningKind};
 
 pub(in crate::pipeline) struct Framing<S> {
@@ -19,6 +20,8 @@ pub(in crate::pipeline) struct Framing<S> {
     /// The most frames.
     pub wanted: Option<u64>,
     pub aligner: Option<Aligner<S>>,
+    /// How long a pipe has to be, which shows only at its end.
+    pub capture_len: Option<CaptureLen>,
     throttle: WarningThrottle,
 }
 
@@ -76,6 +79,7 @@ impl<S: Signal> Framing<S> {
             lead_in: 0,
             wanted: None,
             aligner: None,
+            capture_len: None,
             throttle: WarningThrottle::default(),
         })
     }
@@ -131,8 +135,9 @@ impl<S: Signal> Framing<S> {
         let mut warnings = Vec::from_iter(self.follow_offset()?);
         let origin = self.next;
         if let missing @ 1.. = read(self, origin)? {
-            let partial = self.cut.lens[1].saturating_sub(missing);
-            return Ok(Next::End(self.ending(Some(partial as u64))));
+            let partial = self.cut.lens[1].saturating_sub(missing) as u64;
+            self.capture_len.map_or(Ok(()), |len| len.refuse_other(origin.starts[1] + partial))?;
+            return Ok(Next::End(self.ending(Some(partial))));
         }
         warnings.extend(self.throttle.at_frame(self.index, pipe_warnings(self.channels())));
         let placed = Placed { index: self.index, origin, warnings };

@@ -112,6 +112,9 @@ pub(in crate::pipeline) struct Monostatic {
     /// How many take turns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub transmitters: Option<usize>,
+    /// Whether a clutter filter has made the noise differ from one Doppler bin to the next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_sloping_noise: bool,
 }
 
 impl Monostatic {

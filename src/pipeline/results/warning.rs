@@ -51,6 +51,8 @@ pub enum WarningKind {
     SkippedFrame,
     /// A pipe's frames take longer to compute than to receive.
     FallingBehind,
+    /// A .cfg suggests that the antennas are no line, but does not say where they are.
+    UnknownArray,
 }
 
 impl Warning {

@@ -15,6 +15,7 @@ pub use self::device_choice::DeviceChoice;
 use self::keywords::Form::*;
 pub use self::keywords::{Form, Keyword, TaskKind};
 use self::keywords::{settings, tasks::*};
+pub(super) use self::mmwave::CaptureLen;
 pub use self::outputs::Outputs;
 pub use self::values::{Dim, Dims, Frames, OnNan, OrAuto, Sum};
 use crate::array::Precision;
@@ -220,7 +221,8 @@ settings! {
         /// order-statistic.
         method: CfarMethod = Choice(&["ca", "go", "so", "os"]), MAPS | DETECT;
         /// The probability that a cell of noise is a hit. The default is 1e-6. With auto it is
-        /// also small enough that only one map in 50 has a false alarm.
+        /// also small enough that only one map in 50 has a false alarm. An acquisition of several
+        /// codes has auto by default, and their maps count as one.
         pfa: OrAuto<f64> = Positive("P"), MAPS | DETECT;
         /// A hit is stronger than this many times the noise power. It takes the place of `pfa`.
         factor: Option<f64> = Real("X"), MAPS | DETECT;
@@ -233,8 +235,8 @@ settings! {
         /// Guard cells on each side, along Doppler and along the lags. The default is auto: 2,2
         /// for narrow echoes, and more for wide ones.
         guard: OrAuto<[usize; 2]> = Pair("R,C"), MAPS | DETECT;
-        /// Training cells on each side, beyond the guard. The default is 8,8, stretched as the
-        /// guard is, and cut to fit the map.
+        /// Training cells on each side, beyond the guard. The default is 8,8, or 2,16 after an
+        /// `mti` of pulses or taps. It is stretched as the guard is, and cut to fit the map.
         train: Option<[usize; 2]> = Pair("R,C"), MAPS | DETECT;
         /// How many powers were summed into each cell of a map that does not say.
         looks: Option<usize> = Count("K"), DETECT;

@@ -9,7 +9,8 @@ use crate::chain::Slot;
 use crate::pipeline::results::{AngleAxis, Search};
 use crate::pipeline::{MapInfo, OrAuto, Settings, Sum};
 use crate::stages::antennas::{
-    Antennas, Bearings, PassiveArray, Steering, add_power_sum, add_strongest_of_channels,
+    Antennas, Bearings, PassiveArray, Steering, add_equalised_sum, add_power_sum,
+    add_strongest_of_channels,
 };
 use crate::stages::exact::add_cross_correlation_filter;
 
@@ -147,6 +148,7 @@ impl Recipe {
         }
         let sum = match searched.sum {
             Some(sum) => sum,
+            None if has_array => add_equalised_sum(&mut self.graph, searched.channels)?,
             None => add_power_sum(&mut self.graph, searched.channels, 1)?,
         };
         // More angles than antennas add no independent noise.

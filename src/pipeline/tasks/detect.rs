@@ -18,6 +18,8 @@ const FALSE_ALARMS_IN_A_MAP: f64 = 0.02;
 /// A tracker gets this many false hits in a frame, or fewer in a small map.
 const FALSE_HITS_FOR_A_TRACKER: f64 = 2.0;
 const MOST_PFA_FOR_A_TRACKER: f64 = 2e-5;
+/// Distant Doppler bins would understate the noise where a clutter filter passes most of it.
+const TRAIN_IN_SLOPING_NOISE: [usize; 2] = [2, 16];
 /// Within this many cycles a sliding window leaves no echo, so a peak is what is left of clutter.
 const BOTTOM_OF_THE_NOTCH: f64 = 0.15;
 
@@ -95,8 +97,11 @@ impl Settings {
     ) -> Result<CfarSteps> {
         let Self { method, factor, rank, edges, guard, train, .. } = *self;
         let Axes { rows, columns, nfft, listed_shifts, .. } = info.axes;
+        let usual = CfarSettings::default();
+        let has_sloping_noise = info.monostatic.is_some_and(|radar| radar.has_sloping_noise);
         let settings = CfarSettings {
             method,
+            train: if has_sloping_noise { TRAIN_IN_SLOPING_NOISE } else { usual.train },
             pfa: self.false_alarm_rate(info),
             factor,
             rank,
@@ -106,7 +111,7 @@ impl Settings {
             excluded_columns: self.excluded_columns(info, &order.columns)?,
             circular: [rows == nfft && !listed_shifts, info.lags_wrap],
             looks,
-            ..CfarSettings::default()
+            ..usual
         };
         // The nearest bins of a falling sweep are its last.
         let is_too_near = |column| {
@@ -128,8 +133,12 @@ impl Settings {
 
     pub(super) fn false_alarm_rate(&self, info: &MapInfo) -> f64 {
         let (usual, cells) = (CfarSettings::default().pfa, info.axes.rows * info.axes.columns);
+        // An acquisition lists which codes are there, so one false alarm is a wrong answer.
+        let codes = info.channels.filter(|_| info.axes.listed_shifts && info.lags_wrap);
+        let rare = usual.min(FALSE_ALARMS_IN_A_MAP / cells as f64 / codes.unwrap_or(1) as f64);
         match self.pfa {
-            OrAuto::Auto => usual.min(FALSE_ALARMS_IN_A_MAP / cells as f64),
+            OrAuto::Auto => rare,
+            OrAuto::Unset if codes.is_some_and(|codes| codes > 1) => rare,
             pfa => pfa.given().unwrap_or(usual),
         }
     }

@@ -1,9 +1,12 @@
 //! The task `RangeDoppler`: a pulse-Doppler or an FMCW radar.
 
+use ndarray::aview1;
+
 use super::Recipe;
 use crate::array::Input;
 use crate::base::axes::SPEED_OF_LIGHT;
 use crate::base::error::{Error, Result};
+use crate::base::matrix::Matrix;
 use crate::base::setting_name::*;
 use crate::chain::Layout;
 use crate::dsp::CorrelationKind;
@@ -12,7 +15,7 @@ use crate::pipeline::results::{Monostatic, Sweep, refuse_non_finite};
 use crate::pipeline::{Dim, MapInfo, Settings, Warning, WarningKind};
 use crate::reference::radar;
 use crate::stages::doppler::{Rows, Spectrum};
-use crate::stages::range::RangeDoppler;
+use crate::stages::range::{Mti, RangeDoppler};
 
 pub(super) fn cut(settings: &Settings, lengths: &dyn Lengths) -> Result<Cut> {
     let len = match (&settings.frame_shape, settings.pulse_len, settings.pulses) {
@@ -59,7 +62,17 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
     let frame_len =
         in_pulses.or(recipe.settings.frame_shape.as_ref().map(|shape| shape.iter().product()));
     let range_nfft = replica.is_none().then_some(range_nfft.unwrap_or(samples));
-    let radar = Monostatic { pulses, prf, sweep, frame_len, range_nfft, frame_rate, transmitters };
+    let has_sloping_noise = matches!(recipe.settings.mti, Mti::Canceller(_) | Mti::Taps(_));
+    let radar = Monostatic {
+        pulses,
+        prf,
+        sweep,
+        frame_len,
+        range_nfft,
+        frame_rate,
+        transmitters,
+        has_sloping_noise,
+    };
 
     let builder = builder(recipe, input.shape, replica)?;
     let builder = builder.last_range_cell(last_range_cell(&recipe.settings, radar, samples)?);
@@ -70,12 +83,13 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
     let axes = steps.transform.axes;
     let range_padding = range_nfft.map(|nfft| (nfft as f64 / samples as f64).max(1.0));
     let is_circular = replica.is_none() || correlation == Some(CorrelationKind::Circular);
-    let info = MapInfo {
+    let mut info = MapInfo {
         monostatic: Some(radar),
         padding: [Some(axes.nfft as f64 / steps.transform.rows as f64), range_padding],
         lags_wrap: is_circular && axes.columns == builder.range_len(),
         ..recipe.describe(axes)
     };
+    place_antennas(recipe, &mut info, input.channels)?;
     if input.channels > 1 && recipe.needs_only_the_sum() {
         let sum = steps.add_summed_to(&mut recipe.graph, echo)?;
         return recipe.finish_sum(sum, input.channels, info);
@@ -86,6 +100,23 @@ pub(super) fn map(recipe: &mut Recipe, input: Layout, replica: Option<Input<'_>>
         page.judge(radar::range_doppler(&echo, &steps))
     });
     recipe.finish_map(map, info)
+}
+
+/// Gives the map the antennas of a .cfg, unless the settings have their own.
+fn place_antennas(recipe: &mut Recipe, info: &mut MapInfo, channels: usize) -> Result<()> {
+    let (Some(config), None) = (&recipe.settings.config, &info.antennas) else { return Ok(()) };
+    if channels != config.rx.len() * config.tx.len() {
+        return Ok(());
+    }
+    info.antennas = config.positions().map(|along| Matrix::new(&aview1(&along))).transpose()?;
+    if !config.suggests_a_line() && (recipe.outputs.targets || recipe.settings.angles.is_some()) {
+        let message = format!(
+            "the transmitters of {CONFIG} may not continue the line of its receivers, and bearings \
+             are then wrong: give {ANTENNAS}, from the board's drawing"
+        );
+        recipe.warnings.push(Warning::new(WarningKind::UnknownArray, message));
+    }
+    Ok(())
 }
 
 fn builder(

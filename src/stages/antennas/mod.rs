@@ -3,6 +3,7 @@
 mod angle;
 mod beam_targets;
 mod bearings;
+mod equalised_sum;
 mod passive;
 mod power_sum;
 mod scan;
@@ -15,6 +16,7 @@ use std::f64::consts::TAU;
 
 pub use angle::{Angle, AnglePlan};
 pub(crate) use bearings::Bearings;
+pub(crate) use equalised_sum::add_equalised_sum;
 use num_complex::Complex64;
 pub(crate) use passive::PassiveArray;
 pub(crate) use power_sum::{PowerTotal, add_power_sum};

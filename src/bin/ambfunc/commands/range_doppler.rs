@@ -1,6 +1,6 @@
 //! `ambfunc range-doppler`
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use ambfunc::Result;
 use ambfunc::io::{ReadOptions, Recording, Sampled};
@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let task = Task::RangeDoppler { replica: replica.as_ref().map(|pulse| (&pulse.array).into()) };
     let mut named: Vec<_> = replica_name.iter().zip(&replica).collect();
 
-    let (given, options) = with_frames_of_raw_file(settings.settings(), raw.options())?;
+    let (given, options) = with_frames_of_raw_file(&name, settings.settings(), raw.options())?;
     if given.pulses.is_some() || given.frame_shape.is_some() {
         let recording = Recording::open(&name, &options)?;
         let echo_rate = (&*name.to_string_lossy(), recording.sample_rate());
@@ -91,6 +91,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 
 /// A .cfg, or a shape without the axis of frames, is that of one frame. The file then streams.
 fn with_frames_of_raw_file(
+    name: &OsStr,
     mut settings: Settings,
     mut options: ReadOptions,
 ) -> Result<(Settings, ReadOptions)> {
@@ -107,7 +108,7 @@ fn with_frames_of_raw_file(
     }
     let settings = settings.configured(options.format)?;
     if let Some(config) = settings.config.as_ref().filter(|_| settings.frame_shape.is_some()) {
-        options.format = Some(config.layout(options.format)?.0);
+        options.format = config.format_of(name, options.format)?;
     }
     Ok((settings, options))
 }

@@ -1,0 +1,83 @@
+//! The sum of the antennas' powers for detection, with the same noise in each.
+//!
+//! CFAR's factor for a sum assumes equal terms. If one receiver has more gain, the sum scatters as
+//! that one channel does, and false alarms rise many times.
+
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::base::error::Result;
+use crate::base::values::Unit;
+use crate::chain::{Graph, Layout, Slot, Step};
+use crate::device::Memory;
+use crate::device::stage::{Stage, chunks};
+use crate::dsp::{ChannelPasses, HostCopy, NoisePowers, Passes, channel_passes, passes};
+
+/// Their median is good to 0.15 dB, and costs little beside the transforms.
+const SAMPLED_CELLS: usize = 1 << 11;
+/// Noise powers whose relative variance is below this raise a `pfa` of 1e-3 by under a tenth.
+const HARMLESS_VARIANCE: f64 = 0.005;
+/// A median of n exponential powers has a relative variance of 2.1/n. Neighbouring cells depend on
+/// each other, and a few channels scatter by chance, so equal channels may show this much.
+const VARIANCE_BY_CHANCE: f64 = 20.0;
+
+/// Adds the step that sums a frame's `maps`. Of equal channels that is the plain sum.
+pub(crate) fn add_equalised_sum(graph: &mut Graph, maps: Slot) -> Result<Slot> {
+    let (read, precision) = (graph.layout(maps), graph.precision);
+    let layout = Layout { element: precision.complex(), channels: 1, ..read };
+    graph.add(Step::new(&[maps], layout, move |device| {
+        Ok(Box::new(EqualisedSum {
+            channels: read.channels,
+            precision,
+            host_copy: HostCopy::new(device)?,
+            passes: passes(device, precision),
+            channel_passes: channel_passes(device, precision)?,
+            equalised: Memory::empty(device),
+        }))
+    }))
+}
+
+struct EqualisedSum {
+    channels: usize,
+    precision: Precision,
+    host_copy: HostCopy,
+    passes: Box<dyn Passes>,
+    channel_passes: Box<dyn ChannelPasses>,
+    equalised: Memory,
+}
+
+impl Stage for EqualisedSum {
+    fn run(&mut self, maps: &[Input<'_>], mut sums: AnyOutput<'_>) -> Result<()> {
+        let function = Unit::Complex.into();
+        let noise = NoisePowers::of(maps[0], SAMPLED_CELLS, &mut self.host_copy)?;
+        let gains = noise.powers.chunks(self.channels).map(|powers| gains(powers, noise.cells));
+        if gains.clone().all(|gains| gains.is_none()) {
+            return self.channel_passes.sum_powers(maps[0], 1, function, sums);
+        }
+        let frames = chunks(noise.powers.len(), self.channels).map(|pages| maps[0].slice(2, pages));
+        for (frame, (mut maps, gains)) in frames.zip(gains).enumerate() {
+            if let Some(gains) = gains {
+                let element = self.precision.complex();
+                let mut equalised =
+                    self.equalised.output(element, maps.view().shape, COLUMN_MAJOR)?;
+                for (page, gain) in chunks(self.channels, 1).zip(gains) {
+                    let map = maps.slice(2, page.clone()).amplified(gain);
+                    self.passes.map(map, function, equalised.slice(2, page))?;
+                }
+                maps = equalised.into_input();
+            }
+            self.channel_passes.sum_powers(maps, 1, function, sums.slice(2, frame..frame + 1))?;
+        }
+        Ok(())
+    }
+}
+
+/// The gains that give each channel the mean of these noise `powers`, which were measured on so
+/// many `cells`. `None` if they are equal enough already. A silent channel stays as it is.
+fn gains(powers: &[f64], cells: usize) -> Option<Vec<f64>> {
+    let heard = || powers.iter().filter(|power| power.is_normal());
+    let count = heard().count() as f64;
+    let mean = heard().sum::<f64>() / count;
+    let variance = heard().map(|power| (power / mean - 1.0).powi(2)).sum::<f64>() / count;
+    let gain = |power: &f64| if power.is_normal() { (mean / power).sqrt() } else { 1.0 };
+    let are_unequal = variance > HARMLESS_VARIANCE + VARIANCE_BY_CHANCE / cells as f64;
+    are_unequal.then(|| powers.iter().map(gain).collect())
+}

@@ -15,7 +15,7 @@ pub(crate) fn noise_power(map: Input<'_>, copy: &mut HostCopy) -> Result<f64> {
     Ok(median_power(copy.of(sample(map, SAMPLED_CELLS))?.iter()))
 }
 
-/// The same for each page of some maps.
+/// The mean power of the noise in each page of complex maps.
 pub(crate) struct NoisePowers {
     pub powers: Vec<f64>,
     /// How many of a page were looked at.

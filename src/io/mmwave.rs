@@ -135,11 +135,10 @@ impl MmwaveConfig {
         (has_gap || is_reversed).then(|| (0..self.tx.len()).flat_map(of_turn).collect())
     }
 
-    /// Whether its transmitters are likely to continue the line of its receivers. Only the board's
-    /// drawing can tell, but they do not if a receiver is off, or if they skip one another.
+    /// Whether its transmitters are likely to continue the line of its receivers. They do not if a
+    /// receiver is off, and a third one is usually for elevation.
     pub(crate) fn suggests_a_line(&self) -> bool {
-        let are_in_order = self.tx.len() == 2 || self.tx.is_sorted_by(|a, b| a < b);
-        self.tx.len() == 1 || (self.rx.len() == 4 && are_in_order)
+        matches!((self.rx.len(), self.tx.len()), (_, 1) | (4, 2))
     }
 }
 

@@ -234,12 +234,17 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
     task.keywords().filter(is_cause).map(cause).collect()
 }
 
-/// Whether solved weights end in more zeros than they start with.
+/// Whether solved weights are cut off. A taper that is one place early ends in one zero too, but
+/// gently.
 fn ends_in_zeros(window: &Value) -> bool {
     let weights: Vec<_> = window.as_array().into_iter().flatten().flat_map(Value::as_f64).collect();
     let peak = weights.iter().fold(0.0, |peak: f64, weight| peak.max(weight.abs()));
     let is_zero = |weight: &&f64| weight.abs() <= 1e-5 * peak;
-    weights.iter().rev().take_while(is_zero).count() > weights.iter().take_while(is_zero).count()
+    let at_start = weights.iter().take_while(is_zero).count();
+    let at_end = weights.iter().rev().take_while(is_zero).count();
+    let kept = &weights[..weights.len() - at_end];
+    let is_abrupt = matches!(kept, [.., before, last] if last.abs() > 0.6 * before.abs());
+    at_end > at_start + usize::from(!is_abrupt)
 }
 
 fn window_advice(got: &Value, want: &Value) -> &'static str {
@@ -367,6 +372,7 @@ fn of_finished_maps(
         Form::Complex | Form::Conjugate => "z".into(),
         Form::Magnitude => "abs(z)".into(),
         Form::Power => "abs(z).^2".into(),
+        Form::Db(1.0) => "log10(abs(z))".into(),
         Form::Db(factor) => format!("{}*log10(abs(z))", MatlabNumber([factor, 0.0])),
     };
     let crops =

@@ -178,8 +178,8 @@ impl Display for Leftover {
                 write!(f, "crop to ({in_matlab}), which in NumPy is [{in_numpy}]")
             }
             Self::Transpose => f.write_str("transpose"),
-            Self::Multiply(z) if z.im == 0.0 => write!(f, "multiply by {}", z.re),
-            Self::Multiply(z) => write!(f, "multiply by {z}"),
+            Self::Multiply(z) if z.im == 0.0 => write!(f, "multiply by {:?}", z.re),
+            Self::Multiply(z) => write!(f, "multiply by {:?}{:+?}i", z.re, z.im),
             Self::Add(db) => write!(f, "add {db} dB"),
             Self::ReverseAxes => f.write_str("reverse the order of the axes, as NumPy's .T does"),
             Self::Conjugate => f.write_str("conjugate"),

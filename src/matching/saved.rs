@@ -51,11 +51,10 @@ fn pages_of(cells: ArrayD<Complex64>) -> Array3<Complex64> {
 /// Whether to reverse the axes of `map`, the likelier choice first, each with the share of the
 /// work at which it is given up. MATLAB's pages come last, and NumPy's first.
 pub(super) fn axis_orders(map: &AnyArray) -> &'static [(bool, f64)] {
-    match *map.shape() {
-        [first, _, .., last] if first <= last && map.order() == Order::RowMajor => {
-            &[(true, 0.5), (false, 1.0)]
-        }
-        [_, _, _, ..] => &[(false, 1.0), (true, 1.0)],
+    match (map.shape(), map.order()) {
+        ([first, _, .., last], Order::RowMajor) if first <= last => &[(true, 0.5), (false, 1.0)],
+        ([_, _, _, ..], Order::RowMajor) => &[(false, 0.7), (true, 1.0)],
+        ([_, _, _, ..], Order::ColumnMajor) => &[(false, 1.0), (true, 1.0)],
         _ => &[(false, 1.0)],
     }
 }

@@ -282,6 +282,11 @@ fn a_loop_that_stops_short_has_fewer_rows() {
     unfilled.slice_mut(s![.., 12..]).fill(Complex64::ZERO);
     save(&shell, "got.npy", &fmcw_map(&unfilled));
     assert_eq!(causes(&shell, FMCW), json!(["row-count"]));
+
+    // A Hann window that is counted from 1 ends in a zero too.
+    let early = |m: usize| Complex64::from(0.5 - 0.5 * (TAU * (m + 1) as f64 / 16.0).cos());
+    save(&shell, "got.npy", &fmcw_map(&(echo() * Array1::from_shape_fn(16, early))));
+    assert_eq!(causes(&shell, FMCW), json!(["window"]));
 }
 
 #[test]

@@ -15,6 +15,8 @@ once_on_each_device! {
     sums_add_the_powers_of_their_axes,
     angles_are_the_shifted_transform_of_the_channels,
     summed_noise_keeps_the_false_alarm_rate,
+    channels_of_unequal_gain_keep_the_false_alarm_rate,
+    a_clutter_filter_adds_no_false_alarms,
     each_target_of_an_array_is_listed_once_at_its_place,
     periods_of_a_code_add_up_to_a_detection,
 }
@@ -121,16 +123,15 @@ fn summed_noise_keeps_the_false_alarm_rate(device: &Device) {
 }
 
 /// The share of the cells that are hits, over the `pfa` of 0.003.
-fn false_alarm_ratio(cube: &Array4<Complex64>, settings: Settings) -> f64 {
+fn false_alarm_ratio(device: &Device, cube: &Array4<Complex64>, settings: Settings) -> f64 {
     let (settings, outputs) = (settings.pfa(0.003), Outputs::default().map(false).mask(true));
     let cube = oracle::single(cube);
-    let mask = real(run(&Device::cpu(), FMCW, &settings, outputs, &[(&cube).into()]).0.mask);
+    let mask = real(run(device, FMCW, &settings, outputs, &[(&cube).into()]).0.mask);
     mask.mean().unwrap() / 0.003
 }
 
-#[test]
-fn channels_of_unequal_gain_keep_the_false_alarm_rate() {
-    for gains in [[1.0, 1.0, 1.0, 10.0], [1.4, 0.7, 1.0, 0.9], [1.0, 0.01, 1.0, 1.0]] {
+fn channels_of_unequal_gain_keep_the_false_alarm_rate(device: &Device) {
+    for gains in [[1.0, 1.0, 1.0, 10.0], [1.4, 0.7, 1.0, 0.9], [1.0, 0.1, 1.0, 1.0]] {
         let mut cube = noise((128, 128, 4, 12).f(), 4);
         // The other frames stay equal, since each is judged by itself.
         for (mut channel, gain) in
@@ -138,18 +139,30 @@ fn channels_of_unequal_gain_keep_the_false_alarm_rate() {
         {
             channel *= Complex64::from(gain);
         }
-        let ratio = false_alarm_ratio(&cube, with_axes("samples,chirps,rx,frames"));
+        let ratio = false_alarm_ratio(device, &cube, with_axes("samples,chirps,rx,frames"));
         assert!((ratio - 1.0).abs() < 0.15, "{gains:?}: {ratio}");
     }
 }
 
-#[test]
-fn a_clutter_filter_adds_no_false_alarms() {
+fn a_clutter_filter_adds_no_false_alarms(device: &Device) {
     let cube = noise((128, 64, 8, 12).f(), 5);
     for mti in [Mti::from(2), Mti::from(3), Mti::from(vec![1.0, -1.0])] {
-        let ratio = false_alarm_ratio(&cube, with_axes("samples,chirps,rx,frames").mti(mti));
+        let ratio =
+            false_alarm_ratio(device, &cube, with_axes("samples,chirps,rx,frames").mti(mti));
         assert!((0.5..1.15).contains(&ratio), "{ratio}");
     }
+}
+
+#[test]
+fn the_spur_of_a_dead_channel_is_no_target() {
+    let spur = |n: usize, chirp: usize| Complex64::cis(TAU * (9 * n + 5 * chirp) as f64 / 64.0);
+    let mut cube: Array4<_> = noise((64, 64, 4, 1).f(), 4);
+    for ((n, chirp), sample) in cube.slice_mut(s![.., .., 3, 0]).indexed_iter_mut() {
+        *sample = 1e-4 * (*sample + spur(n, chirp));
+    }
+    let (settings, outputs) =
+        (with_axes("samples,chirps,rx,frames"), Outputs::default().targets(true));
+    assert_eq!(run(&Device::cpu(), FMCW, &settings, outputs, &[(&cube).into()]).0.targets, []);
 }
 
 #[test]

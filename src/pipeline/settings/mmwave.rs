@@ -9,6 +9,8 @@ use crate::io::SampleFormat;
 impl Settings {
     /// With the figures of its `config` wherever it has none of its own. The `format` is that of
     /// the capture, if it is known. A job calls this itself, with no format.
+    ///
+    /// A swap of I and Q moves from the `config` to `swap_iq`.
     pub fn configured(mut self, format: Option<SampleFormat>) -> Result<Self> {
         let Some(config) = &mut self.config else { return Ok(self) };
         if self.dims.is_none() {
@@ -16,7 +18,7 @@ impl Settings {
             self.dims = Some(format!("{},frames", names.join(",")).parse::<Dims>()?);
             self.frame_shape.get_or_insert(lens);
         }
-        // The swap is taken over, so that a second call does not undo it.
+        // A second call must not swap them back.
         self.swap_iq ^= std::mem::take(&mut config.is_q_first);
         self.sample_rate.get_or_insert(config.sample_rate);
         self.sweep_slope.get_or_insert(config.sweep_slope);
@@ -27,11 +29,11 @@ impl Settings {
         Ok(self)
     }
 
-    /// What its `config` says of a capture's length. Whoever picks frames has looked at that.
+    /// How long its `config` says that a capture is. It is not checked if the user picks frames.
     pub(in crate::pipeline) fn capture_len(&self) -> Option<CaptureLen> {
         let (config, shape) = (self.config.as_ref()?, self.frame_shape.as_ref()?);
         let frame = shape.iter().map(|&len| len as u64).fold(1, u64::saturating_mul);
-        let is_picked = self.frames.is_some() || self.start > 0;
+        let is_picked = self.frames.is_some() || self.hop.is_some() || self.start > 0;
         (!is_picked).then_some(CaptureLen { frame, frames: config.frames })
     }
 
@@ -49,14 +51,15 @@ impl Settings {
     }
 
     /// Refuses an array with the axes `dims` that its `config` cannot have made. Its channels may
-    /// lie on one axis, and it may be a single channel.
+    /// lie on one axis, and it may be a single receiver's.
     pub(in crate::pipeline) fn refuse_other_array(&self, array: &View) -> Result<()> {
         let (Some(config), Some(dims)) = (&self.config, &self.dims) else { return Ok(()) };
         self.refuse_other_samples(array.element)?;
         let given = [Dim::Samples, Dim::Pulses, Dim::Rx, Dim::Tx]
             .map(|dim| dims.position(dim).map_or(1, |axis| array.len_of(axis)));
         let [rx, tx] = [config.rx.len(), config.tx.len()];
-        let has_its_antennas = [[rx, tx], [rx * tx, 1], [1, 1]].contains(&[given[2], given[3]]);
+        let has_its_antennas =
+            [[rx, tx], [rx * tx, 1], [1, tx], [1, 1]].contains(&[given[2], given[3]]);
         if has_its_antennas && given[..2] == [config.samples, config.chirps] {
             return Ok(());
         }
@@ -64,7 +67,8 @@ impl Settings {
             .map(|[a, b, c, d]| format!("{a} samples, {b} chirps, {c} rx and {d} tx"));
         Err(Error::invalid(format!(
             "{CONFIG} sets {set}, but by {DIMS} the array has {given}. Check that they belong \
-             together. Transmitters that take turns need an axis tx, apart from the chirps"
+             together. Transmitters that take turns need an axis tx. For a part of a capture, drop \
+             {CONFIG} and give its figures"
         )))
     }
 }

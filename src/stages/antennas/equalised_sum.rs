@@ -11,13 +11,15 @@ use crate::device::Memory;
 use crate::device::stage::{Stage, chunks};
 use crate::dsp::{ChannelPasses, HostCopy, NoisePowers, Passes, channel_passes, passes};
 
-/// Their median is good to 0.15 dB, and costs little beside the transforms.
+/// The median of this many cells is good to 0.15 dB.
 const SAMPLED_CELLS: usize = 1 << 11;
 /// Noise powers whose relative variance is below this raise a `pfa` of 1e-3 by under a tenth.
 const HARMLESS_VARIANCE: f64 = 0.005;
 /// A median of n exponential powers has a relative variance of 2.1/n. Neighbouring cells depend on
 /// each other, and a few channels scatter by chance, so equal channels may show this much.
 const VARIANCE_BY_CHANCE: f64 = 20.0;
+/// A channel with this little of the median noise is dead, and scaling would only raise its spurs.
+const DEAD: f64 = 1e-3;
 
 /// Adds the step that sums a frame's `maps`. Of equal channels that is the plain sum.
 pub(crate) fn add_equalised_sum(graph: &mut Graph, maps: Slot) -> Result<Slot> {
@@ -71,13 +73,16 @@ impl Stage for EqualisedSum {
 }
 
 /// The gains that give each channel the mean of these noise `powers`, which were measured on so
-/// many `cells`. `None` if they are equal enough already. A silent channel stays as it is.
+/// many `cells`. `None` if they are equal enough already. A dead channel stays as it is.
 fn gains(powers: &[f64], cells: usize) -> Option<Vec<f64>> {
-    let heard = || powers.iter().filter(|power| power.is_normal());
+    let mut sorted = powers.to_vec();
+    let median = *sorted.select_nth_unstable_by(powers.len() / 2, f64::total_cmp).1;
+    let is_alive = |power: &f64| power.is_normal() && *power > DEAD * median;
+    let heard = || powers.iter().copied().filter(is_alive);
     let count = heard().count() as f64;
     let mean = heard().sum::<f64>() / count;
     let variance = heard().map(|power| (power / mean - 1.0).powi(2)).sum::<f64>() / count;
-    let gain = |power: &f64| if power.is_normal() { (mean / power).sqrt() } else { 1.0 };
+    let gain = |power: &f64| if is_alive(power) { (mean / power).sqrt() } else { 1.0 };
     let are_unequal = variance > HARMLESS_VARIANCE + VARIANCE_BY_CHANCE / cells as f64;
     are_unequal.then(|| powers.iter().map(gain).collect())
 }

@@ -30,8 +30,8 @@ use crate::device::cuda::Gpu;
 ///
 /// Clones share all of that. A run into host memory returns when it is done. A run into a
 /// [`DeviceArray`] only enqueues its work, in order with everything else on this device, and
-/// [`synchronize`](Self::synchronize) reports late errors. The CPU works in the caller's rayon
-/// pool.
+/// [`synchronize`](Self::synchronize) reports late errors. Cancellation and detection wait for the
+/// GPU. The CPU works in the caller's rayon pool.
 #[derive(Clone)]
 pub struct Device(Backend);
 

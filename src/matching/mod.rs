@@ -114,6 +114,7 @@ impl<'a> Search<'a> {
         share: f64,
     ) -> Result<(SavedMap, Option<Verified>, Allowance)> {
         let mut last: Option<(SavedMap, Option<Verified>, Allowance)> = None;
+        let mut was_cut_short = false;
         for &(is_reversed, up_to) in saved::axis_orders(map) {
             let saved = read(map, is_reversed, self)?;
             let before = last.map_or_else(|| Allowance::for_map(self, &saved), |(.., left)| left);
@@ -124,9 +125,13 @@ impl<'a> Search<'a> {
             if could_start {
                 trials.refuse_given_settings()?;
             }
-            let Trials { found, allowance, .. } = trials;
+            was_cut_short |= trials.is_over();
+            let Trials { found, mut allowance, .. } = trials;
             if found.is_some() {
                 return Ok((saved, found, allowance));
+            }
+            if was_cut_short {
+                allowance.limit = allowance.spent;
             }
             last = Some((saved, found, allowance));
         }

@@ -35,6 +35,9 @@ pub(super) fn plan_frames<S: Signal>(
         capture_len.take().map_or(Ok(()), |len| len.refuse_other(samples)).map_err(about)?;
     }
 
+    // A radar that runs until it is stopped may leave a pipe anywhere, and a hop may pass its end.
+    let len_of_pipe = capture_len.filter(|len| len.frames.is_some() && settings.hop.is_none());
+
     let is_open = settings.offset.is_none() && !settings.align.is_on();
     if let ([first, second, ..], Some(rate), true) = (&channels[..], settings.sample_rate, is_open)
         && let Some(seconds) = first.starts_after(second).filter(|_| task.has_reference())
@@ -46,8 +49,7 @@ pub(super) fn plan_frames<S: Signal>(
     let mut warnings = file_warnings(&channels, &settings);
     settings.carrier = settings.carrier.or(channels.iter().find_map(|each| each.carrier()));
     let mut framing = place_frames(task, &mut settings, signals, &mut warnings)?;
-    // A radar that runs until it is stopped may leave a pipe anywhere.
-    framing.capture_len = capture_len.filter(|len| len.frames.is_some());
+    framing.capture_len = len_of_pipe;
     let (signals, cut) = (framing.signals(), framing.cut());
     warnings.extend(unequal_lengths(signals, cut));
     warnings.extend(cut.warnings.iter().cloned());

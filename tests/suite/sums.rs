@@ -154,6 +154,16 @@ fn a_clutter_filter_adds_no_false_alarms(device: &Device) {
 }
 
 #[test]
+fn a_dead_channel_adds_no_false_alarms() {
+    for gain in [0.0, 0.01] {
+        let mut cube = noise((128, 128, 2, 8).f(), 4);
+        cube.index_axis_mut(Axis(2), 1).mapv_inplace(|sample| sample * gain);
+        let ratio = false_alarm_ratio(&Device::cpu(), &cube, with_axes("samples,chirps,rx,frames"));
+        assert!((0.2..1.15).contains(&ratio), "{gain}: {ratio}");
+    }
+}
+
+#[test]
 fn the_spur_of_a_dead_channel_is_no_target() {
     let spur = |n: usize, chirp: usize| Complex64::cis(TAU * (9 * n + 5 * chirp) as f64 / 64.0);
     let mut cube: Array4<_> = noise((64, 64, 4, 1).f(), 4);

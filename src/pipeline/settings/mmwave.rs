@@ -33,7 +33,7 @@ impl Settings {
     pub(in crate::pipeline) fn capture_len(&self) -> Option<CaptureLen> {
         let (config, shape) = (self.config.as_ref()?, self.frame_shape.as_ref()?);
         let frame = shape.iter().map(|&len| len as u64).fold(1, u64::saturating_mul);
-        let is_picked = self.frames.is_some() || self.hop.is_some() || self.start > 0;
+        let is_picked = self.frames.is_some() || self.start > 0;
         (!is_picked).then_some(CaptureLen { frame, frames: config.frames })
     }
 
@@ -51,15 +51,14 @@ impl Settings {
     }
 
     /// Refuses an array with the axes `dims` that its `config` cannot have made. Its channels may
-    /// lie on one axis, and it may be a single receiver's.
+    /// lie on one axis, and it may be a single channel.
     pub(in crate::pipeline) fn refuse_other_array(&self, array: &View) -> Result<()> {
         let (Some(config), Some(dims)) = (&self.config, &self.dims) else { return Ok(()) };
         self.refuse_other_samples(array.element)?;
         let given = [Dim::Samples, Dim::Pulses, Dim::Rx, Dim::Tx]
             .map(|dim| dims.position(dim).map_or(1, |axis| array.len_of(axis)));
         let [rx, tx] = [config.rx.len(), config.tx.len()];
-        let has_its_antennas =
-            [[rx, tx], [rx * tx, 1], [1, tx], [1, 1]].contains(&[given[2], given[3]]);
+        let has_its_antennas = [[rx, tx], [rx * tx, 1], [1, 1]].contains(&[given[2], given[3]]);
         if has_its_antennas && given[..2] == [config.samples, config.chirps] {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 //! CFAR's factor for a sum assumes equal terms. If one receiver has more gain, the sum scatters as
 //! that one channel does, and false alarms rise many times.
 
-use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, Scaling};
 use crate::base::error::Result;
 use crate::base::values::Unit;
 use crate::chain::{Graph, Layout, Slot, Step};
@@ -50,18 +50,18 @@ impl Stage for EqualisedSum {
     fn run(&mut self, maps: &[Input<'_>], mut sums: AnyOutput<'_>) -> Result<()> {
         let function = Unit::Complex.into();
         let noise = NoisePowers::of(maps[0], SAMPLED_CELLS, &mut self.host_copy)?;
-        let gains = noise.powers.chunks(self.channels).map(|powers| gains(powers, noise.cells));
-        if gains.clone().all(|gains| gains.is_none()) {
+        let levels = noise.powers.chunks(self.channels).map(|powers| levels(powers, noise.cells));
+        if levels.clone().all(|levels| levels.is_none()) {
             return self.channel_passes.sum_powers(maps[0], 1, function, sums);
         }
         let frames = chunks(noise.powers.len(), self.channels).map(|pages| maps[0].slice(2, pages));
-        for (frame, (mut maps, gains)) in frames.zip(gains).enumerate() {
-            if let Some(gains) = gains {
+        for (frame, (mut maps, levels)) in frames.zip(levels).enumerate() {
+            if let Some(levels) = levels {
                 let element = self.precision.complex();
                 let mut equalised =
                     self.equalised.output(element, maps.view().shape, COLUMN_MAJOR)?;
-                for (page, gain) in chunks(self.channels, 1).zip(gains) {
-                    let map = maps.slice(2, page.clone()).amplified(gain);
+                for (page, level) in chunks(self.channels, 1).zip(levels) {
+                    let map = level.apply(maps.slice(2, page.clone()));
                     self.passes.map(map, function, equalised.slice(2, page))?;
                 }
                 maps = equalised.into_input();
@@ -72,17 +72,37 @@ impl Stage for EqualisedSum {
     }
 }
 
-/// The gains that give each channel the mean of these noise `powers`, which were measured on so
-/// many `cells`. `None` if they are equal enough already. A dead channel stays as it is.
-fn gains(powers: &[f64], cells: usize) -> Option<Vec<f64>> {
+/// How a channel is brought to the common noise power.
+enum Level {
+    Gain(f64),
+    /// A dead channel gets this power as a constant. The sum then scatters less than CFAR assumes.
+    Floor(f64),
+}
+
+impl Level {
+    fn apply(self, map: Input<'_>) -> Input<'_> {
+        let Scaling { scale, offset } = map.scaling;
+        match self {
+            Self::Gain(gain) => map.amplified(gain),
+            Self::Floor(power) => map.scaled(scale, offset - (power / 2.0).sqrt() / scale),
+        }
+    }
+}
+
+/// What gives each channel the mean of these noise `powers`, which were measured on so many
+/// `cells`. `None` if they are equal enough already, or if there is no noise.
+fn levels(powers: &[f64], cells: usize) -> Option<Vec<Level>> {
     let mut sorted = powers.to_vec();
     let median = *sorted.select_nth_unstable_by(powers.len() / 2, f64::total_cmp).1;
     let is_alive = |power: &f64| power.is_normal() && *power > DEAD * median;
-    let heard = || powers.iter().copied().filter(is_alive);
-    let count = heard().count() as f64;
-    let mean = heard().sum::<f64>() / count;
-    let variance = heard().map(|power| (power / mean - 1.0).powi(2)).sum::<f64>() / count;
-    let gain = |power: &f64| if is_alive(power) { (mean / power).sqrt() } else { 1.0 };
+    let alive = || powers.iter().copied().filter(is_alive);
+    let mean = alive().sum::<f64>() / alive().count() as f64;
+    let squares = powers.iter().map(|power| (power / mean - 1.0).powi(2));
+    let variance = squares.sum::<f64>() / powers.len() as f64;
+    let level = |power: &f64| match is_alive(power) {
+        true => Level::Gain((mean / power).sqrt()),
+        false => Level::Floor(mean),
+    };
     let are_unequal = variance > HARMLESS_VARIANCE + VARIANCE_BY_CHANCE / cells as f64;
-    are_unequal.then(|| powers.iter().map(gain).collect())
+    are_unequal.then(|| powers.iter().map(level).collect())
 }

@@ -59,7 +59,7 @@ class _Job:
         self.num_channels = count("num_channels", settings.pop("num_channels", None))
         self.channels = channel_numbers(settings.pop("channels", None))
         self.config = settings.get("config")
-        # A .cfg gives every frame by itself, and checks their number.
+        # With a .cfg every frame is taken anyway, and "all" would turn off its check of the length.
         self.settings = settings if self.config else {"frames": "all"} | settings
         if self.frames_per_task < 1:
             raise ValueError(f"frames_per_task is {self.frames_per_task}, but must be above 0")

@@ -12,8 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::values::Unit;
 use crate::io::name::Kind;
 use crate::io::output::metadata::{DESCRIPTION, is_metadata_name, owner_by_name};
-use crate::io::{self, ReadOptions};
-use crate::io::{Contents, outline};
+use crate::io::{self, Contents, ReadOptions, outline};
 
 /// How the variables of two files compare. It displays as a line for each, and serialises as the
 /// JSON of `ambfunc compare`.

@@ -121,10 +121,10 @@ impl MmwaveConfig {
         Ok(Some(self.layout(stated)?.0))
     }
 
-    /// Each channel's place in wavelengths, if it shows that they are not a full line in their
-    /// order: a receiver between two others is off, or the second of two transmitters is first.
+    /// Each channel's position in wavelengths, if a receiver between two others is off, or the
+    /// second of two transmitters sends first. Otherwise the default line serves.
     ///
-    /// Receivers lie half a wavelength apart, and the transmitters for bearings two wavelengths.
+    /// Receivers lie half a wavelength apart, and azimuth transmitters two wavelengths.
     pub(crate) fn positions(&self) -> Option<Vec<f64>> {
         let has_gap = self.rx.windows(2).any(|pair| pair[1] > pair[0] + 1);
         let is_reversed = matches!(self.tx[..], [first, second] if first > second);

@@ -146,9 +146,9 @@ fn offsets(
         // then excuse any damage to half of the map.
         let is_half =
             |axis: usize| by[axis] != 0 && 2 * by[axis].unsigned_abs() + 1 == unmoved.dims[axis];
-        let edges = if is_half(0) || is_half(1) { 2 } else { 3 };
-        for steps in [Edge::Rolled, Edge::Zeros, Edge::New].map(steps).iter().take(edges) {
-            test(search, observed, steps, steps);
+        let new_edge = (!is_half(0) && !is_half(1)).then_some(Edge::New);
+        for steps in [Edge::Rolled, Edge::Zeros].into_iter().chain(new_edge).map(steps) {
+            test(search, observed, &steps, &steps);
         }
     }
 }

@@ -51,7 +51,7 @@ pub enum WarningKind {
     SkippedFrame,
     /// A pipe's frames take longer to compute than to receive.
     FallingBehind,
-    /// A .cfg suggests that the antennas are no line, but does not say where they are.
+    /// A .cfg suggests that the antennas are not in a line, but does not say where they are.
     UnknownArray,
 }
 

@@ -80,7 +80,7 @@ pub(in crate::pipeline) struct CaptureLen {
 }
 
 impl CaptureLen {
-    /// Refuses a capture of this many `samples` that is not so long.
+    /// Refuses a capture of this many `samples` unless it has just that length.
     pub fn refuse_other(self, samples: u64) -> Result<()> {
         let Self { frame, frames } = self;
         if samples.is_multiple_of(frame) && frames.is_none_or(|frames| frames == samples / frame) {

@@ -50,8 +50,9 @@ impl Stage for EqualisedSum {
     fn run(&mut self, maps: &[Input<'_>], mut sums: AnyOutput<'_>) -> Result<()> {
         let function = Unit::Complex.into();
         let noise = NoisePowers::of(maps[0], SAMPLED_CELLS, &mut self.host_copy)?;
-        let levels = noise.powers.chunks(self.channels).map(|powers| levels(powers, noise.cells));
-        if levels.clone().all(|levels| levels.is_none()) {
+        let of_frames = noise.powers.chunks(self.channels);
+        let levels: Vec<_> = of_frames.map(|powers| levels(powers, noise.cells)).collect();
+        if levels.iter().all(Option::is_none) {
             return self.channel_passes.sum_powers(maps[0], 1, function, sums);
         }
         let frames = chunks(noise.powers.len(), self.channels).map(|pages| maps[0].slice(2, pages));

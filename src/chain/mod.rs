@@ -6,6 +6,7 @@
 
 mod flow;
 mod graph;
+mod planned;
 mod step;
 
 use std::ops::Range;
@@ -14,7 +15,7 @@ pub(crate) use flow::Flow;
 pub(crate) use graph::{Graph, Layout, Slot};
 pub(crate) use step::{ListStage, Step};
 
-use self::step::PlannedStep;
+use self::planned::PlannedSteps;
 use crate::array::{AnyOutput, Input};
 use crate::base::detection::Detection;
 use crate::base::error::{Error, Result};
@@ -31,7 +32,7 @@ pub(crate) struct Chain {
     graph: Graph,
     device: Device,
     feeder: Feeder,
-    steps: Vec<PlannedStep>,
+    steps: PlannedSteps,
     /// Copies a result that was held in the chain's memory to the caller.
     passes: Box<dyn Passes>,
     detections: Vec<Detection>,
@@ -49,9 +50,8 @@ pub(crate) enum Delivery {
 impl Chain {
     /// Plans every step. A run with the other `delivery` plans the result's step again.
     pub fn new(graph: Graph, device: &Device, delivery: Delivery) -> Result<Self> {
-        let plan = |(slot, step)| PlannedStep::new(step, device, graph.function_of(slot, delivery));
         Ok(Self {
-            steps: graph.steps().map(plan).collect::<Result<_>>()?,
+            steps: PlannedSteps::new(&graph, device, delivery)?,
             feeder: Feeder::new(device),
             passes: passes(device, graph.precision),
             detections: Vec::new(),
@@ -70,7 +70,7 @@ impl Chain {
 
     /// The code that transforms the map's columns, if a step does.
     pub fn fft_engine(&self) -> Option<FftEngine> {
-        self.steps.iter().rev().find_map(|step| step.fft_engine)
+        self.steps.fft_engine()
     }
 
     /// Fills every page of `output`. The caller has checked the shapes within a page.
@@ -89,25 +89,22 @@ impl Chain {
     ) -> Result<()> {
         let delivery = if output.is_some() { delivery } else { Delivery::Held };
         let frames = self.count_frames(inputs, output.as_ref())?;
-        self.plan_result(delivery)?;
+        self.steps.plan(&self.graph, delivery)?;
 
         let Self { graph, device, feeder, steps, passes, detections } = self;
         let direct = graph.direct_slot(delivery);
         let whole = Chunk { frames: 0..frames, inputs: Inputs::new(inputs), output };
         feeder.feed(whole, graph.frames_in_chunk(device, direct), &mut |chunk| {
-            let Chunk { frames, inputs, mut output } = chunk;
-            let mut flow = Flow::new(graph, &inputs, detections);
-            for (planned, (slot, step)) in steps.iter_mut().zip(graph.steps()) {
-                let into = output.take_if(|_| direct == Some(slot));
-                planned.run(step, slot, frames.len(), &mut flow, into)?;
-            }
-            observe(frames, &mut flow)?;
-            match (output, graph.result()) {
-                (Some(output), Some(result)) => {
-                    passes.map(flow.get(result), graph.function, output)
+            let frames = chunk.frames.clone();
+            steps.run(graph, delivery, chunk, detections, &mut |flow, unfilled| {
+                observe(frames.clone(), flow)?;
+                match (unfilled, graph.result()) {
+                    (Some(output), Some(result)) => {
+                        passes.map(flow.get(result), graph.function, output)
+                    }
+                    _ => Ok(()),
                 }
-                _ => Ok(()),
-            }
+            })
         })
     }
 
@@ -127,17 +124,6 @@ impl Chain {
             }
         }
         Ok(frames)
-    }
-
-    /// Plans the result's step again if its cell function changes with the `delivery`.
-    fn plan_result(&mut self, delivery: Delivery) -> Result<()> {
-        for (planned, (slot, step)) in self.steps.iter_mut().zip(self.graph.steps()) {
-            let function: CellFunction = self.graph.function_of(slot, delivery);
-            if planned.function != function {
-                *planned = PlannedStep::new(step, &self.device, function)?;
-            }
-        }
-        Ok(())
     }
 }
 

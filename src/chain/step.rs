@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Flow, Layout, Slot};
-use crate::array::{AnyOutput, Input};
+use super::{Layout, Slot};
+use crate::array::Input;
 use crate::base::detection::Detection;
 use crate::base::error::Result;
 use crate::base::findings::Findings;
 use crate::base::values::CellFunction;
+use crate::device::Device;
 use crate::device::stage::Stage;
-use crate::device::{Device, Memory};
 use crate::dsp::FftEngine;
 
 /// The most arrays that one step reads.
-const MAX_READS: usize = 4;
+pub(super) const MAX_READS: usize = 4;
 
 /// A stage whose output is the list of detections. It makes the list, or revises it.
 pub(crate) trait ListStage: Send {
@@ -23,12 +23,13 @@ pub(crate) trait ListStage: Send {
     fn run(&mut self, inputs: &[Input<'_>], detections: &mut Vec<Detection>) -> Result<()>;
 }
 
-enum Work {
+pub(super) enum Work {
     Array(Box<dyn Stage>),
     List(Box<dyn ListStage>),
 }
 
-type Planner = dyn Fn(&Device, CellFunction) -> Result<(Work, Option<FftEngine>)> + Send + Sync;
+pub(super) type Planner =
+    dyn Fn(&Device, CellFunction) -> Result<(Work, Option<FftEngine>)> + Send + Sync;
 
 /// A step as plain data.
 #[derive(Clone)]
@@ -41,9 +42,9 @@ pub(crate) struct Step {
     pub(super) applies_function: bool,
     pub(super) lead_in: usize,
     pub(super) frames_in_chunk: fn(&Device, usize) -> usize,
-    reads_lead_in: bool,
-    is_on_weak_list: bool,
-    plan: Arc<Planner>,
+    pub(super) reads_lead_in: bool,
+    pub(super) is_on_weak_list: bool,
+    pub(super) plan: Arc<Planner>,
 }
 
 impl Step {
@@ -127,62 +128,5 @@ impl Step {
     #[must_use]
     pub fn frames_in_chunk(self, frames_in_chunk: fn(&Device, usize) -> usize) -> Self {
         Self { frames_in_chunk, ..self }
-    }
-}
-
-/// A step on its device.
-pub(super) struct PlannedStep {
-    work: Work,
-    pub fft_engine: Option<FftEngine>,
-    pub function: CellFunction,
-    /// Holds what it writes, unless that goes straight to the caller.
-    memory: Memory,
-}
-
-impl PlannedStep {
-    pub fn new(step: &Step, device: &Device, function: CellFunction) -> Result<Self> {
-        let (work, fft_engine) = (step.plan)(device, function)?;
-        Ok(Self { work, fft_engine, function, memory: Memory::empty(device) })
-    }
-
-    /// Fills `slot`, in the caller's `output` if there is one.
-    pub fn run<'a>(
-        &'a mut self,
-        step: &Step,
-        slot: Slot,
-        frames: usize,
-        flow: &mut Flow<'a>,
-        output: Option<AnyOutput<'a>>,
-    ) -> Result<()> {
-        let pages = frames * flow.graph.channels(&step.reads);
-        let read = |slot: Slot| {
-            let array = if step.reads_lead_in { flow.with_lead_in(slot) } else { flow.get(slot) };
-            if array.view().shape[2] == pages { array } else { array.repeat_page(pages) }
-        };
-        let mut inputs = [read(step.reads[0]); MAX_READS];
-        inputs.iter_mut().zip(&step.reads).skip(1).for_each(|(input, &slot)| *input = read(slot));
-        let inputs = &inputs[..step.reads.len()];
-
-        let findings = &mut (0..frames).map(|frame| flow.findings(frame, frames));
-        let stage = match &mut self.work {
-            Work::Array(stage) => stage.as_mut(),
-            Work::List(stage) => {
-                stage.take_findings(findings);
-                return match step.is_on_weak_list {
-                    true => stage.run(inputs, &mut flow.weak_detections),
-                    false => stage.run(inputs, flow.detections),
-                };
-            }
-        };
-        stage.take_findings(findings);
-        let Layout { element, shape: [rows, columns], channels, storage } = flow.graph.layout(slot);
-        let shape = [step.lead_in + rows, columns, frames * channels];
-        let mut output = match output {
-            Some(output) => output,
-            None => self.memory.output(element, shape, storage)?,
-        };
-        stage.run(inputs, output.reborrow())?;
-        flow.set(slot, output.into_input(), stage);
-        Ok(())
     }
 }

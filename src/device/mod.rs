@@ -3,6 +3,7 @@
 mod arrays;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod dry_run;
 mod feeder;
 mod inventory;
 mod memory;
@@ -126,7 +127,7 @@ impl Device {
         Self(match &self.0 {
             Backend::Cpu => Backend::Cpu,
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => Backend::Gpu(Arc::new(gpu.another_handle())),
+            Backend::Gpu(gpu) => Backend::Gpu(Arc::new(gpu.with_own_memory_count())),
         })
     }
 

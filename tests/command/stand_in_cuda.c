@@ -2,6 +2,7 @@
  *
  * ARCHITECTURE is the GPU's, and RELEASE is the minor version of CUDA 12 that the libraries have.
  * Functions are declared with only the leading parameters that they read. */
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +11,16 @@ enum { CONTEXT_IS_DESTROYED = 709, HEADER = 256 };
 
 /* A reset ends one generation of the primary context, and the next retain starts another. */
 static uint64_t generation = 1;
-static int is_active, misuses;
+static int is_active;
+static _Atomic int misuses, launches, compiles, early_compiles;
 
-void stand_in_reset(void) { generation++, is_active = 0; }
+int stand_in_reset(void) { return generation++, is_active = 0; }
 /* How many calls were given a handle or an allocation from before a reset. */
 int stand_in_misuses(void) { return misuses; }
+/* These three count from their last call. A compile is early if no launch has been counted. */
+int stand_in_launches(void) { return atomic_exchange(&launches, 0); }
+int stand_in_compiles(void) { return atomic_exchange(&compiles, 0); }
+int stand_in_early_compiles(void) { return atomic_exchange(&early_compiles, 0); }
 
 static int create(char **object, size_t bytes) {
     char *block = calloc(HEADER + bytes, 1);
@@ -52,7 +58,7 @@ USES(cuMemFree_v2) USES(cuMemFreeHost) COPIES(cuMemcpyHtoDAsync_v2) COPIES(cuMem
 
 int cuMemAlloc_v2(char **memory, size_t bytes) { return create(memory, bytes); }
 int cuMemHostAlloc(char **memory, size_t bytes) { return create(memory, bytes); }
-int cuLaunchKernelEx(void *config, char *function) { return use(function); }
+int cuLaunchKernelEx(void *config, char *function) { return launches++, use(function); }
 
 int cuDevicePrimaryCtxRetain(void **context) {
     *context = &generation;
@@ -80,11 +86,12 @@ int cuDeviceGetAttribute(int *value, int attribute) {
     return 0;
 }
 
-IGNORED(nvrtcCreateProgram) IGNORED(nvrtcAddNameExpression) IGNORED(nvrtcCompileProgram)
+IGNORED(nvrtcCreateProgram) IGNORED(nvrtcAddNameExpression)
 IGNORED(nvrtcGetProgramLogSize) IGNORED(nvrtcGetProgramLog) IGNORED(nvrtcDestroyProgram)
 IGNORED(nvrtcGetCUBINSize) IGNORED(nvrtcGetCUBIN) IGNORED(nvrtcGetPTXSize) IGNORED(nvrtcGetPTX)
 GIVES(nvrtcGetNumSupportedArchs, int, 1) GIVES(nvrtcGetSupportedArchs, int, RELEASE < 8 ? 90 : 120)
 
+int nvrtcCompileProgram(void) { return compiles++, early_compiles += !launches, 0; }
 int nvrtcVersion(int *major, int *minor) { return *major = 12, *minor = RELEASE, 0; }
 int nvrtcGetLoweredName(void *program, char *name, char **lowered) { return *lowered = name, 0; }
 

@@ -58,6 +58,37 @@ fn on_the_stand_in(name: &str, body: fn()) {
     assert!(run.stdout.contains(" 1 passed"), "{run:?}");
 }
 
+/// Calls one of the stand-in's own functions. A GPU has been opened, which keeps the library loaded.
+fn stand_in(function: &str) -> i32 {
+    // SAFETY: only the stand-in has these functions, and they all have this type.
+    unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").unwrap();
+        driver.get::<extern "C" fn() -> i32>(format!("stand_in_{function}")).unwrap()()
+    }
+}
+
+#[test]
+fn a_plan_compiles_its_kernels_together_and_then_launches_them_once() {
+    on_the_stand_in("a_plan_compiles_its_kernels_together", || {
+        let signal = vec![1f32; 64 * 128];
+        let inputs = [Input::from(&signal); 2];
+        let counts = |task, settings: &Settings, device: &Device| {
+            let mut plan = Plan::on(device, task, settings, Outputs::default(), &inputs).unwrap();
+            plan.run(&inputs).unwrap();
+            ["early_compiles", "compiles", "launches"].map(stand_in)
+        };
+        let fresh = || Device::cuda(0).unwrap();
+        let (caf, device) = (Settings::default().nblock(64).ncell(16), fresh());
+        let [of_caf, _, launches] = counts(Task::Caf, &caf, &device);
+        assert_eq!(of_caf, 2, "the correlation and the transform");
+        assert_eq!(counts(Task::Caf, &caf, &device), [0, 0, launches]);
+
+        // The canceller's download does not hide the kernels after it.
+        let [of_canceller, ..] = counts(Task::Cancel, &Settings::default().cancel(4), &fresh());
+        assert_eq!(counts(Task::Caf, &caf.cancel(4), &fresh())[0], of_canceller + of_caf);
+    });
+}
+
 #[test]
 fn a_gpu_that_computes_nothing_fails_every_trial_of_the_self_test() {
     on_the_stand_in("a_gpu_that_computes_nothing_fails_every", || {
@@ -92,13 +123,6 @@ fn after_a_reset_the_gpu_is_opened_again_and_no_old_handle_is_used() {
 }
 
 fn run_around_resets() {
-    // SAFETY: the library is the stand-in, whose functions have these types. No other has them.
-    let (_driver, reset, misuses) = unsafe {
-        let driver = libloading::Library::new("libcuda.so.1").unwrap();
-        let reset = *driver.get::<extern "C" fn()>("stand_in_reset").unwrap();
-        let misuses = *driver.get::<extern "C" fn() -> i32>("stand_in_misuses").unwrap();
-        (driver, reset, misuses)
-    };
     let signal = vec![1f32; 64 * 128];
     let inputs = [Input::from(&signal); 2];
     let settings = Settings::default().nblock(64).ncell(16).device(DeviceChoice::Cuda(0));
@@ -110,10 +134,10 @@ fn run_around_resets() {
         held.run(&inputs).unwrap();
         let array = Device::cuda(0).unwrap().zeros::<f32, _>(8).unwrap();
 
-        reset();
+        stand_in("reset");
         for error in [held.run(&inputs).unwrap_err(), array.to_host().unwrap_err()] {
             assert!(error.to_string().contains("has been reset"), "{error}");
         }
     }
-    assert_eq!(misuses(), 0);
+    assert_eq!(stand_in("misuses"), 0);
 }

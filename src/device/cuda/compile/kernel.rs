@@ -58,7 +58,7 @@ pub(crate) struct Kernel<A> {
 unsafe impl<A> Send for Kernel<A> {}
 
 impl Gpu {
-    /// Compiles the kernel, unless that has been done before.
+    /// Compiles the kernel, unless that has been done before. A dry run gets a placeholder.
     pub fn kernel<A: Arguments>(&self, spec: &KernelSpec<A>) -> Result<Kernel<A>> {
         let KernelSpec { threads, shared_bytes, .. } = *spec;
         // A GPU that emulates a smaller one would not refuse it.
@@ -66,7 +66,20 @@ impl Gpu {
             let message = format!("the GPU has too little shared memory for {}", spec.instance);
             return Err(Error::new(ErrorKind::Cuda, message));
         }
-        let module = self.find_or_compile(&spec.source())?;
+        let placeholder = Kernel {
+            function: null_mut(),
+            starts_early: false,
+            threads,
+            shared_bytes,
+            resident_blocks: self.properties.multiprocessors,
+            arguments: PhantomData,
+        };
+        let source = spec.source();
+        let module = match self.find(&source) {
+            Some(module) => module,
+            None if self.missing.defer(&source) => return Ok(placeholder),
+            None => self.compile(&source)?,
+        };
         let function = module.function;
         let mut blocks = 0;
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -93,10 +106,8 @@ impl Gpu {
             // Only from this architecture on does `await_previous_kernel` in kernels/launch.cuh
             // wait.
             starts_early: module.architecture >= 90,
-            threads,
-            shared_bytes,
             resident_blocks: blocks.max(1) * self.properties.multiprocessors,
-            arguments: PhantomData,
+            ..placeholder
         })
     }
 
@@ -113,6 +124,9 @@ impl Gpu {
         blocks: usize,
         mut arguments: A,
     ) -> Result<()> {
+        if self.is_in_dry_run() {
+            return Ok(());
+        }
         let mut addresses = arguments.addresses();
         let addresses = addresses.as_mut().as_mut_ptr();
         // SAFETY: all zeros are a valid attribute, which is then filled in.

@@ -3,6 +3,7 @@
 pub(super) mod abi;
 pub(super) mod compiler;
 pub(super) mod disk_cache;
+pub(super) mod dry_run;
 pub(super) mod kernel;
 pub(super) mod modules;
 pub(super) mod operands;

@@ -12,6 +12,7 @@ use crate::base::error::Result;
 use crate::device::cuda::driver::context::Context;
 
 /// One kernel, as NVRTC is given it.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Source {
     pub text: String,
     /// The kernel's C++ name, with the template arguments.
@@ -29,7 +30,7 @@ pub(crate) struct Module {
 
 impl Context {
     /// The kernel, unless it would have to be compiled.
-    fn find(&self, source: &Source) -> Option<Module> {
+    pub(super) fn find(&self, source: &Source) -> Option<Module> {
         if let Some(&module) = self.loaded().get(&source.text) {
             return Some(module);
         }
@@ -37,22 +38,15 @@ impl Context {
         self.load(source, &Compiled::from_bytes(&stored)?).ok()
     }
 
-    pub(crate) fn find_or_compile(&self, source: &Source) -> Result<Module> {
-        match self.find(source) {
-            Some(module) => Ok(module),
-            None => self.load(source, &self.compile(source)?),
-        }
-    }
-
-    /// Loads NVRTC, compiles the kernel and stores it in the disk cache.
-    fn compile(&self, source: &Source) -> Result<Compiled> {
+    /// Loads NVRTC, compiles the kernel, stores it in the disk cache and loads it.
+    pub(super) fn compile(&self, source: &Source) -> Result<Module> {
         let nvrtc = self.libraries.nvrtc()?;
         let target = Architecture::for_gpu(nvrtc, &self.properties)?;
         let compiled = compile(nvrtc, &source.text, &source.instance, target)?;
         if let Some(cache) = &self.disk_cache {
             cache.put(self.key(source), &compiled.to_bytes());
         }
-        Ok(compiled)
+        self.load(source, &compiled)
     }
 
     /// The key in the disk cache. It omits NVRTC's minor version, since asking for that would load

@@ -11,6 +11,7 @@ use cudarc::driver::sys;
 
 use crate::array::Place;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::device::cuda::compile::dry_run::MissingKernels;
 use crate::device::cuda::compile::modules::Module;
 use crate::device::cuda::transfer::copy_threads::CopyThreads;
 use crate::device::cuda::{DiskCache, Driver, GpuProperties, Libraries};
@@ -25,11 +26,13 @@ pub(crate) fn check(doing: &str, status: sys::CUresult) -> Result<()> {
     Err(Error::new(kind, format!("CUDA failed while {doing}: {status:?}")))
 }
 
-/// A handle on an opened GPU. A plan has one of its own, to count its memory.
+/// A handle on an opened GPU. A plan has one of its own to count its memory, and a chain has one
+/// for its dry runs.
 pub(crate) struct Gpu {
     context: Arc<Context>,
     /// The GPU memory and pinned memory allocated through this handle.
-    pub(crate) held_bytes: AtomicUsize,
+    pub(crate) held_bytes: Arc<AtomicUsize>,
+    pub(crate) missing: MissingKernels,
 }
 
 impl Gpu {
@@ -37,15 +40,17 @@ impl Gpu {
     /// An `adopted` stream belongs to the GPU's primary context and outlives the result.
     pub unsafe fn open(ordinal: usize, adopted: Option<*mut c_void>) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Ok(Self::on(Arc::new(unsafe { Context::open(ordinal, adopted) }?)))
+        let context = Arc::new(unsafe { Context::open(ordinal, adopted) }?);
+        Ok(Self { context, held_bytes: Arc::default(), missing: MissingKernels::default() })
     }
 
-    pub fn another_handle(&self) -> Self {
-        Self::on(self.context.clone())
+    pub fn with_own_memory_count(&self) -> Self {
+        Self { held_bytes: Arc::default(), ..self.with_own_dry_runs() }
     }
 
-    fn on(context: Arc<Context>) -> Self {
-        Self { context, held_bytes: AtomicUsize::new(0) }
+    pub fn with_own_dry_runs(&self) -> Self {
+        let (context, held_bytes) = (self.context.clone(), self.held_bytes.clone());
+        Self { context, held_bytes, missing: MissingKernels::default() }
     }
 
     /// The memory that was allocated through this handle.

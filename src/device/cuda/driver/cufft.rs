@@ -55,6 +55,9 @@ impl CufftPlans {
         batch: usize,
         inverse: bool,
     ) -> Result<()> {
+        if self.gpu.is_in_dry_run() {
+            return Ok(());
+        }
         let plan = self.plan(batch)?;
         let sign = if inverse { 1 } else { -1 };
         // SAFETY: the work area is as large as any plan asked for.

@@ -119,6 +119,7 @@ impl CopyStream {
     /// # Safety
     /// `host` is borrowed mutably and `on_gpu` holds its elements, until the stream is finished.
     pub(crate) unsafe fn download(&mut self, host: &View, mut on_gpu: *mut u8) -> Result<()> {
+        self.gpu.refuse_in_dry_run()?;
         for items in host.items() {
             // SAFETY: here and below, the caller's promise covers the items and their place on the
             // GPU.

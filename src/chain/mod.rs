@@ -70,7 +70,7 @@ impl Chain {
 
     /// The code that transforms the map's columns, if a step does.
     pub fn fft_engine(&self) -> Option<FftEngine> {
-        self.steps.fft_engine()
+        self.steps.fft_engine
     }
 
     /// Fills every page of `output`. The caller has checked the shapes within a page.

@@ -7,7 +7,7 @@ use crate::base::detection::Detection;
 use crate::base::error::Result;
 use crate::base::values::CellFunction;
 use crate::device::stage::Chunk;
-use crate::device::{Device, Memory};
+use crate::device::{Device, Memory, Run};
 use crate::dsp::FftEngine;
 
 /// Sees a chunk after its last step, with the caller's array unless a step has filled it.
@@ -17,19 +17,29 @@ pub(super) struct PlannedSteps {
     /// Only the steps use it, so that their dry runs affect nothing else.
     device: Device,
     steps: Vec<PlannedStep>,
-    /// Only the first chunk may be a dry run, since that costs the steps their buffers.
+    /// The code that transforms the map's columns, if a step does.
+    pub fft_engine: Option<FftEngine>,
+    /// Only the first chunk may become a dry run, because planning again frees the buffers.
     has_run: bool,
+    /// Set until a first chunk proves real, so also after a panic.
+    must_plan_again: bool,
 }
 
 impl PlannedSteps {
     pub fn new(graph: &Graph, device: &Device, delivery: Delivery) -> Result<Self> {
-        let mut new = Self { device: device.with_own_dry_runs(), steps: vec![], has_run: false };
+        let (device, steps) = (device.clone(), Vec::new());
+        let mut new =
+            Self { device, steps, fft_engine: None, has_run: false, must_plan_again: true };
         new.plan(graph, delivery)?;
         Ok(new)
     }
 
     /// Plans the steps that have no plan, or whose cell function changes with the `delivery`.
     pub fn plan(&mut self, graph: &Graph, delivery: Delivery) -> Result<()> {
+        if std::mem::take(&mut self.must_plan_again) {
+            self.steps.clear();
+            self.device = self.device.with_own_dry_runs();
+        }
         for (index, (slot, step)) in graph.steps().enumerate() {
             let function = graph.function_of(slot, delivery);
             let plan = || PlannedStep::new(step, &self.device, function);
@@ -39,11 +49,8 @@ impl PlannedSteps {
                 None => self.steps.push(plan()?),
             }
         }
+        self.fft_engine = self.steps.iter().rev().find_map(|step| step.fft_engine);
         Ok(())
-    }
-
-    pub fn fft_engine(&self) -> Option<FftEngine> {
-        self.steps.iter().rev().find_map(|step| step.fft_engine)
     }
 
     /// Runs every step on the `chunk`, which is on the device.
@@ -56,10 +63,10 @@ impl PlannedSteps {
         finish: Finish<'_>,
     ) -> Result<()> {
         let direct = graph.direct_slot(delivery);
-        let mut filled = output.take_if(|_| direct.is_some());
+        let mut direct_output = output.take_if(|_| direct.is_some());
         loop {
             let mut flow = Flow::new(graph, &inputs, detections);
-            let mut into = filled.as_mut().map(AnyOutput::reborrow);
+            let mut into = direct_output.as_mut().map(AnyOutput::reborrow);
             let mut steps = self.steps.iter_mut().zip(graph.steps());
             let mut run = || {
                 steps.try_for_each(|(planned, (slot, step))| {
@@ -67,18 +74,14 @@ impl PlannedSteps {
                     planned.run(step, slot, frames.len(), &mut flow, into)
                 })
             };
-            let attempt = match self.has_run {
-                true => Ok(Some(run())),
-                false => self.device.unless_kernels_are_missing(run),
-            };
-            if let Ok(Some(outcome)) = attempt {
-                outcome?;
-                self.has_run = true;
-                return finish(&mut flow, output);
+            self.must_plan_again = !self.has_run;
+            match if self.has_run { Run::Real(run()) } else { self.device.run_or_compile(run) } {
+                Run::Real(outcome) => {
+                    (self.has_run, self.must_plan_again) = (true, false);
+                    return outcome.and_then(|()| finish(&mut flow, output));
+                }
+                Run::Dry { compiled } => self.plan(graph, delivery).and(compiled)?,
             }
-            self.steps.clear();
-            attempt?;
-            self.plan(graph, delivery)?;
         }
     }
 }
@@ -118,7 +121,8 @@ impl PlannedStep {
         inputs.iter_mut().zip(&step.reads).skip(1).for_each(|(input, &slot)| *input = read(slot));
         let inputs = &inputs[..step.reads.len()];
 
-        // In a dry run a stage fails at its first download, and the later steps still have kernels.
+        // In a dry run a stage fails at its first download, but later steps have kernels to list.
+        // Any other error comes again in the real run.
         let unless_dry = |error| if self.device.is_in_dry_run() { Ok(()) } else { Err(error) };
         let findings = &mut (0..frames).map(|frame| flow.findings(frame, frames));
         let stage = match &mut self.work {

@@ -3,6 +3,17 @@
 use super::{Backend, Device};
 use crate::base::error::Result;
 
+/// How [`Device::run_or_compile`] ended.
+pub(crate) enum Run {
+    Real(Result<()>),
+    /// The work has to be done again, by new stages: the old ones may hold tables that no kernel
+    /// has filled.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    Dry {
+        compiled: Result<()>,
+    },
+}
+
 impl Device {
     /// The same device, stream and count of memory. Its dry runs do not affect other users of them.
     pub(crate) fn with_own_dry_runs(&self) -> Self {
@@ -14,18 +25,12 @@ impl Device {
     }
 
     /// Does `work`, which becomes a dry run when it first lacks a kernel. All the kernels that it
-    /// lacked are then compiled at once, and the result is `None` or the compiler's error.
-    ///
-    /// Stages that took part in a dry run must be dropped, since they may hold tables that no
-    /// kernel has filled. Nothing else may use this value or its clones during the call.
-    pub(crate) fn unless_kernels_are_missing<T>(
-        &self,
-        work: impl FnOnce() -> T,
-    ) -> Result<Option<T>> {
+    /// lacked are then compiled at once. Nothing else may use this value or its clones meanwhile.
+    pub(crate) fn run_or_compile(&self, work: impl FnOnce() -> Result<()>) -> Run {
         match &self.0 {
-            Backend::Cpu => Ok(Some(work())),
+            Backend::Cpu => Run::Real(work()),
             #[cfg(feature = "cuda")]
-            Backend::Gpu(gpu) => gpu.unless_kernels_are_missing(work),
+            Backend::Gpu(gpu) => gpu.run_or_compile(work),
         }
     }
 

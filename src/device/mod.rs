@@ -16,6 +16,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use arrays::{DeviceArray, Foreign, PinnedArray};
+pub(crate) use dry_run::Run;
 pub(crate) use feeder::Feeder;
 pub use inventory::{GpuInfo, Inventory, offer_library_folders};
 pub(crate) use inventory::{count_gpus, keeps_kernels};

@@ -7,16 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CONTEXT_IS_DESTROYED = 709, HEADER = 256 };
+enum { COMPILATION_FAILED = 6, CONTEXT_IS_DESTROYED = 709, HEADER = 256 };
 
 /* A reset ends one generation of the primary context, and the next retain starts another. */
 static uint64_t generation = 1;
-static int is_active;
+static int is_active, is_compiler_broken;
 static _Atomic int misuses, launches, compiles, early_compiles;
 
 int stand_in_reset(void) { return generation++, is_active = 0; }
 /* How many calls were given a handle or an allocation from before a reset. */
 int stand_in_misuses(void) { return misuses; }
+int stand_in_toggle_compiler(void) { return is_compiler_broken ^= 1; }
 /* These three count from their last call. A compile is early if no launch has been counted. */
 int stand_in_launches(void) { return atomic_exchange(&launches, 0); }
 int stand_in_compiles(void) { return atomic_exchange(&compiles, 0); }
@@ -91,7 +92,11 @@ IGNORED(nvrtcGetProgramLogSize) IGNORED(nvrtcGetProgramLog) IGNORED(nvrtcDestroy
 IGNORED(nvrtcGetCUBINSize) IGNORED(nvrtcGetCUBIN) IGNORED(nvrtcGetPTXSize) IGNORED(nvrtcGetPTX)
 GIVES(nvrtcGetNumSupportedArchs, int, 1) GIVES(nvrtcGetSupportedArchs, int, RELEASE < 8 ? 90 : 120)
 
-int nvrtcCompileProgram(void) { return compiles++, early_compiles += !launches, 0; }
+int nvrtcCompileProgram(void) {
+    compiles++, early_compiles += !launches;
+    return is_compiler_broken ? COMPILATION_FAILED : 0;
+}
+
 int nvrtcVersion(int *major, int *minor) { return *major = 12, *minor = RELEASE, 0; }
 int nvrtcGetLoweredName(void *program, char *name, char **lowered) { return *lowered = name, 0; }
 

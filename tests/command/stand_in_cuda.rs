@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use ambfunc::internal::CachedPlan;
 use ambfunc::pipeline::{DeviceChoice, Outputs, Plan, Settings, Task};
-use ambfunc::{Device, Input};
+use ambfunc::{Blocks, Caf, Device, Input};
 use serde_json::json;
 
 use crate::shell::{Run, Shell};
@@ -83,9 +83,31 @@ fn a_plan_compiles_its_kernels_together_and_then_launches_them_once() {
         assert_eq!(of_caf, 2, "the correlation and the transform");
         assert_eq!(counts(Task::Caf, &caf, &device), [0, 0, launches]);
 
-        // The canceller's download does not hide the kernels after it.
-        let [of_canceller, ..] = counts(Task::Cancel, &Settings::default().cancel(4), &fresh());
-        assert_eq!(counts(Task::Caf, &caf.cancel(4), &fresh())[0], of_canceller + of_caf);
+        // The correlation is launched before the new transform is missed, and again after it.
+        assert_eq!(counts(Task::Caf, &caf.clone().nfft(256), &device), [0, 1, launches + 1]);
+
+        // The canceller stops at its download, which does not hide the kernels of later steps.
+        let of_canceller = ["sum_lags", "sum_columns", "solve_fits", "subtract_filtered"].len();
+        let [early, ..] = counts(Task::Caf, &caf.cancel(4), &fresh());
+        assert_eq!(early, of_canceller as i32 + of_caf);
+    });
+}
+
+#[test]
+fn a_plan_is_whole_after_its_kernels_have_failed_to_compile() {
+    on_the_stand_in("a_plan_is_whole_after", || {
+        let signal = vec![1f32; 64 * 128];
+        let caf = Caf::new(Blocks { count: 64, len: 128 }, 0..16);
+        let mut plan = caf.plan::<f32>(&Device::cuda(0).unwrap()).unwrap();
+        let engine = plan.fft_engine();
+        stand_in("toggle_compiler");
+        let error = plan.run(&signal, &signal).unwrap_err();
+        assert!(error.to_string().contains("NVRTC failed"), "{error}");
+        assert_eq!((plan.fft_engine(), stand_in("launches")), (engine, 0));
+
+        stand_in("toggle_compiler");
+        plan.run(&signal, &signal).unwrap();
+        assert_eq!(stand_in("launches"), 2);
     });
 }
 

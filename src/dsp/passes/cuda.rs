@@ -162,6 +162,10 @@ impl Passes for GpuPasses {
         function: CellFunction,
         output: AnyOutput<'_>,
     ) -> Result<()> {
+        // Neighbouring threads take neighbouring rows, which should be neighbours in memory.
+        if cells.view().is_row_major() && output.view().is_row_major() {
+            return self.map(cells.swap_axes(0, 1), function, output.swap_axes(0, 1));
+        }
         let Self { ref gpu, precision, .. } = *self;
         let shape @ [rows, columns, pages] = cells.view().shape;
         assert_eq!(shape, output.view().shape);

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::modules::Source;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::device::Run;
 use crate::device::cuda::Gpu;
 
 /// The kernels that a handle has lacked. `None` while each is compiled as soon as it is needed.
@@ -33,16 +34,16 @@ impl MissingKernels {
 }
 
 impl Gpu {
-    /// See [`Device::unless_kernels_are_missing`](crate::Device::unless_kernels_are_missing).
-    pub fn unless_kernels_are_missing<T>(&self, work: impl FnOnce() -> T) -> Result<Option<T>> {
+    /// See [`Device::run_or_compile`](crate::Device::run_or_compile).
+    pub fn run_or_compile(&self, work: impl FnOnce() -> Result<()>) -> Run {
         *self.missing.list() = Some(Vec::new());
         let outcome = work();
         let missing = self.missing.list().take().unwrap_or_default();
         if missing.is_empty() {
-            return Ok(Some(outcome));
+            return Run::Real(outcome);
         }
-        missing.par_iter().with_max_len(1).try_for_each(|source| self.compile(source).map(drop))?;
-        Ok(None)
+        let compile = |source| self.compile(source).map(drop);
+        Run::Dry { compiled: missing.par_iter().with_max_len(1).try_for_each(compile) }
     }
 
     pub fn is_in_dry_run(&self) -> bool {

@@ -49,7 +49,7 @@ impl HostFed {
 
     /// Does `work` on chunks of at most `most_frames`, with the host's arrays copied to the GPU.
     pub fn feed(&mut self, whole: Chunk<'_>, most_frames: usize, work: Work<'_>) -> Result<()> {
-        // A chain within a stage has a handle of its own, which would go on launching.
+        // Stops a chain within a stage. Its steps have their own handle, so they would launch.
         self.gpu.refuse_in_dry_run()?;
         let on_host = whole.views().filter(|view| view.place == Place::Host);
         let crossing_bytes: usize = on_host.map(View::packed_bytes).sum();

@@ -163,6 +163,16 @@ impl Unit {
             Self::Db => T::of(20.0 * std::f64::consts::LOG10_E) * magnitude().ln(),
         }
     }
+
+    /// The magnitude that a real `cell` in this unit stands for. A negative magnitude or power
+    /// keeps its sign.
+    pub(crate) fn amplitude(self, cell: f64) -> f64 {
+        match self {
+            Self::Complex | Self::Magnitude => cell,
+            Self::Power => cell.abs().sqrt().copysign(cell),
+            Self::Db => 10f64.powf(cell / 20.0),
+        }
+    }
 }
 
 mod sealed {

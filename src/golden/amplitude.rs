@@ -41,7 +41,7 @@ impl Measure {
             Self::Complex if cell.is_nan() => f64::NAN,
             Self::Complex => Unit::Magnitude.measure(cell),
             Self::Magnitude => cell.re,
-            Self::Power => cell.re.abs().sqrt().copysign(cell.re),
+            Self::Power => Unit::Power.amplitude(cell.re),
             Self::Db(per_decade) => {
                 let amplitude = 10f64.powf(cell.re / per_decade);
                 // Two unequal levels must not match because both overflow.

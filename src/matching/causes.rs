@@ -37,6 +37,9 @@ const OF_THE_INPUTS: [&str; 12] = [
 const PRODUCTS_ARE_CIRCULAR: &str =
     " A product of FFTs is circular, unless both signals are padded with zeros first.";
 
+const SWAPPING_CONJUGATES: &str =
+    " That reverses the sign of every Doppler shift, and so does conjugating the inputs.";
+
 const FFTSHIFT_SHIFTS_ALL: &str = " Without an axis, fftshift shifts every dimension.";
 const STOPS_SHORT: &str = " GOT's last weights are 0, as when a loop stops short of the end.";
 
@@ -56,7 +59,7 @@ pub(super) fn explain(
     };
     let got = got.clone().into_order(Order::ColumnMajor)?.reshape(comparison.got_shape())?;
     // The comparison has already said what is wrong with an array that is no map.
-    let Ok(saved) = SavedMap::as_printed(&got, wanted.is_reversed, search) else {
+    let Ok(saved) = SavedMap::as_printed(&got, wanted.order, search) else {
         return Ok(Explanation { comparison, got: None, want: Some(of_want.simplest_call(right)) });
     };
 
@@ -164,6 +167,9 @@ fn find_port(trials: &mut Trials<'_>, right: &Candidate) -> Option<Verified> {
         let call = found.candidate.clone().put("doppler_hz", &shifts[first..first + bins]);
         found = trials.as_good(&found, &call).unwrap_or(found);
     }
+    if let Some(call) = trials.in_step(&found.candidate).filter(|_| !right.has("offset")) {
+        found = trials.as_good(&found, &call).unwrap_or(found);
+    }
     Some(nearest_to(trials, found, right))
 }
 
@@ -213,7 +219,7 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
                 Cause::ShiftGrid,
                 " MATLAB's colon and linspace include their end, but np.arange does not.",
             ),
-            "swap_iq" => (Cause::SwappedIq, " That reverses the sign of every Doppler shift."),
+            "swap_iq" => (Cause::SwappedIq, SWAPPING_CONJUGATES),
             "dims" => (Cause::InputOrder, ""),
             "rows" => (Cause::RowCount, ""),
             "nfft" => (Cause::Nfft, ""),

@@ -262,8 +262,7 @@ fn try_frames(trials: &mut Trials<'_>, best: &mut Best) {
     let steps = [first_lag, first_lag + from.number("ncell") / 2];
     let mut frames: Vec<_> = steps.map(|step| moved(trials, &from, OFFSET, step)).into();
     // A reference that starts late may be a frame that does.
-    let in_step = moved(trials, &from, OFFSET, -offset);
-    frames.push(in_step.as_ref().and_then(|next| moved(trials, next, START, (-offset).max(0))));
+    frames.push(trials.in_step(&from));
     // Longer blocks that start earlier cover the same samples in the frame's middle.
     for longer in [1, -1] {
         let Some(next) = moved(trials, &from, BLOCK_LEN, longer) else { continue };

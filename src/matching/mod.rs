@@ -28,6 +28,7 @@
 mod candidate;
 mod causes;
 mod descent;
+mod grid;
 mod locate;
 mod mistakes;
 mod report;
@@ -40,7 +41,7 @@ mod verify;
 mod windows;
 
 pub use self::report::{Argument, Call, Explanation, Finding, Leftover};
-use self::saved::{LOOSEST, SavedMap};
+use self::saved::{AxisOrder, LOOSEST, SavedMap};
 use self::trials::{Allowance, Trials};
 use self::verify::Verified;
 use crate::array::AnyArray;
@@ -110,13 +111,13 @@ impl<'a> Search<'a> {
     fn first_match(
         &self,
         map: &AnyArray,
-        read: fn(&AnyArray, bool, &Search<'_>) -> Result<SavedMap>,
+        read: fn(&AnyArray, AxisOrder, &Search<'_>) -> Result<SavedMap>,
         share: f64,
     ) -> Result<(SavedMap, Option<Verified>, Allowance)> {
         let mut last: Option<(SavedMap, Option<Verified>, Allowance)> = None;
         let mut was_cut_short = false;
-        for &(is_reversed, up_to) in saved::axis_orders(map) {
-            let saved = read(map, is_reversed, self)?;
+        for (order, up_to) in saved::axis_orders(map) {
+            let saved = read(map, order, self)?;
             let before = last.map_or_else(|| Allowance::for_map(self, &saved), |(.., left)| left);
             let limit = share * up_to * before.whole;
             let mut trials = Trials::new(self, &saved, Allowance { limit, ..before });

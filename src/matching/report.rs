@@ -59,6 +59,8 @@ pub enum Leftover {
     Add(f64),
     /// Every cell is conjugated.
     Conjugate,
+    /// The second and the third axis are exchanged, so that the pages lie between the map's axes.
+    PagesBetween,
     /// The order of all axes is reversed, so that the pages come first.
     ReverseAxes,
 }
@@ -181,6 +183,7 @@ impl Display for Leftover {
             Self::Multiply(z) if z.im == 0.0 => write!(f, "multiply by {:?}", z.re),
             Self::Multiply(z) => write!(f, "multiply by {:?}{:+?}i", z.re, z.im),
             Self::Add(db) => write!(f, "add {db} dB"),
+            Self::PagesBetween => f.write_str("exchange the second and the third axis"),
             Self::ReverseAxes => f.write_str("reverse the order of the axes, as NumPy's .T does"),
             Self::Conjugate => f.write_str("conjugate"),
         }

@@ -18,12 +18,14 @@ const TOLERANCE_OF_DOUBLE: f64 = 1e-11;
 pub(super) const LOOSEST: f64 = 0.01;
 /// The misfit of maps that have nothing in common.
 pub(super) const UNRELATED: f64 = 2.0;
+/// A longer axis is more likely one of Doppler bins.
+const MOST_ANTENNAS: usize = 16;
 
 pub(super) struct SavedMap {
     /// Rows × columns × pages.
     pub cells: Array3<Complex64>,
-    /// Whether those are the array's axes in reverse, as for NumPy's stack of maps.
-    pub is_reversed: bool,
+    /// How the array has those axes.
+    pub order: AxisOrder,
     pub is_complex: bool,
     pub precision: Precision,
     /// That of the unit in which printing has cost most.
@@ -48,25 +50,57 @@ fn pages_of(cells: ArrayD<Complex64>) -> Array3<Complex64> {
     reshaped.expect("the shapes have as many cells")
 }
 
-/// Whether to reverse the axes of `map`, the likelier choice first, each with the share of the
-/// work at which it is given up. MATLAB's pages come last, and NumPy's first.
-pub(super) fn axis_orders(map: &AnyArray) -> &'static [(bool, f64)] {
-    match (map.shape(), map.order()) {
+/// Where an array has the rows, the columns and the pages of its maps.
+#[derive(Clone, Copy)]
+pub(super) struct AxisOrder {
+    /// MATLAB's pages come last, and NumPy's first.
+    pub is_reversed: bool,
+    /// As when a cube of chirps × antennas × samples is transformed in place.
+    pub has_pages_between: bool,
+}
+
+/// The orders to try for `map`, the likeliest first, each with the share of the work at which it
+/// is given up.
+pub(super) fn axis_orders(map: &AnyArray) -> Vec<(AxisOrder, f64)> {
+    let usual: &[_] = match (map.shape(), map.order()) {
         ([first, _, .., last], Order::RowMajor) if first <= last => &[(true, 0.5), (false, 1.0)],
         ([_, _, _, ..], Order::RowMajor) => &[(false, 0.7), (true, 1.0)],
         ([_, _, _, ..], Order::ColumnMajor) => &[(false, 1.0), (true, 1.0)],
         _ => &[(false, 1.0)],
+    };
+    let order = |is_reversed, has_pages_between| AxisOrder { is_reversed, has_pages_between };
+    let mut orders: Vec<_> =
+        usual.iter().map(|&(is_reversed, up_to)| (order(is_reversed, false), up_to)).collect();
+    let is_reversed = map.order() == Order::RowMajor;
+    let between = match *map.shape() {
+        [.., before, antennas, after] if is_reversed => Some([before, antennas, after]),
+        [before, antennas, after, ..] => Some([before, antennas, after]),
+        _ => None,
+    };
+    match between {
+        Some([before, antennas @ ..=MOST_ANTENNAS, after]) if antennas < before.min(after) => {
+            orders.insert(0, (order(is_reversed, true), 0.4));
+        }
+        Some(_) => orders.push((order(is_reversed, true), 1.0)),
+        None => {}
     }
+    orders
 }
 
 impl SavedMap {
-    pub fn new(map: &AnyArray, is_reversed: bool, search: &Search<'_>) -> Result<Self> {
+    pub fn new(map: &AnyArray, order: AxisOrder, search: &Search<'_>) -> Result<Self> {
         let Search { inputs, tolerance, .. } = *search;
         if map.len() == 0 || map.shape().is_empty() {
             return Err(Error::invalid("the map to match is empty, or a single number"));
         }
-        let cells = map.to_complex();
-        let cells = pages_of(if is_reversed { cells.reversed_axes() } else { cells });
+        let mut cells = map.to_complex();
+        if order.is_reversed {
+            cells = cells.reversed_axes();
+        }
+        if order.has_pages_between && cells.ndim() > 2 {
+            cells.swap_axes(1, 2);
+        }
+        let cells = pages_of(cells);
         // An empty cell is -Inf in dB.
         if cells.iter().any(|cell| cell.is_nan() || cell.re == f64::INFINITY) {
             return Err(Error::invalid("the map to match holds NaN or Inf, which nothing matches"));
@@ -93,7 +127,7 @@ impl SavedMap {
         let tolerances = [tolerance; 2];
         Ok(Self {
             cells,
-            is_reversed,
+            order,
             is_complex,
             precision,
             tolerance,
@@ -105,8 +139,8 @@ impl SavedMap {
 
     /// The same, but a map that was printed with few digits is allowed their error too. Calls that
     /// nearly agree cannot be told apart then.
-    pub fn as_printed(map: &AnyArray, is_reversed: bool, search: &Search<'_>) -> Result<Self> {
-        let saved = Self::new(map, is_reversed, search)?;
+    pub fn as_printed(map: &AnyArray, order: AxisOrder, search: &Search<'_>) -> Result<Self> {
+        let saved = Self::new(map, order, search)?;
         let tolerances = [Unit::Magnitude, Unit::Db].map(|unit| {
             let printed = Some(error_of_printing(map, unit)).filter(|&error| error < LOOSEST);
             search.tolerance.unwrap_or(saved.tolerance + printed.unwrap_or(0.0))

@@ -2,7 +2,8 @@
 //! count from.
 //!
 //! A padded block CAF has a row near every shift. Each saved row is paired with the likest of
-//! those, and its shift is then refined with the exact CAF of a few dozen lags.
+//! those, or all rows with the likest evenly spaced ones. The shifts are then refined with the exact
+//! CAF of a few dozen lags.
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use serde_json::json;
 
 use super::candidate::Candidate;
 use super::descent::{Best, try_choices};
+use super::grid::{GridFit, likest};
 use super::saved::{level, raise_weakest, spread, standardise};
 use super::trials::Trials;
 use crate::array::Precision;
@@ -34,8 +36,7 @@ pub(super) fn search(trials: &mut Trials<'_>) {
     });
     let try_one = |trials: &mut Trials<'_>, start: &Candidate, block_len, reach| {
         if let Some((start, shifts)) = nearest_bins(trials, start, block_len, reach) {
-            let hertz = shifts.iter().map(|turns| turns * rate).collect();
-            settle(trials, &start, hertz, rate / (PADDING * samples) as f64);
+            settle(trials, &start, &shifts, rate / (PADDING * samples) as f64);
         }
     };
     for start in &starts {
@@ -84,13 +85,21 @@ fn every_shift(
     Some(trials.page_of(Task::Caf, &probe, Precision::Single)?.cells)
 }
 
-/// The `start` with its first lag, and each row's shift in turns a sample.
+/// Shifts in hertz that are right to about a bin.
+struct RoughShifts {
+    /// Each row's likest by itself.
+    of_rows: Vec<f64>,
+    /// The first and the last, if they seem to be evenly spaced.
+    ends: Option<[f64; 2]>,
+}
+
+/// The `start` with its first lag, and its shifts.
 fn nearest_bins(
     trials: &mut Trials<'_>,
     start: &Candidate,
     block_len: usize,
     reach: usize,
-) -> Option<(Candidate, Vec<f64>)> {
+) -> Option<(Candidate, RoughShifts)> {
     let [rows, ranges] = trials.saved.shape(start.is_across);
     let (lags, blocks) = (ranges.min(LAGS), trials.samples() / block_len);
     let (nfft, first_lag) = (PADDING * blocks.next_power_of_two(), start.settings.first_lag);
@@ -108,7 +117,7 @@ fn nearest_bins(
         standardise(&mut levels);
         levels
     };
-    let likest = |saved: &[f64], place: usize| {
+    let correlations = |saved: &[f64], place: usize| -> Vec<f64> {
         let correlation = |bin: &[f64]| {
             let [mut sum, mut squares, mut product] = [0.0; 3];
             for (level, saved) in bin[place..].iter().zip(saved) {
@@ -118,10 +127,11 @@ fn nearest_bins(
             product / (lags as f64 * squares - sum * sum).max(1e-9).sqrt()
         };
         let bins = bins.as_slice().expect("the array is new").chunks(map.ncols());
-        bins.map(correlation).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+        bins.map(correlation).collect()
     };
     let anchors: Vec<_> = spread(rows, 3).map(saved_row).collect();
-    let likeness = |place| anchors.iter().map(|row| likest(row, place).1).sum::<f64>();
+    let likeness =
+        |place| anchors.iter().map(|row| likest(&correlations(row, place)).1).sum::<f64>();
     let places = (0..=2 * reach).map(|place| (place, likeness(place) / anchors.len() as f64));
     let (place, likeness) = places.max_by(|a, b| a.1.total_cmp(&b.1))?;
     trials.spend((2 * anchors.len() * (2 * reach + 1) * nfft * lags) as f64);
@@ -132,16 +142,23 @@ fn nearest_bins(
     if trials.is_over() {
         return None;
     }
-    let turns = |bin: usize| (bin as f64 - (nfft / 2) as f64) / (nfft * block_len) as f64;
-    let shifts = (0..rows).map(|row| turns(likest(&saved_row(row), place).0)).collect();
+    let rate = start.settings.sample_rate?;
+    let hertz = |bin: f64| rate * (bin - (nfft / 2) as f64) / (nfft * block_len) as f64;
+    let (mut of_rows, mut grid) = (Vec::new(), GridFit::new(rows));
+    for row in 0..rows {
+        let correlations = correlations(&saved_row(row), place);
+        of_rows.push(hertz(likest(&correlations).0 as f64));
+        grid.add(row, correlations);
+    }
+    let shifts = RoughShifts { of_rows, ends: grid.ends().map(|ends| ends.map(hertz)) };
     let first_lag = first_lag - reach as i64 + place as i64;
     Some((trials.with(start, "first_lag", first_lag), shifts))
 }
 
-/// Refines `shifts` that are right to a `bin` of so many hertz, and tries the roundest that fit.
-fn settle(trials: &mut Trials<'_>, start: &Candidate, shifts: Vec<f64>, bin: f64) {
+/// Refines shifts that are right to a `bin` of so many hertz, and tries the roundest that fit.
+fn settle(trials: &mut Trials<'_>, start: &Candidate, rough: &RoughShifts, bin: f64) {
+    let RoughShifts { of_rows: shifts, ends } = rough;
     let last = shifts.len() - 1;
-    let ends = ends_of_grid(&shifts, bin);
     let slack = bin * (1e3 * trials.saved.tolerance).max(1e-7);
     let is_open = trials.is_free("correlation") && !start.has("correlation");
     let kinds = if is_open { &["linear", "circular"][..] } else { &[""] };
@@ -149,9 +166,10 @@ fn settle(trials: &mut Trials<'_>, start: &Candidate, shifts: Vec<f64>, bin: f64
         let start = if is_open { start.clone().put("correlation", *kind) } else { start.clone() };
         let mut lists = Vec::new();
         if let Some(given) = &start.settings.doppler_hz {
-            let tune = refine(trials, &start, &[0], vec![shifts[0]], bin)[0] - given[0];
+            let first = ends.map_or(shifts[0], |[low, _]| low);
+            let tune = refine(trials, &start, &[0], vec![first], bin)[0] - given[0];
             trials.misfit(&trials.with(&start, "tune", roundest(tune, slack)));
-        } else if let Some([low, high]) = ends {
+        } else if let Some([low, high]) = *ends {
             let refined = refine(trials, &start, &[0, last], vec![low, high], bin);
             let [low, high] = [0, 1].map(|end| roundest(refined[end], slack));
             let grid =
@@ -174,21 +192,6 @@ fn settle(trials: &mut Trials<'_>, start: &Candidate, shifts: Vec<f64>, bin: f64
             }
         }
     }
-}
-
-/// The first and the last of evenly spaced shifts, if most of these lie within a `bin` of such.
-fn ends_of_grid(shifts: &[f64], bin: f64) -> Option<[f64; 2]> {
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len() / 2;
-        *values.select_nth_unstable_by(middle, f64::total_cmp).1
-    };
-    let half = Some(shifts.len() / 2).filter(|&half| half >= 2)?;
-    let step =
-        median(shifts.windows(half + 1).map(|run| (run[half] - run[0]) / half as f64).collect());
-    let lows: Vec<_> = shifts.iter().enumerate().map(|(row, hz)| hz - row as f64 * step).collect();
-    let low = median(lows.clone());
-    let near = lows.iter().filter(|&&other| (other - low).abs() <= bin).count();
-    (5 * near > 4 * shifts.len()).then(|| [low, low + (shifts.len() - 1) as f64 * step])
 }
 
 /// Moves the shift of each of these `rows` to the vertex of a parabola through three misfits, on an

@@ -61,7 +61,7 @@ impl Form {
         match self {
             Self::Complex | Self::Magnitude => cell,
             Self::Conjugate => cell.conj(),
-            Self::Power => cell.re.abs().sqrt().copysign(cell.re).into(),
+            Self::Power => Unit::Power.amplitude(cell.re).into(),
             Self::Db(per_decade) => (cell.re * LN_10 / per_decade).exp().into(),
         }
     }
@@ -236,10 +236,23 @@ impl Trials<'_> {
         Call { given, keywords, error: found.error, leftovers: self.leftovers(found), settings }
     }
 
+    /// The `call` without its offset between the signals, which a later frame and other lags may
+    /// stand for.
+    pub fn in_step(&self, call: &Candidate) -> Option<Candidate> {
+        let [offset, first_lag, start] = ["offset", "first_lag", "start"].map(|x| call.number(x));
+        let is_open = offset != 0 && self.is_free("offset");
+        let call = self.with(&call.clone().without("offset"), "first_lag", first_lag + offset);
+        is_open.then(|| self.with(&call, "start", start + (-offset).max(0)))
+    }
+
     /// Other ways to say the same, which leave fewer settings or less to do by hand.
     fn equivalents(&self, found: &Verified) -> Vec<Candidate> {
         let call = &found.candidate;
-        let mut calls = Vec::new();
+        let mut calls = Vec::from_iter(self.in_step(call));
+        // With one frame or one channel, the script has summed only the other.
+        if call.get("sum") == "both" {
+            calls.extend(["frames", "channels"].map(|sum| self.with(call, "sum", sum)));
+        }
         if self.task() != TaskKind::Caf {
             return calls;
         }
@@ -304,7 +317,8 @@ impl Trials<'_> {
                 }
                 _ => None,
             },
-            self.saved.is_reversed.then_some(Leftover::ReverseAxes),
+            self.saved.order.has_pages_between.then_some(Leftover::PagesBetween),
+            self.saved.order.is_reversed.then_some(Leftover::ReverseAxes),
         ];
         steps.into_iter().flatten().collect()
     }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use ambfunc::ndarray::{Array1, Array2, ShapeBuilder, s};
+use ambfunc::ndarray::{Array1, Array2, Axis, ShapeBuilder, s};
 use ambfunc::num_complex::Complex64;
 use ambfunc::{AnyArray, io};
 use serde_json::json;
@@ -179,6 +179,7 @@ fn a_setting_that_differs_is_a_cause() {
     let shell = with_inputs();
     let blocks = "--nblock 16 --ncell 20 --correlation block";
     let all = format!("{blocks} --rows all --window");
+    let shorter = "--nblock 15 --block-len 64 --ncell 20";
     for (command, right, wrong, cause) in [
         (FMCW, "--range-window hann", "--range-window hann,periodic", "window"),
         (FMCW, "--mti 2 --nfft 16", "--mti 3 --nfft 16", "mti"),
@@ -188,6 +189,7 @@ fn a_setting_that_differs_is_a_cause() {
         (PULSES, "", "--correlation circular", "correlation"),
         (CAF, blocks, &format!("{blocks} --remove-dc"), "mean-removal"),
         (CAF, blocks, &format!("{blocks} --rows all"), "row-count"),
+        (CAF, shorter, &format!("{shorter} --start 1"), "start"),
         (CAF, &format!("{all} hann"), &format!("{all} hann,periodic"), "window"),
         (
             EXACT,
@@ -272,6 +274,62 @@ fn a_stack_with_its_frames_first_is_matched_and_explained() {
         json!(["reverse the order of the axes, as NumPy's .T does"])
     );
     assert_eq!(causes(&shell, command), json!(["window"]));
+}
+
+#[test]
+fn a_cube_that_keeps_its_antennas_in_the_middle_is_matched() {
+    let shell = Shell::new();
+    let mut cube = noise((16, 3, 32), 8);
+    save(&shell, "cube.npy", &cube);
+    for mut antenna in cube.axis_iter_mut(Axis(1)) {
+        let map = fmcw_map(&antenna.t().to_owned());
+        antenna.assign(&map);
+    }
+    save(&shell, "saved.npy", &cube);
+    let line = "range-doppler cube.npy --dims chirps,rx,samples --match saved.npy --json";
+    let steps = ["exchange the second and the third axis", "reverse the order of the axes"];
+    let then = &shell.run(line).json()["match"]["then"];
+    assert!((0..2).all(|step| then[step].as_str().unwrap().starts_with(steps[step])), "{then}");
+}
+
+#[test]
+fn shifts_are_found_for_a_narrow_band_and_keep_their_sign_for_real_signals() {
+    let shell = Shell::new();
+    let wander = noise(4000, 1).into_iter().scan(0.0, |phase, step| {
+        *phase += 0.5 * step.re;
+        Some(Complex64::cis(*phase))
+    });
+    let reference = Array1::from_iter(wander);
+    let surveillance = &reference * 3.0 + noise(4000, 2) * 0.3;
+    save(&shell, "ref.npy", &reference);
+    save(&shell, "surv.npy", &surveillance);
+    save(&shell, "real_ref.npy", &noise(1024, 3).mapv(|sample| sample.re));
+    save(&shell, "real_surv.npy", &noise(1024, 4).mapv(|sample| sample.re));
+    let real = "exact real_ref.npy real_surv.npy --sample-rate 1k";
+    for (command, shifts) in [(EXACT, "--doppler-hz -10:0.5:10"), (real, "--doppler-hz 95:2:125")] {
+        shell.run(&format!("{command} {shifts} --ncell 30 --values db -o saved.npy")).succeeds();
+        let flags = found_flags(&shell, command, "db");
+        assert!(flags.contains(shifts), "{flags}");
+    }
+}
+
+#[test]
+fn the_sum_of_one_frames_antennas_is_no_sum_of_frames() {
+    let shell = with_inputs();
+    save(&shell, "frame.npy", &noise(24 * 16 * 3, 6));
+    let command = "range-doppler frame.npy --frame-shape 24,16,3 --dims samples,pulses,rx";
+    shell.run(&format!("{command} --sum channels --values power -o saved.npy")).succeeds();
+    assert!(found_flags(&shell, command, "power").contains("--sum channels"));
+}
+
+#[test]
+fn a_shape_beside_an_echo_with_a_header_is_the_saved_maps() {
+    let shell = with_inputs();
+    // The map is chirps × samples, so its rows are the columns of the usual one.
+    let parts = fmcw_map(&echo()).into_iter().flat_map(|cell| [cell.re, cell.im]);
+    std::fs::write(shell.path("dump.bin"), Vec::from_iter(parts.flat_map(f64::to_le_bytes)))
+        .unwrap();
+    shell.run(&format!("{FMCW} --match dump.bin --format cf64 --shape 32,16")).succeeds();
 }
 
 #[test]

@@ -17,6 +17,7 @@ once_on_each_device! {
     summed_noise_keeps_the_false_alarm_rate,
     channels_of_unequal_gain_keep_the_false_alarm_rate,
     a_clutter_filter_adds_no_false_alarms,
+    a_stored_cube_of_real_cells_is_searched_as_their_sum,
     each_target_of_an_array_is_listed_once_at_its_place,
     periods_of_a_code_add_up_to_a_detection,
 }
@@ -153,6 +154,40 @@ fn a_clutter_filter_adds_no_false_alarms(device: &Device) {
     }
 }
 
+fn a_stored_cube_of_real_cells_is_searched_as_their_sum(device: &Device) {
+    // In each channel the echo is 5 dB over the noise, so only the sum shows it.
+    let mut cube = noise((64, 64, 12).f(), 8);
+    let level = (3.0 * cube.mapv(|sample| sample.norm_sqr()).mean().unwrap()).sqrt() / 64.0;
+    for ((n, chirp, _), sample) in cube.indexed_iter_mut() {
+        *sample += Complex64::from_polar(level, TAU * (9 * n + 5 * chirp) as f64 / 64.0);
+    }
+    for unit in [Unit::Magnitude, Unit::Power, Unit::Db] {
+        let settings = with_axes("samples,chirps,rx").values(unit);
+        let (made, info) = run(device, FMCW, &settings, Outputs::default(), &[(&cube).into()]);
+        let (maps, outputs) = (made.map.unwrap(), Outputs::default().targets(true));
+        let (found, _) =
+            run(device, Task::Detect(&info), &Settings::default(), outputs, &[(&maps).into()]);
+        let cells: Vec<_> = found.targets.iter().map(|target| [target.row, target.col]).collect();
+        assert_eq!(cells, [[9, 32 + 5]], "{unit:?}");
+    }
+}
+
+#[test]
+fn a_shift_just_below_the_highest_keeps_its_sign() {
+    for hertz in [15.7, -15.7] {
+        let tone =
+            |(n, chirp)| Complex64::cis(TAU * (9.0 * n as f64 + hertz * chirp as f64) / 32.0);
+        let beat = noise((32, 32), 3) * 0.1 + Array::from_shape_fn((32, 32), tone);
+        let settings = Settings::default().prf(32.0).window(Window::Hann);
+        let outputs = Outputs::default().targets(true);
+        let found = run(&Device::cpu(), FMCW, &settings, outputs, &[(&beat).into()]).0.targets;
+        assert!(
+            found.len() == 1 && (found[0].doppler_hz.unwrap() - hertz).abs() < 0.1,
+            "{found:?}"
+        );
+    }
+}
+
 #[test]
 fn a_dead_channel_adds_no_false_alarms() {
     for gain in [0.0, 0.01] {
@@ -245,11 +280,14 @@ fn periods_of_a_code_add_up_to_a_detection(device: &Device) {
     let shifts: Vec<_> = (-4..=4).map(|step| f64::from(step) * 1e3).collect();
     let settings = Settings::default().sample_rate(500e3).tune(125e3).doppler_hz(shifts);
     let settings = settings.correlation(CorrelationKind::Circular).sum(Sum::Frames);
-    let (outputs, inputs) = (Outputs::default().targets(true), [(&codes).into(), (&signal).into()]);
-    let (results, _) = run(device, Task::Exact, &settings, outputs, &inputs);
-    assert_eq!((results.report.frames, results.map.unwrap().shape()), (30, &[9, 500, 3][..]));
-    let found: Vec<_> = results.targets.iter().map(|t| (t.channel, t.row, t.col)).collect();
-    assert_eq!(found, [(Some(1), 6, 123)]);
+    for codes in [codes.view(), codes.t()] {
+        let (outputs, inputs) =
+            (Outputs::default().targets(true), [codes.into(), (&signal).into()]);
+        let (results, _) = run(device, Task::Exact, &settings, outputs, &inputs);
+        assert_eq!((results.report.frames, results.map.unwrap().shape()), (30, &[9, 500, 3][..]));
+        let found: Vec<_> = results.targets.iter().map(|t| (t.channel, t.row, t.col)).collect();
+        assert_eq!(found, [(Some(1), 6, 123)]);
+    }
 }
 
 #[test]

@@ -29,13 +29,12 @@ pub(in crate::pipeline) fn as_signals<'a>(
     };
     let mut signals: Vec<_> = inputs.iter().zip(names).map(arranged).collect::<Result<_>>()?;
     let frames = |signal: &Input<'_>| signal.view().len_of(FRAMES);
-    let as_channels = |signal: Input<'a>| signal.arranged(&[Some(0), Some(1), Some(3), Some(2)]);
     match (task, &mut signals[..]) {
-        (TaskKind::Exact, [codes, signal]) if frames(codes) != frames(signal) => {
-            let len = codes.view().shape[0];
-            if codes.view().len_of(CHANNELS) == 1 {
-                *codes = as_channels(*codes).stretches(len, FRAMES, 0, frames(signal));
-            }
+        (TaskKind::Exact, [codes, signal])
+            if frames(codes) != frames(signal) && codes.view().len_of(CHANNELS) == 1 =>
+        {
+            let each = as_channels(*codes);
+            *codes = each.stretches(each.view().shape[0], FRAMES, 0, frames(signal));
         }
         (TaskKind::Caf | TaskKind::Snapshots | TaskKind::Cancel, [reference, signal])
             if frames(reference) == 1 && signal.view().len_of(CHANNELS) == 1 =>
@@ -51,6 +50,14 @@ pub(in crate::pipeline) fn as_signals<'a>(
         }
         None => Ok(signals),
     }
+}
+
+/// A matrix that was taken as samples × frames, with a channel in each column, or in each row if
+/// it is wide. A family of Gold codes is nearly square, with two more codes than chips.
+fn as_channels(matrix: Input<'_>) -> Input<'_> {
+    let is_wide = matrix.view().len_of(FRAMES) > 2 * matrix.view().shape[0];
+    let [time, channels] = if is_wide { [FRAMES, 0] } else { [0, FRAMES] };
+    matrix.arranged(&[time, 1, channels, CHANNELS].map(Some))
 }
 
 /// An `array` whose axes are `dims`. It comes as several arrays if no one stride leads through

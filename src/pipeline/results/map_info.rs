@@ -337,9 +337,11 @@ impl MapInfo {
                 (offset != 0.0).then(|| that_way.filter(|&step| step > 0.0).reduce(f64::min));
             return Some(own + offset * step.flatten().unwrap_or(0.0));
         }
-        let bin = self.axes.bin(row) as f64 + offset;
+        let (bin, nfft) = (self.axes.bin(row) as f64 + offset, self.axes.nfft as f64);
+        // Just below the lowest bin lies the highest shift.
+        let bin = if bin < -nfft / 2.0 { bin + nfft } else { bin };
         match self.monostatic {
-            Some(radar) => Some(bin * radar.prf? / self.axes.nfft as f64),
+            Some(radar) => Some(bin * radar.prf? / nfft),
             None => Some(bin * self.axes.bin_width_hz(self.sample_rate?)),
         }
     }

@@ -89,7 +89,9 @@ impl CaptureLen {
         let frames = frames.map_or("frames".into(), |frames| format!("{frames} frame(s)"));
         Err(Error::invalid(format!(
             "{CONFIG} sets {frames} of {frame} samples, but the capture has {samples} samples, or \
-             {:.2} frames. Check that they belong together. If the capture was cut short, give {}",
+             {:.2} frames. Check that they belong together. If the capture lies in several files, \
+             join them in order, as by cat into a pipe. If it starts with a whole frame and was only \
+             cut short, give {}",
             samples as f64 / frame as f64,
             FRAMES.set_to("all")
         )))

@@ -9,8 +9,7 @@ use crate::chain::Slot;
 use crate::pipeline::results::{AngleAxis, Search};
 use crate::pipeline::{MapInfo, OrAuto, Settings, Sum};
 use crate::stages::antennas::{
-    Antennas, Bearings, PassiveArray, Steering, add_equalised_sum, add_power_sum,
-    add_strongest_of_channels,
+    Antennas, Bearings, PassiveArray, Steering, add_equalised_sum, add_magnitudes, add_power_sum,
 };
 use crate::stages::exact::add_cross_correlation_filter;
 
@@ -112,10 +111,10 @@ impl Recipe {
     }
 
     /// Adds CFAR. Antennas are searched together, so that each target is listed once. Codes are
-    /// searched one by one. So are stored real maps, whose lists are then merged.
+    /// searched one by one.
     pub(super) fn add_detection(&mut self, searched: Searched, info: &mut MapInfo) -> Result<()> {
         let layout = self.graph.layout(searched.channels);
-        let are_antennas = !info.axes.listed_shifts && layout.element.complex;
+        let are_antennas = !info.axes.listed_shifts;
         let is_summed = searched.sum.is_some() || (are_antennas && layout.channels > 1);
         let has_array = is_summed && are_antennas && searched.has_phases;
         let finds_bearings = has_array
@@ -131,28 +130,30 @@ impl Recipe {
         }
         if !is_summed {
             self.add_cfar(searched.channels, info, searched.looks)?;
-            if info.axes.listed_shifts || layout.channels == 1 || !self.outputs.targets {
-                (self.searched_channels, info.search) = (layout.channels, Search::OneByOne);
-                let has_codes = layout.channels > 1 && info.lags_wrap && self.outputs.targets;
-                return match has_codes {
-                    true => add_cross_correlation_filter(&mut self.graph, searched.channels),
-                    false => Ok(()),
-                };
-            }
-            info.search = Search::Summed;
-            return add_strongest_of_channels(&mut self.graph, searched.channels);
+            (self.searched_channels, info.search) = (layout.channels, Search::OneByOne);
+            let has_codes = layout.channels > 1 && info.lags_wrap && self.outputs.targets;
+            return match has_codes {
+                true => add_cross_correlation_filter(&mut self.graph, searched.channels),
+                false => Ok(()),
+            };
         }
         info.search = if finds_bearings { Search::WithBearings } else { Search::Summed };
         if finds_bearings && info.monostatic.is_none() {
             return self.add_beam_search(searched.channels, info);
         }
+        let is_of_angles = !searched.has_phases && info.angles.is_some();
+        let maps = match layout.element.complex {
+            true => searched.channels,
+            false => add_magnitudes(&mut self.graph, searched.channels, info.values)?,
+        };
         let sum = match searched.sum {
             Some(sum) => sum,
-            None if has_array => add_equalised_sum(&mut self.graph, searched.channels)?,
-            None => add_power_sum(&mut self.graph, searched.channels, 1)?,
+            None if searched.looks == 1 && !is_of_angles => {
+                add_equalised_sum(&mut self.graph, maps)?
+            }
+            None => add_power_sum(&mut self.graph, maps, 1)?,
         };
         // More angles than antennas add no independent noise.
-        let is_of_angles = !searched.has_phases && info.angles.is_some();
         let independent = info.angles.as_ref().filter(|_| is_of_angles).map(|axis| axis.antennas);
         self.add_cfar(sum, info, searched.looks * independent.unwrap_or(layout.channels))?;
         if let Some(radar) = info.monostatic.filter(|_| finds_bearings) {

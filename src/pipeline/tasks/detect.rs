@@ -53,7 +53,7 @@ pub(super) fn stored(recipe: &mut Recipe, input: Layout, info: &MapInfo) -> Resu
     recipe.outputs = recipe.outputs.map(false).db(false);
     let [channels] = recipe.start([input]);
     let looks = info.looks.get();
-    let has_phases = looks == 1 && info.angles.is_none();
+    let has_phases = input.element.complex && looks == 1 && info.angles.is_none();
     recipe.add_detection(Searched { channels, sum: None, has_phases, looks }, &mut info)?;
     recipe.info = Some(info);
     Ok(())

@@ -4,11 +4,11 @@ mod angle;
 mod beam_targets;
 mod bearings;
 mod equalised_sum;
+mod magnitudes;
 mod passive;
 mod power_sum;
 mod scan;
 mod steering;
-mod strongest;
 #[cfg(test)]
 mod tests;
 
@@ -17,11 +17,11 @@ use std::f64::consts::TAU;
 pub use angle::{Angle, AnglePlan};
 pub(crate) use bearings::Bearings;
 pub(crate) use equalised_sum::add_equalised_sum;
+pub(crate) use magnitudes::add_magnitudes;
 use num_complex::Complex64;
 pub(crate) use passive::PassiveArray;
 pub(crate) use power_sum::{PowerTotal, add_power_sum};
 pub(crate) use steering::Steering;
-pub(crate) use strongest::add_strongest_of_channels;
 
 use crate::array::Input;
 use crate::base::error::{Error, Result};

@@ -95,6 +95,10 @@ fn with_frames_of_raw_file(
     mut settings: Settings,
     mut options: ReadOptions,
 ) -> Result<(Settings, ReadOptions)> {
+    // Beside an echo with a header, a shape is that of the map to match.
+    let mut only_shape = ReadOptions::default();
+    only_shape.shape = options.shape.take();
+    options.shape = only_shape.check_used(&[name]).ok().and(only_shape.shape);
     if let Some(config) = settings.config.as_ref().filter(|_| options.format.is_some()) {
         // A raw capture streams, even if flags name its axes or their lengths.
         let lens = config.layout(options.format)?.1.map(|(_, len)| len).to_vec();

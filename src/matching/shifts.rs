@@ -25,6 +25,9 @@ const LAGS: usize = 64;
 const PADDING: usize = 4;
 /// A saved row correlates at least this well with the bin that is nearest to its shift.
 const ALIKE: f64 = 0.75;
+const MOST_REFINEMENTS: usize = 20;
+/// In bins.
+const FINEST_STEP: f64 = 1e-10;
 
 pub(super) fn search(trials: &mut Trials<'_>) {
     let Some(rate) = trials.search.given.sample_rate else { return };
@@ -194,8 +197,8 @@ fn settle(trials: &mut Trials<'_>, start: &Candidate, rough: &RoughShifts, bin: 
     }
 }
 
-/// Moves the shift of each of these `rows` to the vertex of a parabola through three misfits, on an
-/// ever finer scale.
+/// Moves the shift of each of these `rows` to the vertex of a parabola through three misfits. Its
+/// scale becomes finer whenever the vertex lies between them.
 fn refine(
     trials: &mut Trials<'_>,
     start: &Candidate,
@@ -209,17 +212,24 @@ fn refine(
         rows.iter().map(|row| trials.saved.sample_of(start.is_across, cells(row))).collect();
     let mut probe = start.clone().put("ncell", lags);
     let limit = start.settings.sample_rate.unwrap_or(f64::INFINITY) / 2.0;
-    for power in [0, 0, 1, 2, 3, 4, 5, 7, 9, 11, 13, 15] {
-        let step = bin / 2.0 / 4f64.powi(power);
-        let around = |&shift: &f64| [-step, 0.0, step].map(|by| (shift + by).clamp(-limit, limit));
-        probe.settings.doppler_hz = Some(shifts.iter().flat_map(around).collect());
+    let mut steps = vec![bin / 2.0; shifts.len()];
+    for _ in 0..MOST_REFINEMENTS {
+        let around = |(&shift, &step): (&f64, &f64)| {
+            [-step, 0.0, step].map(|by| (shift + by).clamp(-limit, limit))
+        };
+        probe.settings.doppler_hz = Some(shifts.iter().zip(&steps).flat_map(around).collect());
         let Some(page) = trials.page(&probe) else { break };
-        for (row, (shift, sample)) in shifts.iter_mut().zip(&samples).enumerate() {
-            let [below, at, above] =
-                [0, 1, 2].map(|side| sample.misfit(page.cells.row(3 * row + side).iter().copied()));
+        for (row, (shift, step)) in shifts.iter_mut().zip(&mut steps).enumerate() {
+            let misfit = |side| samples[row].misfit(page.cells.row(3 * row + side).iter().copied());
+            let [below, at, above] = [0, 1, 2].map(misfit);
             let curvature = (below + above - 2.0 * at).max(f64::MIN_POSITIVE);
-            let steps = ((below - above) / (2.0 * curvature)).clamp(-1.5, 1.5);
-            *shift = (*shift + steps * step).clamp(-limit, limit);
+            let vertex = ((below - above) / (2.0 * curvature)).clamp(-1.5, 1.5);
+            *shift = (*shift + vertex * *step).clamp(-limit, limit);
+            // The nearer the vertex was, the better the parabola fits.
+            *step *= vertex.abs().clamp(1.0 / 16.0, 1.0);
+        }
+        if steps.iter().all(|&step| step < FINEST_STEP * bin) {
+            break;
         }
     }
     shifts

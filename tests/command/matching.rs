@@ -296,7 +296,7 @@ fn a_cube_that_keeps_its_antennas_in_the_middle_is_matched() {
 fn shifts_are_found_for_a_narrow_band_and_keep_their_sign_for_real_signals() {
     let shell = Shell::new();
     let wander = noise(4000, 1).into_iter().scan(0.0, |phase, step| {
-        *phase += 0.5 * step.re;
+        *phase += 2.0 * step.re;
         Some(Complex64::cis(*phase))
     });
     let reference = Array1::from_iter(wander);

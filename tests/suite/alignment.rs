@@ -2,11 +2,14 @@
 
 use std::ops::ControlFlow;
 
+use ambfunc::Input;
 use ambfunc::io::Recording;
 use ambfunc::ndarray::{Array1, Axis, concatenate, s, stack};
 use ambfunc::num_complex::Complex32;
-use ambfunc::pipeline::{Frames, Job, Outputs, Settings, Task, WarningKind};
+use ambfunc::pipeline::{Frames, Job, Outputs, Plan, Settings, Task, WarningKind};
 use ambfunc::scene::{Echo, Neighbour, Scene, Transmitter};
+
+use crate::oracle;
 
 /// One path of this transmitter at 2.4 MS/s, changed by `change`.
 fn signals(transmitter: Transmitter, change: impl FnOnce(&mut Scene)) -> [Array1<Complex32>; 2] {
@@ -104,4 +107,14 @@ fn a_short_first_frame_gets_the_offset_of_its_own_samples() {
         let (offset, _) = align([reference, concatenate(Axis(0), &kept).unwrap()]);
         assert_eq!(offset, 0, "{count} dropped at {at}");
     }
+}
+
+#[test]
+fn an_array_is_aligned_by_an_antenna_that_hears() {
+    let [reference, late] = signals(Transmitter::Dab, |scene| scene.offset = 500);
+    let dead = oracle::single(&oracle::noise(late.len(), 1));
+    let inputs = [&reference, &dead, &late].map(Input::from);
+    let settings = Settings::default().nblock(64).block_len(512).ncell(4).align(true);
+    let mut plan = Plan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
+    assert_eq!(plan.run(&inputs).unwrap().report.offset, Some(500));
 }

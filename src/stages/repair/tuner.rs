@@ -40,6 +40,12 @@ pub(crate) struct TunerOffset {
 }
 
 impl TunerOffset {
+    /// The largest difference that is surely followed in frames of these `samples`, in cycles a
+    /// sample. The phase may turn by less than half a cycle from one part to the next.
+    pub fn most_turns(samples: usize) -> f64 {
+        0.4 / (samples / PARTS).max(LEAST_PART_LEN) as f64
+    }
+
     /// Adds the step from the `signals` to a surveillance signal whose direct signal stands still.
     /// Its mean phase stays as it was.
     pub fn add_to(self, graph: &mut Graph, signals: [Slot; 2]) -> Result<Slot> {

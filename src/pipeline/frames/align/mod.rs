@@ -3,17 +3,18 @@
 mod direct_path;
 mod profile;
 mod response;
+mod rotation;
 mod tracking;
 
 use std::ops::Range;
 
 use ndarray::aview_mut1;
 use num_complex::{Complex32, Complex64};
-use rustfft::FftPlanner;
 
 use self::direct_path::direct_among_several;
 use self::profile::{NEIGHBOURHOOD, Profile};
 use self::response::Response;
+use self::rotation::Rotation;
 use super::Signal;
 use crate::array::{Float, Input, Output, Precision};
 use crate::base::error::{Error, Result};
@@ -25,6 +26,8 @@ use crate::pipeline::{OnNan, Settings};
 
 /// The most samples that are compared, and the lags that one transform covers.
 const STRETCH: usize = 1 << 17;
+/// Over so few samples a direct signal shows even if the tuners are tens of hertz apart.
+const SHORT_STRETCH: usize = 5000;
 const SEARCH_SECONDS: f64 = 2.0;
 /// Two seconds of a typical radio, for a recording that does not state its rate.
 const SEARCH_SAMPLES_WITHOUT_A_RATE: f64 = 5e6;
@@ -36,8 +39,13 @@ const NEAR: usize = 1 << 10;
 const FAR: usize = STRETCH / 2;
 
 pub(in crate::pipeline) struct Aligner<S> {
-    /// The reference and the first surveillance channel.
+    /// The reference, and the one of the `antennas` that is compared with it.
     channels: [S; 2],
+    antennas: Vec<S>,
+    /// Whether a later step removes a difference between the tuners' frequencies.
+    follows_phase: bool,
+    /// Such a difference, which is taken off the surveillance signal as it is read.
+    rotation: Option<Rotation>,
     sample_rate: Option<f64>,
     on_nan: OnNan,
     /// Whether only a dominant direct signal may move the offset, and none is no error.
@@ -46,6 +54,8 @@ pub(in crate::pipeline) struct Aligner<S> {
     horizon: u64,
     /// The share of the surveillance signal's power that the last peak explains.
     peak_share: f64,
+    /// That of [`Response::clutter_share`] at the same peak.
+    clutter_share: f64,
     /// While there is no peak: the signals' energy when it was last searched for.
     lost_at: Option<f64>,
     correlate: Box<dyn Stage>,
@@ -69,11 +79,15 @@ impl<S: Signal> Aligner<S> {
         let correlation = Correlation::linear(1, STRETCH, 0, STRETCH, Precision::Single);
         Ok(Some(Self {
             channels: [signals[0].clone(), signals[1].clone()],
+            antennas: signals[1..].to_vec(),
+            follows_phase: settings.follow_phase,
+            rotation: None,
             sample_rate: settings.sample_rate,
             on_nan: settings.on_nan,
             is_auto: settings.align.is_auto(),
             horizon: u64::MAX,
             peak_share: 0.0,
+            clutter_share: 0.0,
             lost_at: None,
             correlate: correlation.stage(&Device::cpu())?,
             lags: vec![Complex32::ZERO; STRETCH],
@@ -109,9 +123,42 @@ impl<S: Signal> Aligner<S> {
         }
     }
 
+    /// The offset of a direct signal that shows no peak at zero Doppler, since the tuners differ in
+    /// frequency. Later reads are without that difference.
+    fn find_rotating(&mut self, start: u64, frame_len: usize) -> Option<i64> {
+        if !self.follows_phase {
+            return None;
+        }
+        let (peak, reference_start) = self.clear_peak([start; 2], SHORT_STRETCH).ok()?;
+        let (rotation, _) = self.rotation_at(reference_start, peak).ok()?;
+        self.rotation = Some(rotation).filter(|rotation| rotation.can_be_followed(frame_len));
+        let found = self.rotation.and_then(|_| self.find_first(start, frame_len).ok());
+        let found = found.filter(|&offset| self.is_direct(start, frame_len, offset));
+        self.rotation.take_if(|_| found.is_none());
+        found
+    }
+
     /// The offset at which the `len` samples that one channel holds at its start are in the other,
     /// at or after that one's.
     fn search(&mut self, starts: [u64; 2], len: usize) -> Result<i64> {
+        let (peak, reference_start) = self.clear_peak(starts, len)?;
+        // An FM signal can show a peak even across separate clocks.
+        let (Rotation { turns }, is_coherent) = self.rotation_at(reference_start, peak)?;
+        if !is_coherent {
+            let difference = match self.sample_rate {
+                Some(rate) => format!("{:.0} Hz", turns * rate),
+                None => format!("{turns:.1e} cycles a sample"),
+            };
+            return Err(self.failure(&format!(
+                "they have no clear peak at zero Doppler, and differ in frequency by {difference}"
+            )));
+        }
+        let present = starts[1] as i64 - starts[0] as i64;
+        Ok(self.direct_among_several(reference_start, len, peak, present)?.unwrap_or(peak))
+    }
+
+    /// The peak of that search, and the reference's first sample that both channels then have.
+    fn clear_peak(&mut self, starts: [u64; 2], len: usize) -> Result<(i64, u64)> {
         let span = self.span();
         let mut profile = Profile::default();
         for (fixed, moving) in [(0, 1), (1, 0)] {
@@ -125,20 +172,7 @@ impl<S: Signal> Aligner<S> {
         let (peak, _) = profile
             .clear_peak()
             .ok_or_else(|| self.failure("their correlation has no clear peak"))?;
-        let reference_start = starts[0].max(starts[1].saturating_add_signed(-peak));
-        let present = starts[1] as i64 - starts[0] as i64;
-        match self.frequency_difference(reference_start, peak)? {
-            0.0 => {
-                Ok(self.direct_among_several(reference_start, len, peak, present)?.unwrap_or(peak))
-            }
-            turns => Err(self.failure(&format!(
-                "they have no clear peak at zero Doppler, and differ in frequency by {}",
-                self.sample_rate.map_or(format!("{turns:.1e} cycles a sample"), |rate| format!(
-                    "{:.0} Hz",
-                    turns * rate
-                ))
-            ))),
-        }
+        Ok((peak, starts[0].max(starts[1].saturating_add_signed(-peak))))
     }
 
     /// The offset of the frame at `start`, if it has a clear peak within `reach` of the `present`
@@ -168,6 +202,7 @@ impl<S: Signal> Aligner<S> {
             self.read_without_mean(1, reference_start.saturating_add_signed(peak), len)?;
         self.peak_share = share_of(&reference, &surveillance);
         let response = Response::new(&reference, &surveillance);
+        self.clutter_share = response.as_ref().map_or(0.0, |response| response.clutter_share);
         let lag = response.and_then(|response| direct_among_several(&response, present - peak));
         Ok(lag.map(|lag| peak + lag))
     }
@@ -227,34 +262,17 @@ impl<S: Signal> Aligner<S> {
         let mut samples = self.channels[channel].read_converted(start, len, self.on_nan)?;
         let mean = samples.iter().sum::<Complex32>() / samples.len() as f32;
         samples.iter_mut().for_each(|sample| *sample -= mean);
+        if let Some(rotation) = self.rotation.filter(|_| channel == 1) {
+            rotation.remove(&mut samples);
+        }
         Ok(samples)
     }
 
-    /// In cycles a sample, or 0 if the channels are coherent. An FM signal can show a peak even
-    /// across separate clocks.
-    fn frequency_difference(&self, reference_start: u64, offset: i64) -> Result<f64> {
+    /// See [`Rotation::between`].
+    fn rotation_at(&self, reference_start: u64, offset: i64) -> Result<(Rotation, bool)> {
         let reference = self.read_without_mean(0, reference_start, STRETCH)?;
-        let mut products = self.read_without_mean(
-            1,
-            reference_start.saturating_add_signed(offset),
-            reference.len(),
-        )?;
-        products
-            .iter_mut()
-            .zip(reference)
-            .for_each(|(sample, reference)| *sample *= reference.conj());
-        let len = products.len().max(1);
-        products.resize(len, Complex32::ZERO);
-        FftPlanner::new().plan_fft_forward(len).process(&mut products);
-        let bin = (0..len)
-            .max_by(|&a, &b| products[a].norm().total_cmp(&products[b].norm()))
-            .unwrap_or(0);
-        let signed_bin = if bin > len / 2 { bin as f64 - len as f64 } else { bin as f64 };
-        Ok(if products[0].norm() * 2.0 >= products[bin].norm() {
-            0.0
-        } else {
-            signed_bin / len as f64
-        })
+        let start = reference_start.saturating_add_signed(offset);
+        Ok(Rotation::between(&reference, self.read_without_mean(1, start, reference.len())?))
     }
 
     fn failure(&self, cause: &str) -> Error {

@@ -2,7 +2,7 @@
 //! out. A correlation blurs paths that are closer than the inverse of the signal's main bandwidth.
 //! This resolves them as finely as the whole band that stands over the noise allows.
 
-use std::f64::consts::PI;
+use std::f64::consts::{PI, TAU};
 
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
@@ -16,6 +16,10 @@ const FEWEST_SEGMENTS: usize = 8;
 /// The weights are smoothed over this share of the band, so that they follow neither the noise nor
 /// the notches that paths make.
 const SMOOTHING: usize = 128;
+/// There is clutter if one path leaves this many times the power that all paths leave, and this
+/// share of the signal besides.
+const OVER_ALL_PATHS: f64 = 2.0;
+const LEAST_CLUTTER: f64 = 3e-4;
 
 /// The magnitude of `IFFT(weight·Sxy/Sxx)`, where the weight is the coherence.
 pub(super) struct Response {
@@ -25,6 +29,9 @@ pub(super) struct Response {
     skirt: Vec<f64>,
     /// The RMS error of a gain.
     pub noise: f64,
+    /// The share of the surveillance signal's power that all paths together explain, or 0 if one
+    /// path explains about as much.
+    pub clutter_share: f64,
 }
 
 /// One frequency's sums over the segments.
@@ -64,7 +71,12 @@ impl Response {
         for distance in (1..skirt.len()).rev() {
             skirt[distance - 1] = skirt[distance - 1].max(skirt[distance]);
         }
-        (one_path[0] > 0.0 && noise.is_finite()).then_some(Self { gains, skirt, noise })
+        let total: f64 = bins.iter().map(|bin| bin.surveillance).sum();
+        let left = bins.iter().map(unexplained).sum::<f64>() / total;
+        let has_clutter = 1.0 - share_of_one_path(&bins) > OVER_ALL_PATHS * left + LEAST_CLUTTER;
+        let clutter_share = if has_clutter { 1.0 - left } else { 0.0 };
+        let response = Self { gains, skirt, noise, clutter_share };
+        (one_path[0] > 0.0 && noise.is_finite()).then_some(response)
     }
 
     /// The lags on each side of 0 that are known. Further off, the segments overlap too little.
@@ -102,6 +114,25 @@ fn spectra(signals: [&[Complex32]; 2], len: usize) -> (Vec<Bin>, f64) {
         }
     }
     (bins, starts.count() as f64)
+}
+
+/// The share of the surveillance signal's power that the best delay near lag 0 explains.
+fn share_of_one_path(bins: &[Bin]) -> f64 {
+    let len = bins.len() as f64;
+    let power_at = |lag: f64| {
+        let turned = bins.iter().enumerate().map(|(index, bin)| {
+            let turns = index as f64 / len;
+            bin.cross * Complex64::cis(TAU * (turns - turns.round()) * lag)
+        });
+        (lag, turned.sum::<Complex64>().norm_sqr())
+    };
+    let mut best = power_at(0.0);
+    for step in (0..10).map(|halvings| 0.5f64.powi(halvings)) {
+        let near = [best.0 - step, best.0 + step].map(power_at);
+        best = near.into_iter().fold(best, |best, next| if next.1 > best.1 { next } else { best });
+    }
+    let total = |power: fn(&Bin) -> f64| bins.iter().map(power).sum::<f64>();
+    best.1 / total(|bin| bin.reference) / total(|bin| bin.surveillance)
 }
 
 /// The sum of `value` over the bins around each one.

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::{Aligner, FAR, NEAR, STRETCH};
+use super::{Aligner, FAR, NEAR, SHORT_STRETCH, STRETCH};
 use crate::array::Float;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{ALIGN, CHANNELS, OFFSET};
@@ -25,32 +25,47 @@ const ENERGY_CHANGE: f64 = 2.0;
 impl<S: Signal> Aligner<S> {
     /// The offset of the first frame, which starts at `start` in the channel that started last.
     pub fn first(&mut self, start: u64, len: usize) -> Result<(i64, Option<Warning>)> {
-        if !self.is_auto {
-            return Ok((self.find_first(start, len)?, None));
-        }
         self.keep_within(start, len);
-        // A receiver may be silent while it settles, so the frame's end is tried too.
-        let stretch = len.min(STRETCH);
-        let mut places = vec![start, start + (len - stretch) as u64];
-        places.dedup();
-        for &place in &places {
-            let found = self.look_near(place, 0, stretch)?;
-            if let Some(offset) = found.filter(|&offset| self.is_trusted(start, len, offset, 0)) {
+        let mut failures = Vec::new();
+        for antenna in self.antennas.clone() {
+            self.channels[1] = antenna;
+            let found = match self.is_auto {
+                true => Ok(self.find_trusted(start, len)?),
+                false => self.find_first(start, len).map(Some),
+            };
+            let found = found.map_err(|error| failures.push(error)).ok().flatten();
+            if let Some(offset) = found.or_else(|| self.find_rotating(start, len)) {
                 return Ok((offset, None));
             }
         }
-        for place in places {
-            let found = self.find_first(place, len).ok();
-            if let Some(offset) = found.filter(|&offset| self.is_trusted(start, len, offset, 0)) {
-                return Ok((offset, None));
-            }
+        if let Some(first) = failures.into_iter().next() {
+            return Err(first);
         }
+        self.channels[1] = self.antennas[0].clone();
         self.lost_at = Some(self.energy(start, 0, len));
         let message = format!(
             "no direct signal dominates the first frame, so the receivers are taken to be in step. \
              If they are not, give {OFFSET}, or {ALIGN} to align by a weaker one"
         );
         Ok((0, Some(Warning::new(WarningKind::Alignment, message))))
+    }
+
+    /// The same, if a direct signal gives it.
+    fn find_trusted(&mut self, start: u64, len: usize) -> Result<Option<i64>> {
+        // A receiver may be silent while it settles, so the frame's end is tried too.
+        let stretch = len.min(STRETCH);
+        let mut places = vec![start, start + (len - stretch) as u64];
+        places.dedup();
+        for &place in &places {
+            let found = self.look_near(place, 0, stretch)?;
+            if found.is_some_and(|offset| self.is_trusted(start, len, offset, 0)) {
+                return Ok(found);
+            }
+        }
+        Ok(places.into_iter().find_map(|place| {
+            let found = self.find_first(place, len).ok();
+            found.filter(|&offset| self.is_trusted(start, len, offset, 0))
+        }))
     }
 
     /// The offset of a later `frame`. One with no clear peak keeps the `last`.
@@ -110,10 +125,13 @@ impl<S: Signal> Aligner<S> {
         !self.is_auto || offset == last || self.is_direct(start, len, offset)
     }
 
-    /// Whether the peak that was just found is too strong, or too strong and still, for an echo.
-    fn is_direct(&self, start: u64, len: usize, offset: i64) -> bool {
-        self.peak_share >= OVERWHELMING_SHARE
-            || (self.peak_share >= DOMINANT_SHARE && self.holds_still(start, len, offset))
+    /// Whether the peak that was just found is no echo: it is too strong, or strong and still, or
+    /// it comes with clutter that turns as it does.
+    pub(super) fn is_direct(&self, start: u64, len: usize, offset: i64) -> bool {
+        let is_still = || self.peak_share >= DOMINANT_SHARE && self.holds_still(start, len, offset);
+        // Without its rotation, any one echo would look strong and still.
+        self.clutter_share >= OVERWHELMING_SHARE
+            || (self.rotation.is_none() && (self.peak_share >= OVERWHELMING_SHARE || is_still()))
     }
 
     fn holds_still(&self, start: u64, len: usize, offset: i64) -> bool {
@@ -144,9 +162,11 @@ impl<S: Signal> Aligner<S> {
         let first = settings.start + offset.min(0).unsigned_abs();
         // A receiver may be silent while it settles. A pipe is not waited for.
         let later = signals[0].samples().map(|samples| first + samples.saturating_sub(first) / 2);
-        for start in [first].into_iter().chain(later) {
-            if let Some(found) = aligner.look(start, offset, FAR, FAR)? {
-                return Ok(Some((found, aligner.is_direct(start, FAR, found))));
+        let if_rotating = settings.follow_phase.then_some((first, SHORT_STRETCH));
+        let stretches = [first].into_iter().chain(later).map(|start| (start, FAR));
+        for (start, len) in stretches.chain(if_rotating) {
+            if let Some(found) = aligner.look(start, offset, len, FAR)? {
+                return Ok(Some((found, len == FAR && aligner.is_direct(start, FAR, found))));
             }
         }
         Ok(None)

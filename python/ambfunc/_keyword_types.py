@@ -33,7 +33,7 @@ class Caf(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None
@@ -84,7 +84,7 @@ class PlannedCaf(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None
@@ -135,7 +135,7 @@ class Snapshots(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     cancel: int | Literal["auto"] | None
@@ -288,7 +288,7 @@ class Radar(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None
@@ -353,7 +353,7 @@ class Live(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None
@@ -413,7 +413,7 @@ class LiveRadar(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None
@@ -477,7 +477,7 @@ class Archive(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None
@@ -549,7 +549,7 @@ class SearchedArchive(TypedDict, total=False):
     remove_dc: bool | None
     balance_iq: bool | None
     follow_phase: bool | None
-    excise: bool | None
+    excise: bool | Literal["auto"] | None
     tune: float | None
     bandwidth: float | None
     antennas: ArrayLike | None

@@ -17,6 +17,7 @@ pub(super) struct JobTracker {
     tracker: Tracker,
     /// The range rate of a Doppler shift of 1 Hz.
     mps_per_hz: f64,
+    frame_s: f64,
 }
 
 impl JobTracker {
@@ -50,8 +51,18 @@ impl JobTracker {
             (None, None) => tracker,
         };
         // A frame lasts as long as it takes to resolve a Doppler cell.
-        let tracker = tracker.frame_length(1.0 / (along_doppler * hertz.abs()))?;
-        Ok(Self { tracker, mps_per_hz })
+        let frame_s = 1.0 / (along_doppler * hertz.abs());
+        Ok(Self { tracker: tracker.frame_length(frame_s)?, mps_per_hz, frame_s })
+    }
+
+    /// Whether a `weak` hit is a part of the echo of `own`. Weak hits come from the map of no
+    /// acceleration, where that echo covers every rate that it has in the frame.
+    fn is_part_of(&self, info: &MapInfo, weak: &Target, own: &Target) -> bool {
+        let cells = [own.row.abs_diff(weak.row), own.col.abs_diff(weak.col)];
+        let [bins, lags] = info.axes.oriented(cells);
+        let smear = own.acceleration_mps2.unwrap_or(0.0).abs() * self.frame_s / 2.0;
+        let rates = own.range_rate_mps.zip(weak.range_rate_mps);
+        lags <= 1 && (bins <= 1 || rates.is_some_and(|(a, b)| (a - b).abs() < smear))
     }
 
     /// Adds the tracks of a `frame` to the `results`, whose targets it has from `first_target` on.
@@ -66,9 +77,7 @@ impl JobTracker {
         // A listed target is a weak hit too, and so may be one echo in several beams.
         let mut taken: Vec<_> = listed.iter().take(MAX_HITS).collect();
         for weak in weak.iter().take(MAX_HITS - taken.len()) {
-            let cells_from =
-                |own: &&Target| own.row.abs_diff(weak.row).max(own.col.abs_diff(weak.col));
-            if taken.iter().all(|own| cells_from(own) > 1) {
+            if !taken.iter().any(|own| self.is_part_of(info, weak, own)) {
                 taken.push(weak);
             }
         }

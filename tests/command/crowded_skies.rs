@@ -97,6 +97,20 @@ fn two_wide_echoes_in_a_short_row_are_no_ridge() {
 }
 
 #[test]
+fn receivers_that_differ_in_start_and_in_frequency_are_aligned() {
+    for faults in ["--tuner-offset 3", "--tuner-offset=-17 --transmitter fm"] {
+        assert_lists(&format!("{SITE} --offset 500 {faults}"), "", &[[40.0, 40.0, -28.0]]);
+    }
+}
+
+#[test]
+fn a_strong_echo_alone_is_not_taken_for_a_mistuned_direct_signal() {
+    let site = "--sample-rate 200k --direct none --clutter none";
+    let listed = table(&format!("--seconds 1 {site} --target 40.3,12,15"), WHERE);
+    assert!((listed[0]["range_m"] / METRES_A_LAG - 40.3).abs() < 1.0, "{listed:#?}");
+}
+
+#[test]
 fn mild_wind_is_no_target() {
     for wind in ["--wind=-18", "--wind=-10 --wind-width 0.1"] {
         assert_lists(&format!("{SITE} {wind}"), "", &[[40.0, 40.0, -28.0]]);
@@ -105,9 +119,12 @@ fn mild_wind_is_no_target() {
 
 #[test]
 fn an_echo_that_accelerates_has_a_track() {
-    let scene = format!("{SITE} --seconds 5 --moving --target 40,40,-28,15");
-    let tracks = table(&scene, &format!("{WHERE} --max-acceleration 24 --tracks -"));
-    assert_eq!(tracks.iter().map(|row| row["track"]).collect::<Vec<_>>(), [0.0; 3]);
+    // The stronger echo also gives weak hits all along its smear.
+    for echo in ["--target 40,40,-28,15", "--carrier 600M --target 40,40,-20,10"] {
+        let scene = format!("{SITE} --seconds 5 --moving {echo}");
+        let tracks = table(&scene, &format!("{WHERE} --max-acceleration 24 --tracks -"));
+        assert_eq!(tracks.iter().map(|row| row["track"]).collect::<Vec<_>>(), [0.0; 3], "{echo}");
+    }
 }
 
 #[test]

@@ -223,6 +223,8 @@ fn a_remedy_that_cannot_work_names_the_way_out() {
         (sizes().cancel(64).cancel_window(0.001), "`cancel_window`"),
         (sizes().cancel_lead_in(true), "needs `cancel`"),
         (sizes().cancel(8).slide_as_needed(true), "needs `cancel_window`"),
+        (sizes().cancel(8).cancel_window(0.0).slide_as_needed(true), "needs `cancel_window`"),
+        (sizes().excise(true), "needs `cancel`"),
         (sizes().clean(1000), "limit"),
     ];
     for (settings, way_out) in refusals {

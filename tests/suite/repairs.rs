@@ -6,6 +6,7 @@ use ambfunc::pipeline::{Findings, Outputs, Plan, Settings, Task};
 use ambfunc::scene::{Echo, Impulses, PhaseNoise, Scene, Spur, Transmitter, Wind};
 use ambfunc::{Device, Input};
 
+use crate::oracle;
 use crate::radar_scenes::{View, against_ideal, assert_goal_once, scene};
 
 once_on_each_device! {
@@ -15,6 +16,7 @@ once_on_each_device! {
     a_spur_is_notched,
     aliased_band_edges_are_left_out,
     faults_that_come_together_are_repaired,
+    phase_noise_behind_a_notch_is_not_taken_for_impulses,
     each_channel_is_repaired_by_itself,
     clipping_is_reported,
     pilots_are_not_taken_for_an_iq_image,
@@ -114,6 +116,12 @@ fn faults_that_come_together_are_repaired(device: &Device) {
     }
 }
 
+fn phase_noise_behind_a_notch_is_not_taken_for_impulses(device: &Device) {
+    let mut scene = television();
+    (scene.phase_noise, scene.aliased) = (Some(PHASE_NOISE), true);
+    assert_eq!(repaired(device, &scene, 1.5).blanked, Some(0.0));
+}
+
 fn each_channel_is_repaired_by_itself(device: &Device) {
     let [mut sparking, mut mistuned] = [fm(), fm()];
     sparking.impulses = Some(IMPULSES);
@@ -137,6 +145,20 @@ fn each_channel_is_repaired_by_itself(device: &Device) {
         // Rounding is relative to the direct signal, which is 40 dB over the residue.
         assert!(error < 1e-3, "channel {channel}: {error}");
     }
+}
+
+#[test]
+fn what_is_excised_does_not_count_as_cancelled() {
+    let (_, station) = fm().signals().unwrap();
+    let dead = oracle::single(&oracle::noise(station.len(), 1));
+    let inputs = [&dead, &station].map(Input::from);
+    let settings = Settings::default().nblock(200).ncell(4).cancel(8).excise(true);
+    let mut plan = Plan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
+    let report = plan.run(&inputs).unwrap().report;
+    assert!(
+        report.findings.notched > Some(0.01) && report.cancelled_db.unwrap() < 0.1,
+        "{report:?}"
+    );
 }
 
 fn clipping_is_reported(device: &Device) {
@@ -165,6 +187,12 @@ fn taps_slide_only_where_the_clutter_moves(device: &Device) {
     let mut scene = fm();
     scene.targets = vec![Echo::new(5.0, 3.0, -28.0), Echo::new(70.0, -1.2, -28.0)];
     repaired(device, &scene, 1.0);
+
+    // What is left of the tuners' difference is no moving clutter.
+    for hertz in [3.0, 0.04] {
+        scene.tuner_offset_hz = hertz;
+        repaired(device, &scene, 1.0);
+    }
 
     let mut scene = fm();
     scene.wind = Some(Wind { level_db: -5.0, width_hz: 0.3 });

@@ -103,8 +103,9 @@ settings! {
         /// frequencies. With cancellation it also removes their phase noise.
         follow_phase: bool = Switch, BLOCKS;
         /// Weights down the times and the frequencies where the residue of cancellation stands far
-        /// over its median: impulses, spurs and aliased band edges.
-        excise: bool = Switch, BLOCKS;
+        /// over its median: impulses, spurs and aliased band edges. With auto it is on if there
+        /// are taps.
+        excise: OrAuto<bool> = Switch, BLOCKS;
         /// Moves the station at this offset in hertz to the centre. The carrier moves by as much.
         /// The exact CAF counts its shifts from this intermediate frequency.
         tune: Option<f64> = Real("HZ"), BLOCKS | EXACT;

@@ -35,7 +35,7 @@ impl Settings {
             remove_dc: true,
             balance_iq: true,
             follow_phase: true,
-            excise: true,
+            excise: Auto,
             cancel: Auto,
             cancel_window: Auto,
             slide_as_needed: Auto,

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Form, Group, Keyword, OnNan, OrAuto, Outputs, Settings, TaskKind};
+use super::{Form, Group, Keyword, OnNan, Outputs, Settings, TaskKind};
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::*;
 use crate::base::values::Unit;
@@ -58,10 +58,14 @@ impl Settings {
             (Group::Detect, _) if !outputs.detects() => {
                 "is for detection, but neither targets, a mask nor thresholds are asked for".into()
             }
-            (Group::Cancel, field) if field != CANCEL.0 && !self.cancels() => {
+            (Group::Cancel, field) | (_, field @ "excise")
+                if field != CANCEL.0 && !self.cancels() =>
+            {
                 format!("needs {CANCEL}, a number of taps")
             }
-            (_, "slide_as_needed") if self.cancel_window == OrAuto::Unset => {
+            (_, "slide_as_needed")
+                if !self.cancel_window.is_auto() && !self.is_given(CANCEL_WINDOW) =>
+            {
                 format!("needs {CANCEL_WINDOW}")
             }
             (_, "pulses") if self.pulse_len.is_none() => format!("needs {PULSE_LEN}"),

@@ -73,8 +73,7 @@ fn add_conditioning(
     let [reference, surveillance] = recipe.start(inputs);
     let reference = front_end.add_to(&mut recipe.graph, reference, recipe.lead_in)?;
     let mut surveillance = front_end.add_to(&mut recipe.graph, surveillance, recipe.lead_in)?;
-    let Settings { follow_phase: follows_phase, excise: excises, sample_rate, .. } =
-        recipe.settings;
+    let Settings { follow_phase: follows_phase, excise, sample_rate, .. } = recipe.settings;
     if follows_phase {
         let sample_rate = sample_rate.map(|rate| rate / front_end.decimation() as f64);
         let offset = TunerOffset { sample_rate };
@@ -84,7 +83,7 @@ fn add_conditioning(
     let clutter = recipe.clutter(frame.samples())?;
     if let Some(clutter) = &clutter {
         let signals = [reference, surveillance];
-        let repairs = Repairs { follows_phase, excises, clutter: clutter.clone() };
+        let repairs = Repairs { follows_phase, excises: excise.is_on(), clutter: clutter.clone() };
         surveillance = repairs.add_to(&mut recipe.graph, signals)?;
         recipe.cancellation = Some([signals[1], surveillance]);
     }

@@ -75,10 +75,13 @@ pub(in crate::pipeline) fn with_chosen_taps<S: Signal>(
 }
 
 impl Settings {
-    /// Resolves the `auto` of the sliding window and the lead-in, for frames of these `samples`.
+    /// Resolves the `auto` of the settings that go with the taps, for frames of these `samples`.
     pub(super) fn choose_window(&mut self, samples: usize) -> Result<()> {
-        if self.cancel_lead_in.is_auto() {
-            self.cancel_lead_in = self.cancels().then_some(true).into();
+        let with_taps = self.cancels().then_some(true).into();
+        for switch in [&mut self.cancel_lead_in, &mut self.excise] {
+            if switch.is_auto() {
+                *switch = with_taps;
+            }
         }
         let decides_sliding = self.slide_as_needed.is_auto();
         self.slide_as_needed = self.slide_as_needed.given().into();

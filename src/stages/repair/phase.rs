@@ -37,7 +37,9 @@ pub(super) fn phase_noise(
         let gain = 1.0 + sums.cross / sums.energies[1];
         let size = gain.norm_sqr().sqrt();
         let is_known = is_kept(run) && sums.energies[1] > LEAST_PILOT * pilot && size > 0.0;
-        is_known.then(|| Complex64::new(size - 1.0, gain.im / size))
+        let sine = gain.im / size;
+        // The arcsine's series is good to 3e-5 at 0.2 radians, and much quicker.
+        is_known.then(|| Complex64::new(size - 1.0, sine + sine.powi(3) / 6.0))
     };
     let mut coarse = bridged(&Vec::from_iter(products.iter().enumerate().map(change)));
 

@@ -30,12 +30,11 @@ pub(super) struct Repairer {
     repairs: Repairs,
     runs: Runs,
     precision: Precision,
-    device: Device,
     mixer: Mixer,
     notch: Notch,
     canceller: Box<dyn Stage>,
-    /// One whose taps stand still. It is planned when the first phase noise comes.
-    still: Option<Box<dyn Stage>>,
+    /// One whose taps never slide.
+    still: Box<dyn Stage>,
     /// What cancellation has subtracted. Only a frame with faults needs this, and the scratch.
     fit: Memory,
     scratch: [Memory; 3],
@@ -62,14 +61,7 @@ impl Faults {
         self.time_weights.as_ref().map_or(ONE, |weights| weights[run].into())
     }
 
-    /// Adds `phases` that were measured behind the notch, for a transmitter with this `spectrum`.
-    fn add_phases(&mut self, mut phases: Vec<f64>, spectrum: Option<&[f64]>) {
-        if let (Some(weights), Some(spectrum)) = (&self.band_weights, spectrum) {
-            let passed: f64 =
-                weights.iter().zip(spectrum).map(|(weight, power)| weight * power).sum();
-            let gain = spectrum.iter().sum::<f64>() / passed;
-            phases.iter_mut().for_each(|phase| *phase *= gain);
-        }
+    fn add_phases(&mut self, mut phases: Vec<f64>) {
         let earlier = self.phases.iter().flatten();
         phases.iter_mut().zip(earlier).for_each(|(phase, earlier)| *phase += earlier);
         self.phases = Some(phases);
@@ -135,11 +127,10 @@ impl Repairer {
             repairs: repairs.clone(),
             runs,
             precision,
-            device: device.clone(),
             mixer: runs.plan(precision, device)?,
             notch: Notch::new(samples, precision, device)?,
             canceller: repairs.clutter.stage(precision, device)?,
-            still: None,
+            still: repairs.clutter.clone().sliding(None).stage(precision, device)?,
             fit: Memory::empty(device),
             scratch: [(); 3].map(|()| Memory::empty(device)),
             findings: Vec::new(),
@@ -192,7 +183,13 @@ impl Repairer {
                 }
             }
 
-            let other = if faults.is_empty() { surveillance } else { fit.get(mixer)? };
+            let mut other = if faults.is_empty() { surveillance } else { fit.get(mixer)? };
+            if let Some(weights) = faults.band_weights.as_ref().filter(|_| repairs.follows_phase) {
+                // Behind the notch, phase noise is a multiple of the fit behind the same notch.
+                let mut passed = repaired.output(element, shape, COLUMN_MAJOR)?;
+                notch.subtract(other, weights, other, passed.reborrow())?;
+                other = passed.into_input();
+            }
             let products = mixer.measure([residue, other])?;
             if faults.is_empty() {
                 against_the_fit(products);
@@ -215,7 +212,7 @@ impl Repairer {
                 if let Some(phases) =
                     follows.then(|| phase_noise(products, runs.len, blanked)).flatten()
                 {
-                    faults.add_phases(phases, transmitted.as_deref());
+                    faults.add_phases(phases);
                     continue;
                 }
                 if has_changed {
@@ -232,43 +229,42 @@ impl Repairer {
         Ok(faults)
     }
 
-    /// Cancels a frame again without its `faults`, to which it may add.
+    /// Cancels a frame again if it has `faults`, to which this may add.
     fn repair(
         &mut self,
         faults: &mut Faults,
-        reference: Input<'_>,
-        mut output: AnyOutput<'_>,
+        [reference, surveillance]: [Input<'_>; 2],
+        output: AnyOutput<'_>,
     ) -> Result<()> {
-        let Self { repairs, runs, mixer, scratch: [spare, whole, repaired], .. } = self;
+        let Self { repairs, runs, mixer, still, scratch: [spare, mended, repaired], .. } = self;
         let (element, shape) = (self.precision.complex(), [runs.samples, 1, 1]);
-        let mut spare = spare.output(element, shape, COLUMN_MAJOR)?;
-        let residue = repaired.output(element, shape, COLUMN_MAJOR)?.into_input();
-        let fit = self.fit.output(element, shape, COLUMN_MAJOR)?.into_input();
-        let mut whole = whole.output(element, shape, COLUMN_MAJOR)?;
-        mixer.mix([residue, fit], |_| [ONE; 2], whole.reborrow())?;
-        let mut whole = whole.into_input();
+        let mut whole = surveillance.last_rows(runs.samples);
+        if !faults.is_empty() {
+            let residue = repaired.output(element, shape, COLUMN_MAJOR)?.into_input();
+            let fit = self.fit.output(element, shape, COLUMN_MAJOR)?.into_input();
+            let mut mended = mended.output(element, shape, COLUMN_MAJOR)?;
+            mixer.mix([residue, fit], |_| [ONE; 2], mended.reborrow())?;
+            whole = mended.into_input();
+        }
 
-        // Sliding taps take the slowest phase noise for clutter. It shows against a still fit.
+        // Sliding taps take a slow drift of the phase for clutter that moves, and would then erase
+        // slow echoes for no gain. The drift shows against a still fit.
         let findings = self.canceller.findings().first().copied().unwrap_or_default();
-        if faults.phases.is_some() && repairs.clutter.slid(findings) {
-            let still = match &mut self.still {
-                Some(still) => still,
-                empty => empty.insert(
-                    repairs.clutter.clone().sliding(None).stage(self.precision, &self.device)?,
-                ),
-            };
-            still.run(&[reference, whole], output.reborrow())?;
-            mixer.mix([whole, output.as_input()], |_| [ONE, -ONE], spare.reborrow())?;
-            let products = mixer.measure([output.as_input(), spare.as_input()])?;
+        if repairs.follows_phase && repairs.clutter.slid(findings) {
+            let mut residue = repaired.output(element, shape, COLUMN_MAJOR)?;
+            still.run(&[reference, whole], residue.reborrow())?;
+            let products = mixer.measure([residue.into_input(), whole])?;
+            against_the_fit(products);
             let blanked = faults.time_weights.as_deref();
             if let Some(phases) = phase_noise(without_edges(products, runs.len), runs.len, blanked)
             {
-                mixer.scale(whole, |run| Complex64::cis(-phases[run]), spare.reborrow())?;
-                whole = spare.into_input();
-                faults.add_phases(phases, None);
+                let mut turned = spare.output(element, shape, COLUMN_MAJOR)?;
+                mixer.scale(whole, |run| Complex64::cis(-phases[run]), turned.reborrow())?;
+                whole = turned.into_input();
+                faults.add_phases(phases);
             }
         }
-        self.canceller.run(&[reference, whole], output)
+        if faults.is_empty() { Ok(()) } else { self.canceller.run(&[reference, whole], output) }
     }
 }
 
@@ -280,13 +276,10 @@ impl Stage for Repairer {
             let signals = [0, 1].map(|of| signals[of].slice(2, page.clone()));
             let mut output = output.slice(2, page);
             self.canceller.run(&signals, output.reborrow())?;
-            let first = self.canceller.energies()?;
             let mut faults = self.find_faults(signals, output.as_input())?;
-            if !faults.is_empty() {
-                self.repair(&mut faults, signals[0], output)?;
-            }
-            let both = first.zip(self.canceller.energies()?);
-            energies.push(both.map(|(first, last)| [first[0][0], last[0][1]]));
+            self.repair(&mut faults, signals, output)?;
+            // What was excised does not count as cancelled.
+            energies.push(self.canceller.energies()?.map(|pages| pages[0]));
             let of_canceller = self.canceller.findings().iter().copied();
             self.findings.push(of_canceller.fold(faults.findings(&self.repairs), Findings::worst));
         }

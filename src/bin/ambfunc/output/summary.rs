@@ -171,7 +171,9 @@ fn write_findings(f: &mut fmt::Formatter<'_>, findings: &Findings) -> fmt::Resul
         let advice = if share > MUCH_CLIPPING { ": lower the receiver's gain" } else { "" };
         writeln!(f, "clipped    {:.2}% of the samples{advice}", 100.0 * share)?;
     }
-    let offset = findings.tuner_offset_hz.map(|hertz| format!("{hertz:+.2} Hz apart"));
+    // Adding 0 drops the sign of a negative zero.
+    let rounded = findings.tuner_offset_hz.map(|hertz| (100.0 * hertz).round() / 100.0 + 0.0);
+    let offset = rounded.map(|hertz| format!("{hertz:+.2} Hz apart"));
     let noise = findings.phase_noise_deg.map(|degrees| format!("{degrees:.1}° of phase noise"));
     let tuners: Vec<_> = offset.into_iter().chain(noise).collect();
     if !tuners.is_empty() {

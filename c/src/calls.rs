@@ -101,6 +101,7 @@ fn radar(signals: &[Borrowed<'_>], given: Named<'_>) -> Result<Report> {
     report.map_info(&info)?;
     report.number("noise_db", summary.noise_db);
     report.number("cancelled_db", summary.cancelled_db);
+    summary.findings.figures().into_iter().for_each(|(name, figure)| report.number(name, figure));
     report.summary(&summary, TaskKind::Caf);
     Ok(report)
 }

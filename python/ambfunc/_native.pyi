@@ -34,7 +34,10 @@ _Lent: TypeAlias = tuple[object, int | None]
 _Axes: TypeAlias = list[tuple[str, NDArray[np.float64]]]
 _Targets: TypeAlias = list[tuple[str, bool, list[float]]]
 _Tracks: TypeAlias = list[tuple[Any, ...]]
-_Frames: TypeAlias = list[tuple[int, NDArray[Any] | None, _Targets, _Tracks, list[float]]]
+_Findings: TypeAlias = list[tuple[str, float]]
+_Frames: TypeAlias = list[
+    tuple[int, NDArray[Any] | None, _Targets, _Tracks, list[float], _Findings]
+]
 _Description: TypeAlias = tuple[_Axes, str]
 
 @final

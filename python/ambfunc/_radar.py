@@ -32,6 +32,8 @@ class Frame:
     mid_time_s: float
     noise_db: float
     cancelled_db: float
+    findings: dict[str, float]
+    """`clipped`, `tuner_offset_hz`, `phase_noise_deg`, `blanked`, `notched`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class RadarResult:
     mid_time_s: NDArray[np.float64]
     noise_db: NDArray[np.float64]
     cancelled_db: NDArray[np.float64]
+    findings: dict[str, NDArray[np.float64]]
+    """Those of a `Frame`, with an item a frame."""
     maps: NDArray[Any] | None
     """Doppler × lags × frames, if they were asked for."""
     axes: dict[str, NDArray[np.float64]]
@@ -56,8 +60,8 @@ class RadarResult:
 
 def _as_frames(rows: list[tuple[Any, ...]]) -> list[Frame]:
     return [
-        Frame(index, map, as_table(targets), as_tracks(tracks), *figures)
-        for index, map, targets, tracks, figures in rows
+        Frame(index, map, as_table(targets), as_tracks(tracks), time, noise, cancelled, dict(found))
+        for index, map, targets, tracks, (time, noise, cancelled), found in rows
     ]
 
 
@@ -121,6 +125,10 @@ def radar(
         mid_time_s=np.array([frame.mid_time_s for frame in frames]),
         noise_db=np.array([frame.noise_db for frame in frames]),
         cancelled_db=np.array([frame.cancelled_db for frame in frames]),
+        findings={
+            fault: np.array([each.findings[fault] for each in frames])
+            for fault in frames[0].findings
+        },
         maps=as_pages(pages) if maps else None,
         axes=dict(axes),
         settings=_chosen(described, of_detection=False),

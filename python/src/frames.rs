@@ -16,9 +16,9 @@ use crate::targets::{OF_A_RADAR, Table, table};
 use crate::tracking::{TrackRow, track_rows};
 use crate::work::{InTurns, interruptible, released};
 
-/// A frame's index, its map, its targets, its tracks, and its `mid_time_s`, `noise_db` and
-/// `cancelled_db`.
-type FrameRow = (u64, Option<HostArray>, Table, Vec<TrackRow>, [f64; 3]);
+/// A frame's index, its map, its targets, its tracks, its `mid_time_s`, `noise_db` and
+/// `cancelled_db`, and its findings.
+type FrameRow = (u64, Option<HostArray>, Table, Vec<TrackRow>, [f64; 3], [(&'static str, f64); 5]);
 
 /// The axes, and the settings as [`settings::describe`] gives them.
 type Description = (NamedAxes, String);
@@ -29,7 +29,9 @@ fn frame_row(
 ) -> FrameRow {
     let figures = [info.mid_time_s(frame), report.noise_db, report.cancelled_db];
     let figures = figures.map(|known| known.unwrap_or(f64::NAN));
-    (frame, map.map(HostArray), table(&targets, info, OF_A_RADAR), track_rows(&tracks), figures)
+    let findings = report.findings.figures().map(|(name, known)| (name, known.unwrap_or(f64::NAN)));
+    let targets = table(&targets, info, OF_A_RADAR);
+    (frame, map.map(HostArray), targets, track_rows(&tracks), figures, findings)
 }
 
 fn describe(info: &MapInfo, precision: Precision) -> Description {

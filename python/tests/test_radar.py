@@ -55,6 +55,14 @@ def test_radar_finds_the_echo_in_each_second(device, pair):
         assert np.array_equal(targets[column], getattr(found, column))
 
 
+def test_it_reports_the_faults_of_the_receiver(pair):
+    reference, surveillance = pair
+    mistuned = surveillance * np.exp(2j * np.pi * 3 * np.arange(len(surveillance)) / RATE)
+    findings = ambfunc.radar(reference, mistuned, **WHERE).findings
+    assert findings["tuner_offset_hz"] == pytest.approx([3] * SECONDS, abs=0.05)
+    assert list(findings["blanked"]) == [0] * SECONDS
+
+
 def test_its_maps_hold_its_targets(pair):
     found = ambfunc.radar(*pair, **WHERE, maps=True, values="db")
     assert found.maps.shape == (len(found.axes["doppler_hz"]), len(found.axes["range_m"]), SECONDS)

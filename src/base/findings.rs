@@ -30,6 +30,17 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// Each figure, with the name of its field.
+    pub fn figures(&self) -> [(&'static str, Option<f64>); 5] {
+        [
+            ("clipped", self.clipped),
+            ("tuner_offset_hz", self.tuner_offset_hz),
+            ("phase_noise_deg", self.phase_noise_deg),
+            ("blanked", self.blanked),
+            ("notched", self.notched),
+        ]
+    }
+
     /// Each figure that is farthest from zero.
     #[must_use]
     pub(crate) fn worst(self, other: Self) -> Self {

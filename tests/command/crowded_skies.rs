@@ -120,7 +120,7 @@ fn mild_wind_is_no_target() {
 #[test]
 fn an_echo_that_accelerates_has_a_track() {
     // The stronger echo also gives weak hits all along its smear.
-    for echo in ["--target 40,40,-28,15", "--carrier 600M --target 40,40,-20,10"] {
+    for echo in ["--target 40,40,-28,15", "--carrier 600M --target 40,40,-20,20"] {
         let scene = format!("{SITE} --seconds 5 --moving {echo}");
         let tracks = table(&scene, &format!("{WHERE} --max-acceleration 24 --tracks -"));
         assert_eq!(tracks.iter().map(|row| row["track"]).collect::<Vec<_>>(), [0.0; 3], "{echo}");

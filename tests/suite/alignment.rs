@@ -109,12 +109,34 @@ fn a_short_first_frame_gets_the_offset_of_its_own_samples() {
     }
 }
 
+/// The offset of an array whose first signal is the reference.
+fn align_array(signals: [&Array1<Complex32>; 3]) -> ambfunc::Result<Option<i64>> {
+    let inputs = signals.map(Input::from);
+    let settings = Settings::default().nblock(256).block_len(512).ncell(4).cancel(4);
+    let settings = settings.align(true).follow_phase(true);
+    let mut plan = Plan::new(Task::Caf, &settings, Outputs::default(), &inputs)?;
+    Ok(plan.run(&inputs)?.report.offset)
+}
+
 #[test]
-fn an_array_is_aligned_by_an_antenna_that_hears() {
+fn an_array_is_aligned_by_an_antenna_that_hears_the_direct_signal() {
     let [reference, late] = signals(Transmitter::Dab, |scene| scene.offset = 500);
     let dead = oracle::single(&oracle::noise(late.len(), 1));
-    let inputs = [&reference, &dead, &late].map(Input::from);
-    let settings = Settings::default().nblock(64).block_len(512).ncell(4).align(true);
-    let mut plan = Plan::new(Task::Caf, &settings, Outputs::default(), &inputs).unwrap();
-    assert_eq!(plan.run(&inputs).unwrap().report.offset, Some(500));
+    let [_, reflection] =
+        signals(Transmitter::Dab, |scene| (scene.offset, scene.direct_db) = (540, Some(-15.0)));
+    for first in [dead, reflection] {
+        assert_eq!(align_array([&reference, &first, &late]).unwrap(), Some(500));
+    }
+}
+
+#[test]
+fn mistuned_antennas_that_are_out_of_step_are_refused() {
+    let [[reference, first], [_, second]] = [500, 800].map(|offset| {
+        signals(Transmitter::Noise, |scene| {
+            (scene.offset, scene.tuner_offset_hz, scene.clutter_db) = (offset, 90.0, Some(22.0));
+        })
+    });
+    assert_eq!(align_array([&reference, &first, &first]).unwrap(), Some(500));
+    let error = align_array([&reference, &first, &second]).unwrap_err().to_string();
+    assert!(error.contains("in step"), "{error}");
 }

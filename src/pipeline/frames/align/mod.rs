@@ -1,6 +1,7 @@
 //! Finds the offset between two receivers from the direct signal that both hear.
 
 mod direct_path;
+mod direct_signal;
 mod profile;
 mod response;
 mod rotation;
@@ -54,8 +55,6 @@ pub(in crate::pipeline) struct Aligner<S> {
     horizon: u64,
     /// The share of the surveillance signal's power that the last peak explains.
     peak_share: f64,
-    /// That of [`Response::clutter_share`] at the same peak.
-    clutter_share: f64,
     /// While there is no peak: the signals' energy when it was last searched for.
     lost_at: Option<f64>,
     correlate: Box<dyn Stage>,
@@ -87,7 +86,6 @@ impl<S: Signal> Aligner<S> {
             is_auto: settings.align.is_auto(),
             horizon: u64::MAX,
             peak_share: 0.0,
-            clutter_share: 0.0,
             lost_at: None,
             correlate: correlation.stage(&Device::cpu())?,
             lags: vec![Complex32::ZERO; STRETCH],
@@ -129,13 +127,16 @@ impl<S: Signal> Aligner<S> {
         if !self.follows_phase {
             return None;
         }
-        let (peak, reference_start) = self.clear_peak([start; 2], SHORT_STRETCH).ok()?;
-        let (rotation, _) = self.rotation_at(reference_start, peak).ok()?;
-        self.rotation = Some(rotation).filter(|rotation| rotation.can_be_followed(frame_len));
-        let found = self.rotation.and_then(|_| self.find_first(start, frame_len).ok());
-        let found = found.filter(|&offset| self.is_direct(start, frame_len, offset));
-        self.rotation.take_if(|_| found.is_none());
-        found
+        // A receiver may be silent while it settles, and DAB is between its frames.
+        [start, start + frame_len as u64 / 2].into_iter().find_map(|place| {
+            let (peak, reference_start) = self.clear_peak([place; 2], SHORT_STRETCH).ok()?;
+            let (rotation, _) = self.rotation_at(reference_start, peak).ok()?;
+            self.rotation = Some(rotation).filter(|rotation| rotation.can_be_followed(frame_len));
+            let found = self.rotation.and_then(|_| self.find_first(place, frame_len).ok());
+            let found = found.filter(|&offset| self.is_direct(start, frame_len, offset));
+            self.rotation.take_if(|_| found.is_none());
+            found
+        })
     }
 
     /// The offset at which the `len` samples that one channel holds at its start are in the other,
@@ -202,7 +203,6 @@ impl<S: Signal> Aligner<S> {
             self.read_without_mean(1, reference_start.saturating_add_signed(peak), len)?;
         self.peak_share = share_of(&reference, &surveillance);
         let response = Response::new(&reference, &surveillance);
-        self.clutter_share = response.as_ref().map_or(0.0, |response| response.clutter_share);
         let lag = response.and_then(|response| direct_among_several(&response, present - peak));
         Ok(lag.map(|lag| peak + lag))
     }

@@ -20,6 +20,8 @@ const SMOOTHING: usize = 128;
 /// share of the signal besides.
 const OVER_ALL_PATHS: f64 = 2.0;
 const LEAST_CLUTTER: f64 = 3e-4;
+/// In cycles a sample. Nearer the band's edge, not even one path is a pure delay.
+const INNER_BAND: f64 = 0.4;
 
 /// The magnitude of `IFFT(weight·Sxy/Sxx)`, where the weight is the coherence.
 pub(super) struct Response {
@@ -29,33 +31,33 @@ pub(super) struct Response {
     skirt: Vec<f64>,
     /// The RMS error of a gain.
     pub noise: f64,
-    /// The share of the surveillance signal's power that all paths together explain, or 0 if one
-    /// path explains about as much.
-    pub clutter_share: f64,
 }
 
 /// One frequency's sums over the segments.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Bin {
     reference: f64,
     surveillance: f64,
     cross: Complex64,
 }
 
+impl Bin {
+    const EMPTY: Self =
+        Self { reference: f64::MIN_POSITIVE, surveillance: 0.0, cross: Complex64::ZERO };
+
+    /// What the reference does not explain. The fit has used up one of the `segments`.
+    fn unexplained(&self, segments: f64) -> f64 {
+        let left = self.surveillance - self.cross.norm_sqr() / self.reference;
+        left.max(0.0) * segments / (segments - 1.0)
+    }
+}
+
 impl Response {
     /// `None` if the signals are too short, or share nothing.
     pub fn new(reference: &[Complex32], surveillance: &[Complex32]) -> Option<Self> {
-        let samples = reference.len().min(surveillance.len());
-        let len = 1 << (samples / FEWEST_SEGMENTS).min(LONGEST_SEGMENT).checked_ilog2()?;
-        if len < SHORTEST_SEGMENT {
-            return None;
-        }
-        let (bins, segments) = spectra([reference, surveillance].map(|x| &x[..samples]), len);
-        // What the reference does not explain. The fit has used up one segment's worth of it.
-        let unexplained = |bin: &Bin| {
-            let left = bin.surveillance - bin.cross.norm_sqr() / bin.reference;
-            left.max(0.0) * segments / (segments - 1.0)
-        };
+        let (bins, segments) = spectra(reference, surveillance)?;
+        let len = bins.len();
+        let unexplained = |bin: &Bin| bin.unexplained(segments);
         let totals = smoothed(&bins, |bin| bin.surveillance);
         let weights: Vec<_> = std::iter::zip(smoothed(&bins, unexplained), totals)
             .map(|(unexplained, total)| (1.0 - unexplained / total).max(0.0))
@@ -71,11 +73,7 @@ impl Response {
         for distance in (1..skirt.len()).rev() {
             skirt[distance - 1] = skirt[distance - 1].max(skirt[distance]);
         }
-        let total: f64 = bins.iter().map(|bin| bin.surveillance).sum();
-        let left = bins.iter().map(unexplained).sum::<f64>() / total;
-        let has_clutter = 1.0 - share_of_one_path(&bins) > OVER_ALL_PATHS * left + LEAST_CLUTTER;
-        let clutter_share = if has_clutter { 1.0 - left } else { 0.0 };
-        let response = Self { gains, skirt, noise, clutter_share };
+        let response = Self { gains, skirt, noise };
         (one_path[0] > 0.0 && noise.is_finite()).then_some(response)
     }
 
@@ -94,14 +92,30 @@ impl Response {
     }
 }
 
+/// The share of the surveillance signal's power that all paths together explain, unless one path
+/// explains about as much.
+pub(super) fn clutter_share(reference: &[Complex32], surveillance: &[Complex32]) -> Option<f64> {
+    let (mut bins, segments) = spectra(reference, surveillance)?;
+    let (len, inner) = (bins.len(), (INNER_BAND * bins.len() as f64) as usize);
+    bins[inner..len - inner].fill(Bin::EMPTY);
+    let total: f64 = bins.iter().map(|bin| bin.surveillance).sum();
+    let left = bins.iter().map(|bin| bin.unexplained(segments)).sum::<f64>() / total;
+    (1.0 - share_of_one_path(&bins) > OVER_ALL_PATHS * left + LEAST_CLUTTER).then_some(1.0 - left)
+}
+
 /// Welch's sums over Hann segments that overlap by half, and the number of segments.
-fn spectra(signals: [&[Complex32]; 2], len: usize) -> (Vec<Bin>, f64) {
+fn spectra(reference: &[Complex32], surveillance: &[Complex32]) -> Option<(Vec<Bin>, f64)> {
+    let samples = reference.len().min(surveillance.len());
+    let len = 1 << (samples / FEWEST_SEGMENTS).min(LONGEST_SEGMENT).checked_ilog2()?;
+    if len < SHORTEST_SEGMENT {
+        return None;
+    }
     let transform = FftPlanner::new().plan_fft_forward(len);
     let window: Vec<_> = (0..len).map(|n| (PI * n as f64 / len as f64).sin().powi(2)).collect();
-    let mut bins = vec![Bin { reference: f64::MIN_POSITIVE, ..Bin::default() }; len];
-    let starts = (0..=signals[0].len() - len).step_by(len / 2);
+    let mut bins = vec![Bin::EMPTY; len];
+    let starts = (0..=samples - len).step_by(len / 2);
     for start in starts.clone() {
-        let [reference, surveillance] = signals.map(|signal| {
+        let [reference, surveillance] = [reference, surveillance].map(|signal| {
             let windowed = signal[start..].iter().zip(&window).map(|(&x, w)| f32::widen(x) * w);
             let mut spectrum: Vec<_> = windowed.collect();
             transform.process(&mut spectrum);
@@ -113,7 +127,7 @@ fn spectra(signals: [&[Complex32]; 2], len: usize) -> (Vec<Bin>, f64) {
             bin.cross += y * x.conj();
         }
     }
-    (bins, starts.count() as f64)
+    Some((bins, starts.count() as f64))
 }
 
 /// The share of the surveillance signal's power that the best delay near lag 0 explains.

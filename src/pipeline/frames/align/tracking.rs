@@ -1,21 +1,13 @@
 //! Decides each frame's offset, and says when it moves or cannot be found.
 
-use num_complex::Complex64;
-
+use super::direct_signal::DOMINANT_SHARE;
+use super::rotation::Rotation;
 use super::{Aligner, FAR, NEAR, SHORT_STRETCH, STRETCH};
-use crate::array::Float;
 use crate::base::error::{Error, Result};
 use crate::base::setting_name::{ALIGN, CHANNELS, OFFSET};
 use crate::pipeline::frames::Signal;
 use crate::pipeline::{Settings, Warning, WarningKind};
 
-/// A path that explains this share of the surveillance signal's power is no target's echo.
-const OVERWHELMING_SHARE: f64 = 0.8;
-/// Nor is one with this share, if its phase holds still within this many radians.
-const DOMINANT_SHARE: f64 = 0.1;
-const STILL_PHASE: f64 = 0.25;
-/// Where in a frame the phase is taken. Uneven steps leave no Doppler shift that looks still.
-const PHASE_PLACES: [f64; 4] = [0.0, 0.23, 0.62, 1.0];
 /// Antennas of one receiver find the direct signal within this many samples of each other.
 const IN_STEP: u64 = 2;
 /// After a search has failed, another is only worth it when the signals' energy has changed by
@@ -26,20 +18,13 @@ impl<S: Signal> Aligner<S> {
     /// The offset of the first frame, which starts at `start` in the channel that started last.
     pub fn first(&mut self, start: u64, len: usize) -> Result<(i64, Option<Warning>)> {
         self.keep_within(start, len);
-        let mut failures = Vec::new();
-        for antenna in self.antennas.clone() {
-            self.channels[1] = antenna;
-            let found = match self.is_auto {
-                true => Ok(self.find_trusted(start, len)?),
-                false => self.find_first(start, len).map(Some),
-            };
-            let found = found.map_err(|error| failures.push(error)).ok().flatten();
-            if let Some(offset) = found.or_else(|| self.find_rotating(start, len)) {
-                return Ok((offset, None));
-            }
-        }
-        if let Some(first) = failures.into_iter().next() {
-            return Err(first);
+        let found = match self.is_auto {
+            true => self.find_direct_signal(start, len)?,
+            false => Some(self.find_in_any_antenna(start, len)?),
+        };
+        if let Some(offset) = found {
+            self.renew_rotation(start + offset.min(0).unsigned_abs(), offset, len);
+            return Ok((offset, None));
         }
         self.channels[1] = self.antennas[0].clone();
         self.lost_at = Some(self.energy(start, 0, len));
@@ -50,7 +35,38 @@ impl<S: Signal> Aligner<S> {
         Ok((0, Some(Warning::new(WarningKind::Alignment, message))))
     }
 
-    /// The same, if a direct signal gives it.
+    /// The same from the first antenna in which one path dominates, or else from the first that has
+    /// a peak.
+    fn find_in_any_antenna(&mut self, start: u64, len: usize) -> Result<i64> {
+        let mut others = Vec::new();
+        for antenna in self.antennas.clone() {
+            self.channels[1] = antenna.clone();
+            let found = self.find_first(start, len);
+            let found = found.or_else(|error| self.find_rotating(start, len).ok_or(error));
+            if found.is_ok() && (self.peak_share >= DOMINANT_SHARE || self.rotation.is_some()) {
+                return found;
+            }
+            others.push((antenna, found));
+        }
+        let best = others.into_iter().min_by_key(|(_, found)| found.is_err());
+        let (antenna, found) = best.expect("there is a surveillance signal");
+        self.channels[1] = antenna;
+        found
+    }
+
+    /// The same from the first antenna that hears the direct signal, if one does.
+    fn find_direct_signal(&mut self, start: u64, len: usize) -> Result<Option<i64>> {
+        for antenna in self.antennas.clone() {
+            self.channels[1] = antenna;
+            let found = self.find_trusted(start, len)?.or_else(|| self.find_rotating(start, len));
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The offset of a direct signal that has a peak at zero Doppler.
     fn find_trusted(&mut self, start: u64, len: usize) -> Result<Option<i64>> {
         // A receiver may be silent while it settles, so the frame's end is tried too.
         let stretch = len.min(STRETCH);
@@ -81,8 +97,9 @@ impl<S: Signal> Aligner<S> {
         let near = self.look_near(start, last, len).ok().flatten();
         let near = near.filter(|&offset| offset == last || self.is_direct(start, len, offset));
         let found = near.or_else(|| self.search_again(start, last, len));
-        if found.is_some() {
+        if let Some(offset) = found {
             self.lost_at = None;
+            self.renew_rotation(start, offset, len);
         }
         let message = match found {
             Some(offset) if offset != last => Some(format!(
@@ -95,6 +112,19 @@ impl<S: Signal> Aligner<S> {
             _ => None,
         };
         (found.unwrap_or(last), message.map(|text| Warning::new(WarningKind::Alignment, text)))
+    }
+
+    /// Tuners drift as they warm up. A faint peak may be a sidelobe of one that rotates.
+    fn renew_rotation(&mut self, start: u64, offset: i64, len: usize) {
+        let is_faint = self.follows_phase && self.peak_share < DOMINANT_SHARE;
+        if (is_faint || self.rotation.is_some())
+            && let Ok((further, is_coherent)) = self.rotation_at(start, offset)
+            && (!is_coherent || self.rotation.is_some())
+        {
+            let turns = self.rotation.map_or(0.0, |known| known.turns) + further.turns;
+            let renewed = Some(Rotation { turns }).filter(|renewed| renewed.can_be_followed(len));
+            self.rotation = renewed.or(self.rotation);
+        }
     }
 
     /// An offset near the `last`. Of a pipe it reads only the frame, which a radio has delivered.
@@ -125,34 +155,6 @@ impl<S: Signal> Aligner<S> {
         !self.is_auto || offset == last || self.is_direct(start, len, offset)
     }
 
-    /// Whether the peak that was just found is no echo: it is too strong, or strong and still, or
-    /// it comes with clutter that turns as it does.
-    pub(super) fn is_direct(&self, start: u64, len: usize, offset: i64) -> bool {
-        let is_still = || self.peak_share >= DOMINANT_SHARE && self.holds_still(start, len, offset);
-        // Without its rotation, any one echo would look strong and still.
-        self.clutter_share >= OVERWHELMING_SHARE
-            || (self.rotation.is_none() && (self.peak_share >= OVERWHELMING_SHARE || is_still()))
-    }
-
-    fn holds_still(&self, start: u64, len: usize, offset: i64) -> bool {
-        let piece = (len / 8).min(FAR / 4);
-        let first = start.max(offset.min(0).unsigned_abs());
-        let sums = PHASE_PLACES.map(|place| {
-            let at = first + (place * (len - piece) as f64) as u64;
-            let [reference, surveillance] =
-                [(0, at), (1, at.saturating_add_signed(offset))].map(|(channel, at)| {
-                    self.read_without_mean(channel, at, piece).unwrap_or_default()
-                });
-            let products = reference.iter().zip(&surveillance).map(|(r, s)| s * r.conj());
-            products.map(f32::widen).sum::<Complex64>()
-        });
-        let total: Complex64 = sums.iter().sum();
-        // A piece may be silent, or lie past the end.
-        let strongest = sums.iter().fold(0.0, |most, sum| sum.norm().max(most));
-        let mut heard = sums.iter().filter(|sum| sum.norm() > strongest / 4.0);
-        heard.all(|sum| (sum * total.conj()).arg().abs() < STILL_PHASE)
-    }
-
     /// The offset at which the second of these `signals` clearly hears the first, if it does near
     /// their start, and whether that path is the direct one.
     pub fn heard_at(signals: [S; 2], settings: &Settings) -> Result<Option<(i64, bool)>> {
@@ -166,7 +168,14 @@ impl<S: Signal> Aligner<S> {
         let stretches = [first].into_iter().chain(later).map(|start| (start, FAR));
         for (start, len) in stretches.chain(if_rotating) {
             if let Some(found) = aligner.look(start, offset, len, FAR)? {
-                return Ok(Some((found, len == FAR && aligner.is_direct(start, FAR, found))));
+                // Over a short stretch, an echo's shift does not weaken its peak.
+                if len == SHORT_STRETCH {
+                    aligner.peak_share = 0.0;
+                }
+                // Echoes of nearly one speed take a long time to tell from clutter.
+                let rest = signals[0].samples().map_or(0, |samples| samples.saturating_sub(start));
+                let judged = FAR.max(rest.min(aligner.span() / 2) as usize);
+                return Ok(Some((found, aligner.is_direct(start, judged, found))));
             }
         }
         Ok(None)

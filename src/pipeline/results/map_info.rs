@@ -338,8 +338,6 @@ impl MapInfo {
             return Some(own + offset * step.flatten().unwrap_or(0.0));
         }
         let (bin, nfft) = (self.axes.bin(row) as f64 + offset, self.axes.nfft as f64);
-        // Just below the lowest bin lies the highest shift.
-        let bin = if bin < -nfft / 2.0 { bin + nfft } else { bin };
         match self.monostatic {
             Some(radar) => Some(bin * radar.prf? / nfft),
             None => Some(bin * self.axes.bin_width_hz(self.sample_rate?)),

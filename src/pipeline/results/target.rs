@@ -136,7 +136,11 @@ impl MapInfo {
     ) -> Target {
         let frame = first_frame + (found.frame / channels) as u64;
         let [row, col] = self.axes.oriented([found.row, found.col]);
-        let doppler_hz = self.doppler_hz(found.row, found.row_offset);
+        // Just below the lowest bin lies the highest shift.
+        let (bin, nfft) = (self.axes.bin(found.row) as f64, self.axes.nfft as f64);
+        let wraps = !self.axes.listed_shifts && bin + found.row_offset < -nfft / 2.0;
+        let offset = found.row_offset + if wraps { nfft } else { 0.0 };
+        let doppler_hz = self.doppler_hz(found.row, offset);
         let lag = self.axes.lag(found.col) as f64 + found.col_offset;
         let place = found.bearing_deg.and_then(|bearing| self.place(lag, bearing));
         Target {

@@ -104,10 +104,25 @@ fn receivers_that_differ_in_start_and_in_frequency_are_aligned() {
 }
 
 #[test]
-fn a_strong_echo_alone_is_not_taken_for_a_mistuned_direct_signal() {
+fn mistuned_receivers_are_aligned_though_dab_starts_with_its_gap() {
+    let scene = "--seconds 0.2 --transmitter dab --offset 500 --tuner-offset 30 --target 40,62,-25";
+    let listed = table(scene, "--max-doppler 200 --max-range 10k --device cpu");
+    assert!((listed[0]["doppler_hz"] - 62.0).abs() < 1.0, "{listed:#?}");
+}
+
+#[test]
+fn strong_echoes_alone_are_not_taken_for_a_mistuned_direct_signal() {
     let site = "--sample-rate 200k --direct none --clutter none";
-    let listed = table(&format!("--seconds 1 {site} --target 40.3,12,15"), WHERE);
-    assert!((listed[0]["range_m"] / METRES_A_LAG - 40.3).abs() < 1.0, "{listed:#?}");
+    for echoes in ["40.3,12,20", "40.3,15,30 --moving", "40.3,12,15 --target 90,12.7,12"] {
+        let listed = table(&format!("--seconds 1 {site} --target {echoes}"), WHERE);
+        let is_listed = listed.iter().any(|row| (row["range_m"] / METRES_A_LAG - 40.3).abs() < 1.0);
+        assert!(is_listed, "{echoes}: {listed:#?}");
+    }
+}
+
+#[test]
+fn a_strong_echo_alone_leaves_no_ghosts_at_zero_doppler() {
+    assert_lists("--sample-rate 200k --direct none --clutter none", "", &[[40.0, 62.0, 20.0]]);
 }
 
 #[test]
@@ -125,6 +140,24 @@ fn an_echo_that_accelerates_has_a_track() {
         let tracks = table(&scene, &format!("{WHERE} --max-acceleration 24 --tracks -"));
         assert_eq!(tracks.iter().map(|row| row["track"]).collect::<Vec<_>>(), [0.0; 3], "{echo}");
     }
+}
+
+#[test]
+fn a_strong_echo_that_accelerates_is_listed_once() {
+    let scene = format!("{SITE} --seconds 1 --moving --carrier 600M --target 40,40,-15,-23");
+    assert_eq!(table(&scene, &format!("{WHERE} --max-acceleration 24")).len(), 1);
+}
+
+#[test]
+fn a_track_in_a_whole_spectrum_keeps_its_shift() {
+    let shell = Shell::new();
+    shell
+        .run(&format!("simulate -o sky {SITE} --seconds 3 --target 20,62.5,-20 --moving"))
+        .succeeds();
+    let map = "--cancel 16 --nblock 256 --block-len 200 --ncell 40 --window hann --frames all";
+    let tracks = targets(shell.run(&format!("caf sky/scene.sigmf-meta {map} --tracks -")));
+    let is_steady = tracks.iter().all(|row| (row["doppler_hz"] - 62.5).abs() < 1.0);
+    assert!(tracks.len() > 5 && is_steady, "{tracks:#?}");
 }
 
 #[test]

@@ -20,8 +20,12 @@ impl Recipe {
         [maps, ascending]: [Slot; 2],
         info: &MapInfo,
     ) -> Result<()> {
+        let mut rows_per_mps2 = 0.0;
         match self.settings.max_acceleration {
-            Some(most) => self.add_accelerations(most, cfar.clone(), maps, info)?,
+            Some(most) => {
+                let searched = self.add_accelerations(most, cfar.clone(), maps, info)?;
+                rows_per_mps2 = searched.rows_per_mps2();
+            }
             None => cfar.add_list(&mut self.graph, ascending)?,
         }
         let settings = &cfar.settings;
@@ -30,7 +34,8 @@ impl Recipe {
             let excluded = [settings.excluded_rows.clone(), settings.excluded_columns.clone()];
             let (pfa, factor) = (settings.pfa, settings.factor);
             let pages = self.graph.layout(maps).channels;
-            masked.add_to(&mut self.graph, Listing { pfa, factor, excluded, pages })?;
+            let listing = Listing { pfa, factor, excluded, pages, rows_per_mps2 };
+            masked.add_to(&mut self.graph, listing)?;
         }
         self.add_ridge(maps, info, false)
     }
@@ -53,7 +58,7 @@ impl Recipe {
         mut cfar: CfarSteps,
         maps: Slot,
         info: &MapInfo,
-    ) -> Result<()> {
+    ) -> Result<Accelerations> {
         let (Some(channels), Some(carrier), Some(rate), Some(padding)) =
             (self.caf_map, info.carrier, info.sample_rate, info.padding[0])
         else {
@@ -77,6 +82,7 @@ impl Recipe {
         let pages = search.layout(tried).channels;
         let ascending = self.order.add_to(&mut search, tried)?;
         cfar.add_list(&mut search, ascending)?;
-        accelerations.add_to(&mut self.graph, focused, search, pages)
+        accelerations.add_to(&mut self.graph, focused, search, pages)?;
+        Ok(accelerations)
     }
 }

@@ -64,6 +64,11 @@ impl Accelerations {
         2 * self.steps + 1
     }
 
+    /// The rows that an echo of 1 m/s² crosses in a frame.
+    pub fn rows_per_mps2(&self) -> f64 {
+        self.drift_rows(1) / self.step
+    }
+
     /// Adds the step that lists the detections in the complex `maps`. `search` lists those of one
     /// frame of such maps, on this many `pages`.
     pub fn add_to(self, graph: &mut Graph, maps: Slot, search: Graph, pages: usize) -> Result<()> {

@@ -131,14 +131,13 @@ impl Clutter {
         graph.add(step.lead_in(0).frames_in_chunk(Device::pages_in_large_chunk))
     }
 
-    /// The canceller of a frame whose taps slide, if there can be one.
-    pub(crate) fn always_sliding(&self) -> Option<Self> {
-        self.window_len.map(|_| self.clone().slide_as_needed(false))
+    pub(crate) fn can_slide(&self) -> bool {
+        self.window_len.is_some()
     }
 
     /// Whether its taps slid in a frame with these `findings`.
     pub(crate) fn slid(&self, findings: Findings) -> bool {
-        self.window_len.is_some() && (findings.taps_slid || !self.slides_as_needed)
+        self.can_slide() && (findings.taps_slid || !self.slides_as_needed)
     }
 
     pub(crate) fn stage(&self, precision: Precision, device: &Device) -> Result<Box<dyn Stage>> {

@@ -33,8 +33,8 @@ pub(super) struct Repairer {
     mixer: Mixer,
     notch: Notch,
     canceller: Box<dyn Stage>,
-    /// One whose taps never slide.
-    still: Box<dyn Stage>,
+    /// One whose taps stand still, if those of the `canceller` may slide with the phase.
+    still: Option<Box<dyn Stage>>,
     /// What cancellation has subtracted. Only a frame with faults needs this, and the scratch.
     fit: Memory,
     scratch: [Memory; 3],
@@ -123,6 +123,8 @@ impl Repairer {
         device: &Device,
     ) -> Result<Self> {
         let runs = Runs::of(samples);
+        let still = (repairs.follows_phase && repairs.clutter.can_slide())
+            .then(|| repairs.clutter.clone().sliding(None).stage(precision, device));
         Ok(Self {
             repairs: repairs.clone(),
             runs,
@@ -130,7 +132,7 @@ impl Repairer {
             mixer: runs.plan(precision, device)?,
             notch: Notch::new(samples, precision, device)?,
             canceller: repairs.clutter.stage(precision, device)?,
-            still: repairs.clutter.clone().sliding(None).stage(precision, device)?,
+            still: still.transpose()?,
             fit: Memory::empty(device),
             scratch: [(); 3].map(|()| Memory::empty(device)),
             findings: Vec::new(),
@@ -229,17 +231,18 @@ impl Repairer {
         Ok(faults)
     }
 
-    /// Cancels a frame again if it has `faults`, to which this may add.
+    /// Cancels a frame again if it has `faults`, or if its phase drifts.
     fn repair(
         &mut self,
-        faults: &mut Faults,
+        faults: &Faults,
         [reference, surveillance]: [Input<'_>; 2],
         output: AnyOutput<'_>,
     ) -> Result<()> {
         let Self { repairs, runs, mixer, still, scratch: [spare, mended, repaired], .. } = self;
         let (element, shape) = (self.precision.complex(), [runs.samples, 1, 1]);
         let mut whole = surveillance.last_rows(runs.samples);
-        if !faults.is_empty() {
+        let mut has_changed = !faults.is_empty();
+        if has_changed {
             let residue = repaired.output(element, shape, COLUMN_MAJOR)?.into_input();
             let fit = self.fit.output(element, shape, COLUMN_MAJOR)?.into_input();
             let mut mended = mended.output(element, shape, COLUMN_MAJOR)?;
@@ -248,9 +251,10 @@ impl Repairer {
         }
 
         // Sliding taps take a slow drift of the phase for clutter that moves, and would then erase
-        // slow echoes for no gain. The drift shows against a still fit.
+        // slow echoes for no gain. The drift shows against a still fit. It is not reported, since
+        // wind and the tuners' difference in frequency cause it too.
         let findings = self.canceller.findings().first().copied().unwrap_or_default();
-        if repairs.follows_phase && repairs.clutter.slid(findings) {
+        if let Some(still) = still.as_mut().filter(|_| repairs.clutter.slid(findings)) {
             let mut residue = repaired.output(element, shape, COLUMN_MAJOR)?;
             still.run(&[reference, whole], residue.reborrow())?;
             let products = mixer.measure([residue.into_input(), whole])?;
@@ -260,11 +264,10 @@ impl Repairer {
             {
                 let mut turned = spare.output(element, shape, COLUMN_MAJOR)?;
                 mixer.scale(whole, |run| Complex64::cis(-phases[run]), turned.reborrow())?;
-                whole = turned.into_input();
-                faults.add_phases(phases);
+                (whole, has_changed) = (turned.into_input(), true);
             }
         }
-        if faults.is_empty() { Ok(()) } else { self.canceller.run(&[reference, whole], output) }
+        if has_changed { self.canceller.run(&[reference, whole], output) } else { Ok(()) }
     }
 }
 
@@ -276,8 +279,8 @@ impl Stage for Repairer {
             let signals = [0, 1].map(|of| signals[of].slice(2, page.clone()));
             let mut output = output.slice(2, page);
             self.canceller.run(&signals, output.reborrow())?;
-            let mut faults = self.find_faults(signals, output.as_input())?;
-            self.repair(&mut faults, signals, output)?;
+            let faults = self.find_faults(signals, output.as_input())?;
+            self.repair(&faults, signals, output)?;
             // What was excised does not count as cancelled.
             energies.push(self.canceller.energies()?.map(|pages| pages[0]));
             let of_canceller = self.canceller.findings().iter().copied();

@@ -48,6 +48,8 @@ pub(crate) struct Listing {
     pub excluded: [Range<usize>; 2],
     /// The pages of a frame that it has searched: the beams of an array, or else 1.
     pub pages: usize,
+    /// The rows that an echo crosses in a frame, for each m/s² that it is listed with.
+    pub rows_per_mps2: f64,
 }
 
 impl MaskedEchoes {
@@ -68,12 +70,6 @@ impl MaskedEchoes {
         });
         graph.add(step).map(drop)
     }
-
-    fn are_one_echo(&self, a: &Detection, b: &Detection) -> bool {
-        a.frame == b.frame
-            && a.row.abs_diff(b.row) as f64 <= SAME_ECHO_CELLS * self.padding
-            && a.col.abs_diff(b.col) as f64 <= SAME_ECHO_CELLS
-    }
 }
 
 struct Search {
@@ -86,6 +82,15 @@ struct Search {
 }
 
 impl Search {
+    /// Whether a `peak` belongs to a `listed` echo. These maps smear one that accelerates.
+    fn is_part_of(&self, peak: &Detection, listed: &Detection) -> bool {
+        let smear = listed.acceleration_mps2.unwrap_or(0.0).abs() * self.listing.rows_per_mps2;
+        let rows = SAME_ECHO_CELLS * self.echoes.padding + smear / 2.0;
+        peak.frame == listed.frame
+            && peak.row.abs_diff(listed.row) as f64 <= rows
+            && peak.col.abs_diff(listed.col) as f64 <= SAME_ECHO_CELLS
+    }
+
     /// The peaks around a `strong` echo, from the strongest down.
     fn around(
         &mut self,
@@ -139,6 +144,7 @@ impl Search {
                     row_offset: peak_offset(along_doppler(&left)),
                     col_offset: peak_offset(along_lags),
                     cells: 1,
+                    acceleration_mps2: strong.acceleration_mps2.and(Some(0.0)),
                     ..strong.clone()
                 });
             }
@@ -167,7 +173,7 @@ impl ListStage for Search {
                     continue;
                 }
                 for peak in self.around(strong, maps, noise)? {
-                    if !detections.iter().any(|other| self.echoes.are_one_echo(other, &peak)) {
+                    if !detections.iter().any(|other| self.is_part_of(&peak, other)) {
                         push(detections, peak)?;
                     }
                 }

@@ -48,7 +48,7 @@ pub(crate) struct StrongEchoes {
     models: [Model; 2],
     /// The rows and columns on each side of an echo that its fit reaches.
     reach: [usize; 2],
-    /// The job's canceller. A sliding fit takes some of a strong echo for clutter, which leaves
+    /// The job's canceller. Its fit takes some of a strong echo for clutter, which leaves
     /// ghosts near 0 Hz. Fitting what is left once more removes them.
     clutter: Option<Clutter>,
     /// From the reference and what is left of the surveillance signal to their map.
@@ -132,8 +132,8 @@ struct Echo {
     row: usize,
     column: usize,
     is_very_strong: bool,
-    /// Whether the canceller's taps slid in its frame.
-    taps_slid: bool,
+    /// Whether the canceller's ghosts of it would be listed.
+    has_ghosts: bool,
 }
 
 /// Writes two maps side by side: one with the cells around each echo, and one without the echoes.
@@ -151,7 +151,7 @@ struct Subtraction {
 struct Remover {
     /// One for each of the models.
     cancellations: [Cancellation; 2],
-    /// The sliding canceller, if the job has one, and its residue.
+    /// The job's canceller, sliding if it can, and its residue.
     refit: Option<(Box<dyn Stage>, Memory)>,
     mapping: Chain,
     copy: Memory,
@@ -162,7 +162,7 @@ struct Remover {
 impl Remover {
     fn new(echoes: &StrongEchoes, device: &Device) -> Result<Self> {
         let plan = |model| Cancellation::new(model, echoes.mapping.precision, device);
-        let refit = echoes.clutter.as_ref().and_then(Clutter::always_sliding);
+        let refit = echoes.clutter.clone().map(|clutter| clutter.slide_as_needed(false));
         let refit = refit.map(|clutter| clutter.stage(echoes.mapping.precision, device));
         Ok(Self {
             refit: refit.transpose()?.map(|stage| (stage, Memory::empty(device))),
@@ -179,7 +179,7 @@ impl Remover {
         &mut self,
         echoes: &StrongEchoes,
         passes: &mut dyn Passes,
-        Echo { row, column, is_very_strong, taps_slid }: Echo,
+        Echo { row, column, is_very_strong, has_ghosts }: Echo,
         reference: Input<'_>,
         surveillance: Option<Input<'_>>,
         map: AnyOutput<'_>,
@@ -203,7 +203,7 @@ impl Remover {
         let cancellation = &mut self.cancellations[usize::from(is_very_strong)];
         cancellation.run(&[copy.into_input(), surveillance], residual.reborrow())?;
         let mut residual = residual.into_input();
-        if let Some((refit, memory)) = self.refit.as_mut().filter(|_| taps_slid) {
+        if let Some((refit, memory)) = self.refit.as_mut().filter(|_| has_ghosts) {
             let mut refitted = memory.output(element, shape, COLUMN_MAJOR)?;
             refit.run(&[reference, residual], refitted.reborrow())?;
             residual = refitted.into_input();
@@ -214,7 +214,7 @@ impl Remover {
 
 impl Subtraction {
     /// The strongest cell of `map`, if it is strong.
-    fn strongest(&mut self, map: Input<'_>, taps_slid: bool) -> Result<Option<Echo>> {
+    fn strongest(&mut self, map: Input<'_>, has_ghosts: bool) -> Result<Option<Echo>> {
         let found = self.passes.peak_and_energy(map)?;
         let noise = noise_power(map, &mut self.host_copy)?;
         let rows = self.echoes.axes.rows;
@@ -224,7 +224,7 @@ impl Subtraction {
             row: found.peak_index % rows,
             column: found.peak_index / rows,
             is_very_strong: found.peak_power > VERY_STRONG * noise,
-            taps_slid,
+            has_ghosts,
         }))
     }
 
@@ -232,7 +232,7 @@ impl Subtraction {
         &mut self,
         inputs: [Input<'_>; 3],
         both: AnyOutput<'_>,
-        taps_slid: bool,
+        has_ghosts: bool,
     ) -> Result<()> {
         let [reference, surveillance, map] = inputs;
         let StrongEchoes { axes, reach, .. } = self.echoes;
@@ -242,7 +242,7 @@ impl Subtraction {
         let mut surveillance = Some(surveillance);
         let mut removed = Vec::new();
         while removed.len() < self.echoes.most
-            && let Some(echo) = self.strongest(cleaned.as_input(), taps_slid)?
+            && let Some(echo) = self.strongest(cleaned.as_input(), has_ghosts)?
         {
             let remover = match &mut self.remover {
                 Some(remover) => remover,
@@ -293,8 +293,13 @@ impl Stage for Subtraction {
                 [0, 1, 2].map(|index| inputs[index].slice(2, page.clone()));
             let surveillance = surveillance.last_rows(self.echoes.models[0].samples);
             let findings = self.findings[page.start / channels];
-            let taps_slid = self.echoes.clutter.as_ref().is_some_and(|own| own.slid(findings));
-            self.clean([reference, surveillance, map], maps.slice(2, page), taps_slid)?;
+            // Where taps that could slide stood still, the ghosts are on the unlisted ridge.
+            let has_ghosts = self
+                .echoes
+                .clutter
+                .as_ref()
+                .is_some_and(|own| !own.can_slide() || own.slid(findings));
+            self.clean([reference, surveillance, map], maps.slice(2, page), has_ghosts)?;
         }
         Ok(())
     }

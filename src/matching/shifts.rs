@@ -37,9 +37,14 @@ pub(super) fn search(trials: &mut Trials<'_>) {
         let start = trials.with(&start, "doppler_dim", json!(is_across.then_some(2)));
         trials.with(&start, "ncell", trials.saved.shape(is_across)[1])
     });
-    let try_one = |trials: &mut Trials<'_>, start: &Candidate, block_len, reach| {
-        if let Some((start, shifts)) = nearest_bins(trials, start, block_len, reach) {
-            settle(trials, &start, &shifts, rate / (PADDING * samples) as f64);
+    let bin = rate / (PADDING * samples) as f64;
+    let mut nearly_even = None;
+    let mut try_one = |trials: &mut Trials<'_>, start: &Candidate, block_len, reach| {
+        if let Some((start, mut shifts)) = nearest_bins(trials, start, block_len, reach) {
+            settle(trials, &start, &shifts, bin);
+            if shifts.ends.take().is_some() && start.settings.doppler_hz.is_none() {
+                nearly_even.get_or_insert((start, shifts));
+            }
         }
     };
     for start in &starts {
@@ -61,6 +66,10 @@ pub(super) fn search(trials: &mut Trials<'_>) {
                 try_one(trials, &start, samples.div_ceil(blocks), reach);
             }
         }
+    }
+    // Refining every row costs more, so it waits until no grid has fitted.
+    if let Some((start, shifts)) = nearly_even {
+        settle(trials, &start, &shifts, bin);
     }
 }
 

@@ -293,7 +293,7 @@ fn a_cube_that_keeps_its_antennas_in_the_middle_is_matched() {
 }
 
 #[test]
-fn shifts_are_found_for_a_narrow_band_and_keep_their_sign_for_real_signals() {
+fn shifts_are_found_for_a_narrow_band_for_real_signals_and_off_a_grid() {
     let shell = Shell::new();
     let wander = noise(4000, 1).into_iter().scan(0.0, |phase, step| {
         *phase += 2.0 * step.re;
@@ -305,8 +305,14 @@ fn shifts_are_found_for_a_narrow_band_and_keep_their_sign_for_real_signals() {
     save(&shell, "surv.npy", &surveillance);
     save(&shell, "real_ref.npy", &noise(1024, 3).mapv(|sample| sample.re));
     save(&shell, "real_surv.npy", &noise(1024, 4).mapv(|sample| sample.re));
+    save(&shell, "wide.npy", &noise(1024, 5));
+    let wide = "exact wide.npy real_surv.npy --sample-rate 1k";
     let real = "exact real_ref.npy real_surv.npy --sample-rate 1k";
-    for (command, shifts) in [(EXACT, "--doppler-hz -10:0.5:10"), (real, "--doppler-hz 95:2:125")] {
+    for (command, shifts) in [
+        (EXACT, "--doppler-hz -10:0.5:10"),
+        (real, "--doppler-hz 95:2:125"),
+        (wide, "--doppler-hz 0,1,2,3,4,5,6.1,7,8,9,10"),
+    ] {
         shell.run(&format!("{command} {shifts} --ncell 30 --values db -o saved.npy")).succeeds();
         let flags = found_flags(&shell, command, "db");
         assert!(flags.contains(shifts), "{flags}");
@@ -330,6 +336,8 @@ fn a_shape_beside_an_echo_with_a_header_is_the_saved_maps() {
     std::fs::write(shell.path("dump.bin"), Vec::from_iter(parts.flat_map(f64::to_le_bytes)))
         .unwrap();
     shell.run(&format!("{FMCW} --match dump.bin --format cf64 --shape 32,16")).succeeds();
+    let unused = "--replica dump.bin --format cf64 --shape 32,16 -o map.npy";
+    shell.run(&format!("{FMCW} {unused}")).refuses(&["--shape", "no header"]);
 }
 
 #[test]

@@ -189,6 +189,31 @@ fn a_shift_just_below_the_highest_keeps_its_sign() {
 }
 
 #[test]
+fn a_stored_sum_of_frames_keeps_the_false_alarm_rate_at_unequal_gains() {
+    let mut cube = noise((128, 128, 4, 8).f(), 5);
+    cube.slice_mut(s![.., .., 0, ..]).mapv_inplace(|sample| 3.0 * sample);
+    let (cpu, settings) = (Device::cpu(), with_axes("samples,chirps,rx,frames").sum(Sum::Frames));
+    let settings = settings.values(Unit::Db);
+    let (made, info) = run(&cpu, FMCW, &settings, Outputs::default(), &[(&cube).into()]);
+    let (maps, outputs) = (made.map.unwrap(), Outputs::default().targets(true));
+    let settings = Settings::default().pfa(1e-3);
+    let (found, _) = run(&cpu, Task::Detect(&info), &settings, outputs, &[(&maps).into()]);
+    // 16 are due, with a standard deviation of 4.
+    assert!((4..=28).contains(&found.targets.len()), "{}", found.targets.len());
+}
+
+#[test]
+fn an_exact_caf_takes_a_signal_with_a_frame_in_each_row() {
+    let (code, rows) = (noise(200, 1), noise((3, 200), 2));
+    let settings = Settings::default().sample_rate(1e3).doppler_hz(vec![0.0]).ncell(1);
+    let inputs = [(&code).into(), (&rows).into()];
+    let (results, _) = run(&Device::cpu(), Task::Exact, &settings, Outputs::default(), &inputs);
+    let map = results.map.unwrap().to_complex();
+    let sums = rows.dot(&code.mapv(|chip| chip.conj()));
+    assert!(map.len() == 3 && map.iter().zip(&sums).all(|(got, sum)| (got - sum).norm() < 1e-9));
+}
+
+#[test]
 fn a_dead_channel_adds_no_false_alarms() {
     for gain in [0.0, 0.01] {
         let mut cube = noise((128, 128, 2, 8).f(), 4);

@@ -34,7 +34,12 @@ pub(in crate::pipeline) fn as_signals<'a>(
             if frames(codes) != frames(signal) && codes.view().len_of(CHANNELS) == 1 =>
         {
             let each = as_channels(*codes);
-            *codes = each.stretches(each.view().shape[0], FRAMES, 0, frames(signal));
+            let chips = each.view().shape[0];
+            // If only its rows can hold the code, those are the signal's frames.
+            if signal.view().shape[0] < chips && chips <= frames(signal) {
+                *signal = signal.arranged(&[FRAMES, 1, CHANNELS, 0].map(Some));
+            }
+            *codes = each.stretches(chips, FRAMES, 0, frames(signal));
         }
         (TaskKind::Caf | TaskKind::Snapshots | TaskKind::Cancel, [reference, signal])
             if frames(reference) == 1 && signal.view().len_of(CHANNELS) == 1 =>

@@ -148,10 +148,8 @@ impl Recipe {
         };
         let sum = match searched.sum {
             Some(sum) => sum,
-            None if searched.looks == 1 && !is_of_angles => {
-                add_equalised_sum(&mut self.graph, maps)?
-            }
-            None => add_power_sum(&mut self.graph, maps, 1)?,
+            None if is_of_angles => add_power_sum(&mut self.graph, maps, 1)?,
+            None => add_equalised_sum(&mut self.graph, maps)?,
         };
         // More angles than antennas add no independent noise.
         let independent = info.angles.as_ref().filter(|_| is_of_angles).map(|axis| axis.antennas);

@@ -66,7 +66,16 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let task = Task::RangeDoppler { replica: replica.as_ref().map(|pulse| (&pulse.array).into()) };
     let mut named: Vec<_> = replica_name.iter().zip(&replica).collect();
 
-    let (given, options) = with_frames_of_raw_file(&name, settings.settings(), raw.options())?;
+    let mut only_shape = ReadOptions::default();
+    only_shape.shape = raw.options().shape;
+    match only_shape.check_used(&[&name]) {
+        Ok(()) => options.shape = only_shape.shape,
+        // Beside an echo with a header, a shape is that of the map to match.
+        Err(_) if matching.is_asked() => {}
+        Err(unused) => return Err(unused),
+    }
+    options.num_channels = raw.options().num_channels;
+    let (given, options) = with_frames_of_raw_file(&name, settings.settings(), options)?;
     if given.pulses.is_some() || given.frame_shape.is_some() {
         let recording = Recording::open(&name, &options)?;
         let echo_rate = (&*name.to_string_lossy(), recording.sample_rate());
@@ -95,10 +104,6 @@ fn with_frames_of_raw_file(
     mut settings: Settings,
     mut options: ReadOptions,
 ) -> Result<(Settings, ReadOptions)> {
-    // Beside an echo with a header, a shape is that of the map to match.
-    let mut only_shape = ReadOptions::default();
-    only_shape.shape = options.shape.take();
-    options.shape = only_shape.check_used(&[name]).ok().and(only_shape.shape);
     if let Some(config) = settings.config.as_ref().filter(|_| options.format.is_some()) {
         // A raw capture streams, even if flags name its axes or their lengths.
         let lens = config.layout(options.format)?.1.map(|(_, len)| len).to_vec();

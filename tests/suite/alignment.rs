@@ -26,11 +26,18 @@ fn signals(transmitter: Transmitter, change: impl FnOnce(&mut Scene)) -> [Array1
 }
 
 /// The first frame's offset, and the warnings about the later ones, which have 32,768 samples.
-fn align([reference, surveillance]: [Array1<Complex32>; 2]) -> (i64, Vec<String>) {
+fn align(signals: [Array1<Complex32>; 2]) -> (i64, Vec<String>) {
+    align_with(Settings::default(), signals)
+}
+
+fn align_with(
+    settings: Settings,
+    [reference, surveillance]: [Array1<Complex32>; 2],
+) -> (i64, Vec<String>) {
     let len = reference.len().min(surveillance.len());
     let channels = stack![Axis(1), reference.slice(s![..len]), surveillance.slice(s![..len])];
     let recording = Recording::from_array((&channels).into(), "channels").unwrap();
-    let mut settings = Settings::default().nblock(64).block_len(512).ncell(4);
+    let mut settings = settings.nblock(64).block_len(512).ncell(4);
     settings.align = true.into();
     settings.frames = Some(Frames::All);
     let channels = [0, 1].map(|channel| recording.channel(channel).unwrap());
@@ -107,6 +114,23 @@ fn a_short_first_frame_gets_the_offset_of_its_own_samples() {
         let (offset, _) = align([reference, concatenate(Axis(0), &kept).unwrap()]);
         assert_eq!(offset, 0, "{count} dropped at {at}");
     }
+}
+
+#[test]
+fn dropped_samples_are_followed_while_the_tuners_drift_apart() {
+    let [reference, mut surveillance] = signals(Transmitter::Noise, |scene| {
+        (scene.samples, scene.offset, scene.clutter_db) = (6 * 32_768 + 6000, 500, Some(22.0));
+    });
+    // The difference starts at 4 turns in a frame, and grows by 0.3 in each.
+    for (n, sample) in surveillance.iter_mut().enumerate() {
+        let frames = n as f32 / 32_768.0;
+        *sample *= Complex32::cis(std::f32::consts::TAU * (4.0 + 0.15 * frames) * frames);
+    }
+    let kept = [surveillance.slice(s![..131_000]), surveillance.slice(s![136_000..])];
+    let signals = [reference, concatenate(Axis(0), &kept).unwrap()];
+    let (offset, warnings) = align_with(Settings::default().follow_phase(true), signals);
+    assert_eq!((offset, warnings.len()), (500, 1), "{warnings:?}");
+    assert!(warnings[0].contains("from 500 to -4500 samples by frame 4"), "{warnings:?}");
 }
 
 /// The offset of an array whose first signal is the reference.

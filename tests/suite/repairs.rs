@@ -1,6 +1,6 @@
 //! The faults of cheap receivers, and echoes that are slow, masked or accelerating.
 
-use ambfunc::ndarray::{ArrayD, Axis, stack};
+use ambfunc::ndarray::{Array1, ArrayD, Axis, stack};
 use ambfunc::num_complex::Complex64;
 use ambfunc::pipeline::{Findings, Outputs, Plan, Settings, Task};
 use ambfunc::scene::{Echo, Impulses, PhaseNoise, Scene, Spur, Transmitter, Wind};
@@ -181,6 +181,29 @@ fn pilots_are_not_taken_for_an_iq_image(device: &Device) {
         });
         assert!(with == without, "seed {seed}");
     }
+}
+
+#[test]
+fn hardly_any_pattern_of_pilots_passes_for_an_iq_image() {
+    // A period that is its own conjugate backwards has real carriers, as pilots are.
+    let signal = |seed| {
+        let draws = oracle::noise(1024, seed);
+        Array1::from_shape_fn(8192, |n| draws[n % 1024] + draws[(8192 - n) % 1024].conj())
+    };
+    let (plain, example) = (Settings::default().nblock(8).ncell(2), signal(0));
+    let mut plans = [true, false].map(|is_on| {
+        let inputs = [&example; 2].map(Input::from);
+        Plan::new(Task::Caf, &plain.clone().balance_iq(is_on), Outputs::default(), &inputs).unwrap()
+    });
+    // One pattern in 2500 exceeds 4 standard errors, and one in 120 exceeds 4/√2 of them.
+    let is_changed = |signal: &Array1<Complex64>| {
+        let [with, without] = plans
+            .each_mut()
+            .map(|plan| plan.run(&[signal; 2].map(Input::from)).unwrap().map.unwrap().to_complex());
+        with != without
+    };
+    let changed = (0..1000).map(signal).filter(is_changed).count();
+    assert!(changed <= 2, "{changed}");
 }
 
 fn taps_slide_only_where_the_clutter_moves(device: &Device) {

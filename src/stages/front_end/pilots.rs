@@ -13,7 +13,7 @@ use crate::device::{Device, HostTransfer, Memory};
 use crate::dsp::{Batches, Factors, LagSummer, LagSums, Table};
 
 const LAGS: usize = 32;
-/// The sum at lag 0 must be this many times the RMS of what an image leaves unexplained.
+/// The sum at lag 0 must be this many standard errors, by what an image leaves unexplained.
 const LEAST_SIGNIFICANCE: f64 = 4.0;
 
 pub(super) struct PilotTest {
@@ -49,7 +49,8 @@ impl PilotTest {
         let squares =
             |lag: usize| Complex64::I * sums[Table::Cross as usize][lag] - terms(lag) * mean * mean;
         let miss = |lag| (squares(lag) - squares(0) * (auto(lag) / auto(0))).norm_sqr();
-        let scatter = ((1..LAGS).map(miss).sum::<f64>() / (LAGS - 1) as f64).sqrt();
-        Ok(squares(0).norm() < LEAST_SIGNIFICANCE * scatter)
+        // At lag 0 the terms of +f and -f add in phase, which doubles their variance.
+        let variance = 2.0 * (1..LAGS).map(miss).sum::<f64>() / (LAGS - 1) as f64;
+        Ok(squares(0).norm() < LEAST_SIGNIFICANCE * variance.sqrt())
     }
 }

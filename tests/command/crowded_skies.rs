@@ -113,7 +113,12 @@ fn mistuned_receivers_are_aligned_though_dab_starts_with_its_gap() {
 #[test]
 fn strong_echoes_alone_are_not_taken_for_a_mistuned_direct_signal() {
     let site = "--sample-rate 200k --direct none --clutter none";
-    for echoes in ["40.3,12,20", "40.3,15,30 --moving", "40.3,12,15 --target 90,12.7,12"] {
+    for echoes in [
+        "40.3,12,20",
+        "40.3,15,30 --moving",
+        "40.3,12,15 --target 90,12.7,12",
+        "40.5,12,35 --transmitter fm",
+    ] {
         let listed = table(&format!("--seconds 1 {site} --target {echoes}"), WHERE);
         let is_listed = listed.iter().any(|row| (row["range_m"] / METRES_A_LAG - 40.3).abs() < 1.0);
         assert!(is_listed, "{echoes}: {listed:#?}");

@@ -133,6 +133,17 @@ fn dropped_samples_are_followed_while_the_tuners_drift_apart() {
     assert!(warnings[0].contains("from 500 to -4500 samples by frame 4"), "{warnings:?}");
 }
 
+#[test]
+fn an_echo_that_passes_at_the_direct_signals_lag_is_no_drift() {
+    let [reference, mut surveillance] =
+        signals(Transmitter::Noise, |scene| scene.samples = 8 * 32_768);
+    for n in 5 * 32_768..6 * 32_768 {
+        surveillance[n] *= 1.0 + 12.0 * Complex32::cis(std::f32::consts::TAU * n as f32 / 8192.0);
+    }
+    let settings = Settings::default().follow_phase(true);
+    assert_eq!(align_with(settings, [reference, surveillance]), (0, vec![]));
+}
+
 /// The offset of an array whose first signal is the reference.
 fn align_array(signals: [&Array1<Complex32>; 3]) -> ambfunc::Result<Option<i64>> {
     let inputs = signals.map(Input::from);

@@ -35,8 +35,8 @@ pub(in crate::pipeline) fn as_signals<'a>(
         {
             let each = as_channels(*codes);
             let chips = each.view().shape[0];
-            // If only its rows can hold the code, those are the signal's frames.
-            if signal.view().shape[0] < chips && chips <= frames(signal) {
+            // A wide matrix whose rows are as long as the code has a frame in each row.
+            if frames(signal) == chips && is_wide(signal) {
                 *signal = signal.arranged(&[FRAMES, 1, CHANNELS, 0].map(Some));
             }
             *codes = each.stretches(chips, FRAMES, 0, frames(signal));
@@ -58,11 +58,16 @@ pub(in crate::pipeline) fn as_signals<'a>(
 }
 
 /// A matrix that was taken as samples × frames, with a channel in each column, or in each row if
-/// it is wide. A family of Gold codes is nearly square, with two more codes than chips.
+/// it is wide.
 fn as_channels(matrix: Input<'_>) -> Input<'_> {
-    let is_wide = matrix.view().len_of(FRAMES) > 2 * matrix.view().shape[0];
-    let [time, channels] = if is_wide { [FRAMES, 0] } else { [0, FRAMES] };
+    let [time, channels] = if is_wide(&matrix) { [FRAMES, 0] } else { [0, FRAMES] };
     matrix.arranged(&[time, 1, channels, CHANNELS].map(Some))
+}
+
+/// A family of Gold codes is nearly square, with two more codes than chips, so it is not wide.
+fn is_wide(matrix: &Input<'_>) -> bool {
+    let view = matrix.view();
+    view.len_of(CHANNELS) == 1 && view.len_of(FRAMES) > 2 * view.shape[0]
 }
 
 /// An `array` whose axes are `dims`. It comes as several arrays if no one stride leads through

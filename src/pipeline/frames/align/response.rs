@@ -130,7 +130,7 @@ fn spectra(reference: &[Complex32], surveillance: &[Complex32]) -> Option<(Vec<B
     Some((bins, starts.count() as f64))
 }
 
-/// The share of the surveillance signal's power that the best delay near lag 0 explains.
+/// The share of the surveillance signal's power that the best delay explains.
 fn share_of_one_path(bins: &[Bin]) -> f64 {
     let len = bins.len() as f64;
     let power_at = |lag: f64| {
@@ -140,7 +140,9 @@ fn share_of_one_path(bins: &[Bin]) -> f64 {
         });
         (lag, turned.sum::<Complex64>().norm_sqr())
     };
-    let mut best = power_at(0.0);
+    let correlation = lag_magnitudes(bins.iter().map(|bin| bin.cross));
+    let peak = (0..bins.len()).max_by(|&a, &b| correlation[a].total_cmp(&correlation[b]));
+    let mut best = power_at(peak.unwrap_or(0) as f64);
     for step in (0..10).map(|halvings| 0.5f64.powi(halvings)) {
         let near = [best.0 - step, best.0 + step].map(power_at);
         best = near.into_iter().fold(best, |best, next| if next.1 > best.1 { next } else { best });

@@ -35,15 +35,15 @@ impl<S: Signal> Aligner<S> {
         Ok((0, Some(Warning::new(WarningKind::Alignment, message))))
     }
 
-    /// The same from the first antenna in which one path dominates, or else from the first that has
-    /// a peak.
+    /// The same from the first antenna that hears the direct signal, or else from the first that
+    /// has a peak.
     fn find_in_any_antenna(&mut self, start: u64, len: usize) -> Result<i64> {
         let mut others = Vec::new();
         for antenna in self.antennas.clone() {
             self.channels[1] = antenna.clone();
             let found = self.find_first(start, len);
             let found = found.or_else(|error| self.find_rotating(start, len).ok_or(error));
-            if found.is_ok() && (self.peak_share >= DOMINANT_SHARE || self.rotation.is_some()) {
+            if found.as_ref().is_ok_and(|&offset| self.is_direct(start, len, offset)) {
                 return found;
             }
             others.push((antenna, found));
@@ -54,7 +54,7 @@ impl<S: Signal> Aligner<S> {
         found
     }
 
-    /// The same from the first antenna that hears the direct signal, if one does.
+    /// The same, but only from a direct signal.
     fn find_direct_signal(&mut self, start: u64, len: usize) -> Result<Option<i64>> {
         for antenna in self.antennas.clone() {
             self.channels[1] = antenna;
@@ -117,13 +117,18 @@ impl<S: Signal> Aligner<S> {
     /// Tuners drift as they warm up. A faint peak may be a sidelobe of one that rotates.
     fn renew_rotation(&mut self, start: u64, offset: i64, len: usize) {
         let is_faint = self.follows_phase && self.peak_share < DOMINANT_SHARE;
-        if (is_faint || self.rotation.is_some())
-            && let Ok((further, is_coherent)) = self.rotation_at(start, offset)
-            && (!is_coherent || self.rotation.is_some())
-        {
-            let turns = self.rotation.map_or(0.0, |known| known.turns) + further.turns;
-            let renewed = Some(Rotation { turns }).filter(|renewed| renewed.can_be_followed(len));
-            self.rotation = renewed.or(self.rotation);
+        if !is_faint && self.rotation.is_none() {
+            return;
+        }
+        let Ok((further, is_near)) = self.rotation_at(start, offset) else { return };
+        let known = self.rotation;
+        let renewed = Rotation { turns: known.map_or(0.0, |known| known.turns) + further.turns };
+        if renewed.can_be_followed(len) && (known.is_some() || !is_near) {
+            self.rotation = Some(renewed);
+            // A jump may be an echo that passes at this lag.
+            if !is_near && !self.is_direct(start, len, offset) {
+                self.rotation = known;
+            }
         }
     }
 

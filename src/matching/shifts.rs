@@ -2,8 +2,8 @@
 //! count from.
 //!
 //! A padded block CAF has a row near every shift. Each saved row is paired with the likest of
-//! those, or all rows with the likest evenly spaced ones. The shifts are then refined with the exact
-//! CAF of a few dozen lags.
+//! those, or all rows with the likest evenly spaced ones. The shifts are then refined with the
+//! exact CAF of a few dozen lags.
 
 use std::ops::Range;
 

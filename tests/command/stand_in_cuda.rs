@@ -58,7 +58,7 @@ fn on_the_stand_in(name: &str, body: fn()) {
     assert!(run.stdout.contains(" 1 passed"), "{run:?}");
 }
 
-/// Calls one of the stand-in's own functions. A GPU has been opened, which keeps the library loaded.
+/// Calls one of the stand-in's own functions. An opened GPU keeps the library loaded.
 fn stand_in(function: &str) -> i32 {
     // SAFETY: only the stand-in has these functions, and they all have this type.
     unsafe {

@@ -153,9 +153,9 @@ impl Explanation {
         };
         let what = match step {
             ArrayStep::NegateFrequency { .. } => &format!(
-                "is the transform along dimension {} with the other sign, so that axis is mirrored. \
-                 MATLAB's fft and np.fft.fft are the forward transform, with exp(-j*...). ifft \
-                 and np.fft.ifft are the inverse one, divided by the length.",
+                "is the transform along dimension {} with the other sign, so that axis is \
+                 mirrored. MATLAB's fft and np.fft.fft are the forward transform, with \
+                 exp(-j*...). ifft and np.fft.ifft are the inverse one, divided by the length.",
                 if self.across { 2 } else { 1 }
             ),
             ArrayStep::Conjugate => {

@@ -67,7 +67,7 @@ fn as_channels(matrix: Input<'_>) -> Input<'_> {
 /// A family of Gold codes is nearly square, with two more codes than chips, so it is not wide.
 fn is_wide(matrix: &Input<'_>) -> bool {
     let view = matrix.view();
-    view.len_of(CHANNELS) == 1 && view.len_of(FRAMES) > 2 * view.shape[0]
+    view.len_of(CHANNELS) == 1 && view.len_of(FRAMES) > 2 * view.shape[0].max(1)
 }
 
 /// An `array` whose axes are `dims`. It comes as several arrays if no one stride leads through

@@ -90,8 +90,8 @@ impl CaptureLen {
         Err(Error::invalid(format!(
             "{CONFIG} sets {frames} of {frame} samples, but the capture has {samples} samples, or \
              {:.2} frames. Check that they belong together. If the capture lies in several files, \
-             join them in order, as by cat into a pipe. If it starts with a whole frame and was only \
-             cut short, give {}",
+             join them in order, as by cat into a pipe. If it starts with a whole frame and was \
+             only cut short, give {}",
             samples as f64 / frame as f64,
             FRAMES.set_to("all")
         )))

@@ -37,6 +37,9 @@ const OF_THE_INPUTS: [&str; 12] = [
 const PRODUCTS_ARE_CIRCULAR: &str =
     " A product of FFTs is circular, unless both signals are padded with zeros first.";
 
+const LAGS_READ_ON: &str =
+    " A linear correlation reads on into the next block, and `block` has zeros there.";
+
 const SWAPPING_CONJUGATES: &str =
     " That reverses the sign of every Doppler shift, and so does conjugating the inputs.";
 
@@ -212,7 +215,10 @@ fn of_settings(task: TaskKind, got: &Candidate, want: &Candidate) -> Vec<(Cause,
             "window" if ends_in_zeros(&in_got) => (Cause::RowCount, STOPS_SHORT),
             "range_window" if ends_in_zeros(&in_got) => (Cause::Window, STOPS_SHORT),
             "window" | "range_window" => (Cause::Window, window_advice(&in_got, &in_want)),
-            "correlation" => (Cause::Correlation, PRODUCTS_ARE_CIRCULAR),
+            "correlation" if in_got == "circular" || in_want == "circular" => {
+                (Cause::Correlation, PRODUCTS_ARE_CIRCULAR)
+            }
+            "correlation" => (Cause::Correlation, LAGS_READ_ON),
             "remove_dc" => (Cause::MeanRemoval, " It subtracts the mean of the samples."),
             "mti" if is_mean => (Cause::MeanRemoval, " It subtracts the mean over the pulses."),
             "doppler_hz" => (

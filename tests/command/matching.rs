@@ -204,6 +204,18 @@ fn a_setting_that_differs_is_a_cause() {
 }
 
 #[test]
+fn the_advice_fits_the_kind_of_correlation() {
+    let shell = with_inputs();
+    let map = format!("{CAF} --nblock 16 --ncell 20");
+    shell.run(&format!("{map} -o want.npy")).succeeds();
+    for (kind, advice) in [("block", "reads on"), ("circular", "product of FFTs")] {
+        shell.run(&format!("{map} --correlation {kind} -o got.npy")).succeeds();
+        let said = shell.run(&format!("compare got.npy want.npy -- {CAF}")).stdout;
+        assert!(Vec::from_iter(said.split_whitespace()).join(" ").contains(advice), "{said}");
+    }
+}
+
+#[test]
 fn a_mistake_with_the_inputs_is_a_cause() {
     let shell = with_inputs();
     let flags = "--nblock 16 --ncell 20 --window hamming";

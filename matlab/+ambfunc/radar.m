@@ -7,7 +7,7 @@ function [targets, info, maps] = radar(varargin)
 %   read frame by frame. 'MaxDoppler' is in hertz, and 'MaxRange' is the extra path in metres.
 %
 %   TARGETS is as from ambfunc.detect. INFO has the axes, and the means noise_db and cancelled_db.
-%   It has the receiver's faults too: clipped, tuner_offset_hz, phase_noise_deg, blanked, notched.
+%   It has clipped, tuner_offset_hz, phase_noise_deg, blanked and notched, if they were measured.
 %   MAPS is Doppler x lags x frames, and is kept only if you ask for it.
 %
 %   Any setting of ambfunc.caf or ambfunc.detect overrides its own choice. Files also take

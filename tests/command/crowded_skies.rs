@@ -114,6 +114,7 @@ fn mistuned_receivers_are_aligned_though_dab_starts_with_its_gap() {
 fn strong_echoes_alone_are_not_taken_for_a_mistuned_direct_signal() {
     let site = "--sample-rate 200k --direct none --clutter none";
     for echoes in [
+        "40.3,12,15",
         "40.3,12,20",
         "40.3,15,30 --moving",
         "40.3,12,15 --target 90,12.7,12",
@@ -140,7 +141,11 @@ fn mild_wind_is_no_target() {
 #[test]
 fn an_echo_that_accelerates_has_a_track() {
     // The stronger echo also gives weak hits all along its smear.
-    for echo in ["--target 40,40,-28,15", "--carrier 600M --target 40,40,-20,20"] {
+    for echo in [
+        "--target 40,40,-28,15",
+        "--carrier 600M --target 40,40,-20,10",
+        "--carrier 600M --target 40,40,-20,20",
+    ] {
         let scene = format!("{SITE} --seconds 5 --moving {echo}");
         let tracks = table(&scene, &format!("{WHERE} --max-acceleration 24 --tracks -"));
         assert_eq!(tracks.iter().map(|row| row["track"]).collect::<Vec<_>>(), [0.0; 3], "{echo}");

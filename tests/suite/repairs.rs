@@ -214,7 +214,7 @@ fn taps_slide_only_where_the_clutter_moves(device: &Device) {
     // What is left of the tuners' difference is no moving clutter.
     for hertz in [3.0, 0.04] {
         scene.tuner_offset_hz = hertz;
-        assert!(repaired(device, &scene, 1.0).phase_noise_deg < Some(0.1));
+        assert!(repaired(device, &scene, 1.0).phase_noise_deg.unwrap() < 0.1);
     }
 
     let mut scene = fm();

@@ -132,8 +132,8 @@ struct Echo {
     row: usize,
     column: usize,
     is_very_strong: bool,
-    /// Whether the canceller's ghosts of it would be listed.
-    has_ghosts: bool,
+    /// Whether the ghosts that cancellation has made of it would be listed as targets.
+    needs_refit: bool,
 }
 
 /// Writes two maps side by side: one with the cells around each echo, and one without the echoes.
@@ -179,7 +179,7 @@ impl Remover {
         &mut self,
         echoes: &StrongEchoes,
         passes: &mut dyn Passes,
-        Echo { row, column, is_very_strong, has_ghosts }: Echo,
+        Echo { row, column, is_very_strong, needs_refit }: Echo,
         reference: Input<'_>,
         surveillance: Option<Input<'_>>,
         map: AnyOutput<'_>,
@@ -203,7 +203,7 @@ impl Remover {
         let cancellation = &mut self.cancellations[usize::from(is_very_strong)];
         cancellation.run(&[copy.into_input(), surveillance], residual.reborrow())?;
         let mut residual = residual.into_input();
-        if let Some((refit, memory)) = self.refit.as_mut().filter(|_| has_ghosts) {
+        if let Some((refit, memory)) = self.refit.as_mut().filter(|_| needs_refit) {
             let mut refitted = memory.output(element, shape, COLUMN_MAJOR)?;
             refit.run(&[reference, residual], refitted.reborrow())?;
             residual = refitted.into_input();
@@ -214,7 +214,7 @@ impl Remover {
 
 impl Subtraction {
     /// The strongest cell of `map`, if it is strong.
-    fn strongest(&mut self, map: Input<'_>, has_ghosts: bool) -> Result<Option<Echo>> {
+    fn strongest(&mut self, map: Input<'_>, needs_refit: bool) -> Result<Option<Echo>> {
         let found = self.passes.peak_and_energy(map)?;
         let noise = noise_power(map, &mut self.host_copy)?;
         let rows = self.echoes.axes.rows;
@@ -224,7 +224,7 @@ impl Subtraction {
             row: found.peak_index % rows,
             column: found.peak_index / rows,
             is_very_strong: found.peak_power > VERY_STRONG * noise,
-            has_ghosts,
+            needs_refit,
         }))
     }
 
@@ -232,7 +232,7 @@ impl Subtraction {
         &mut self,
         inputs: [Input<'_>; 3],
         both: AnyOutput<'_>,
-        has_ghosts: bool,
+        needs_refit: bool,
     ) -> Result<()> {
         let [reference, surveillance, map] = inputs;
         let StrongEchoes { axes, reach, .. } = self.echoes;
@@ -242,7 +242,7 @@ impl Subtraction {
         let mut surveillance = Some(surveillance);
         let mut removed = Vec::new();
         while removed.len() < self.echoes.most
-            && let Some(echo) = self.strongest(cleaned.as_input(), has_ghosts)?
+            && let Some(echo) = self.strongest(cleaned.as_input(), needs_refit)?
         {
             let remover = match &mut self.remover {
                 Some(remover) => remover,
@@ -293,13 +293,13 @@ impl Stage for Subtraction {
                 [0, 1, 2].map(|index| inputs[index].slice(2, page.clone()));
             let surveillance = surveillance.last_rows(self.echoes.models[0].samples);
             let findings = self.findings[page.start / channels];
-            // Where taps that could slide stood still, the ghosts are on the unlisted ridge.
-            let has_ghosts = self
+            // Where taps that could slide stood still, the ghosts lie at 0 Hz, which is not listed.
+            let needs_refit = self
                 .echoes
                 .clutter
                 .as_ref()
                 .is_some_and(|own| !own.can_slide() || own.slid(findings));
-            self.clean([reference, surveillance, map], maps.slice(2, page), has_ghosts)?;
+            self.clean([reference, surveillance, map], maps.slice(2, page), needs_refit)?;
         }
         Ok(())
     }

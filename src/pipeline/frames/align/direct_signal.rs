@@ -1,10 +1,12 @@
 //! Tells the direct signal from a target's echo, which must never set the offset.
 
+use std::cell::LazyCell;
+
 use num_complex::{Complex32, Complex64};
 
 use super::response::clutter_share;
 use super::rotation::Rotation;
-use super::{Aligner, FAR};
+use super::{Aligner, FAR, correlation};
 use crate::array::Float;
 use crate::pipeline::frames::Signal;
 
@@ -19,23 +21,19 @@ const PLACES: [f64; 8] = [0.0, 0.118, 0.23, 0.382, 0.513, 0.62, 0.847, 1.0];
 /// The reference and the surveillance signal at one of the places, in step.
 type Piece = [Vec<Complex32>; 2];
 
-fn correlation([reference, surveillance]: &Piece) -> Complex64 {
-    reference.iter().zip(surveillance).map(|(r, s)| f32::widen(s * r.conj())).sum()
-}
-
 impl<S: Signal> Aligner<S> {
     /// Whether the peak that was just found is no echo: it is too strong, or strong and still, or
     /// it comes with clutter that turns as it does.
     pub(super) fn is_direct(&self, start: u64, len: usize, offset: i64) -> bool {
-        let pieces = || self.pieces(start, len, offset);
-        // Without its rotation, any one echo would look strong and still.
+        // Once a rotation is taken off, any one echo would look strong and still.
         let share = if self.rotation.is_none() { self.peak_share } else { 0.0 };
+        let pieces = LazyCell::new(|| self.pieces(start, len, offset));
         share >= OVERWHELMING_SHARE
-            || (share >= DOMINANT_SHARE && holds_still(&pieces()))
-            || (self.follows_phase && turns_with_clutter(pieces()))
+            || (share >= DOMINANT_SHARE && holds_still(&*pieces))
+            || (self.follows_phase && turns_with_clutter(&*pieces))
     }
 
-    fn pieces(&self, start: u64, len: usize, offset: i64) -> [Piece; PLACES.len()] {
+    pub(super) fn pieces(&self, start: u64, len: usize, offset: i64) -> [Piece; PLACES.len()] {
         let piece = (len / PLACES.len()).min(FAR / 4);
         let first = start.max(offset.min(0).unsigned_abs());
         PLACES.map(|place| {
@@ -47,7 +45,7 @@ impl<S: Signal> Aligner<S> {
 }
 
 fn holds_still(pieces: &[Piece]) -> bool {
-    let sums: Vec<_> = pieces.iter().map(correlation).collect();
+    let sums: Vec<_> = pieces.iter().map(|[sent, received]| correlation(sent, received)).collect();
     let total: Complex64 = sums.iter().sum();
     // A piece may be silent, or lie past the end.
     let strongest = sums.iter().fold(0.0, |most, sum| sum.norm().max(most));
@@ -56,16 +54,17 @@ fn holds_still(pieces: &[Piece]) -> bool {
 }
 
 /// Once the peak's phase is taken off each piece, clutter is the same in all. Other echoes are not.
-fn turns_with_clutter(pieces: [Piece; PLACES.len()]) -> bool {
+pub(super) fn turns_with_clutter(pieces: &[Piece]) -> bool {
     let [mut sent, mut received] = Piece::default();
-    for mut piece in pieces {
-        let (rotation, _) = Rotation::between(&piece[0], piece[1].clone());
-        rotation.remove(&mut piece[1]);
-        let phasor = f32::of_complex(Complex64::cis(-correlation(&piece).arg()));
+    for [reference, surveillance] in pieces {
+        let (rotation, _) = Rotation::between(reference, surveillance.clone());
+        let mut still = surveillance.clone();
+        rotation.remove(&mut still);
+        let phasor = f32::of_complex(Complex64::cis(-correlation(reference, &still).arg()));
         if phasor.is_finite() {
-            let pairs = piece[0].iter().zip(&piece[1]).map(|(&r, &s)| (r, s * phasor));
-            sent.extend(pairs.clone().map(|pair| pair.0));
-            received.extend(pairs.map(|pair| pair.1));
+            let len = reference.len().min(still.len());
+            sent.extend(&reference[..len]);
+            received.extend(still[..len].iter().map(|sample| sample * phasor));
         }
     }
     clutter_share(&sent, &received).is_some_and(|share| share >= OVERWHELMING_SHARE)

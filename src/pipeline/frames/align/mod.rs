@@ -61,13 +61,17 @@ pub(in crate::pipeline) struct Aligner<S> {
     lags: Vec<Complex32>,
 }
 
+/// `Σ surveillance·conj(reference)`, over the samples that both have.
+fn correlation(reference: &[Complex32], surveillance: &[Complex32]) -> Complex64 {
+    reference.iter().zip(surveillance).map(|(&r, &s)| f32::widen(s) * f32::widen(r).conj()).sum()
+}
+
 /// The share of the power of `surveillance` that is a copy of `reference`.
 fn share_of(reference: &[Complex32], surveillance: &[Complex32]) -> f64 {
     let pairs = || reference.iter().zip(surveillance).map(|(&r, &s)| [r, s].map(f32::widen));
-    let product: Complex64 = pairs().map(|[r, s]| s * r.conj()).sum();
     let [first, second] =
         [0, 1].map(|index| pairs().map(|pair| pair[index].norm_sqr()).sum::<f64>());
-    product.norm_sqr() / (first * second)
+    correlation(reference, surveillance).norm_sqr() / (first * second)
 }
 
 impl<S: Signal> Aligner<S> {
@@ -127,7 +131,7 @@ impl<S: Signal> Aligner<S> {
         if !self.follows_phase {
             return None;
         }
-        // A receiver may be silent while it settles, and DAB is between its frames.
+        // The start may be silent: a receiver settles, or DAB sends its null symbol.
         [start, start + frame_len as u64 / 2].into_iter().find_map(|place| {
             let (peak, reference_start) = self.clear_peak([place; 2], SHORT_STRETCH).ok()?;
             let (rotation, _) = self.rotation_at(reference_start, peak).ok()?;

@@ -1,6 +1,6 @@
 //! Decides each frame's offset, and says when it moves or cannot be found.
 
-use super::direct_signal::DOMINANT_SHARE;
+use super::direct_signal::{DOMINANT_SHARE, turns_with_clutter};
 use super::rotation::Rotation;
 use super::{Aligner, FAR, NEAR, SHORT_STRETCH, STRETCH};
 use crate::base::error::{Error, Result};
@@ -35,8 +35,8 @@ impl<S: Signal> Aligner<S> {
         Ok((0, Some(Warning::new(WarningKind::Alignment, message))))
     }
 
-    /// The same from the first antenna that hears the direct signal, or else from the first that
-    /// has a peak.
+    /// The first frame's offset, from the first antenna that hears the direct signal, or else from
+    /// the first that has a peak.
     fn find_in_any_antenna(&mut self, start: u64, len: usize) -> Result<i64> {
         let mut others = Vec::new();
         for antenna in self.antennas.clone() {
@@ -54,7 +54,7 @@ impl<S: Signal> Aligner<S> {
         found
     }
 
-    /// The same, but only from a direct signal.
+    /// The first frame's offset, if any antenna hears the direct signal.
     fn find_direct_signal(&mut self, start: u64, len: usize) -> Result<Option<i64>> {
         for antenna in self.antennas.clone() {
             self.channels[1] = antenna;
@@ -114,7 +114,8 @@ impl<S: Signal> Aligner<S> {
         (found.unwrap_or(last), message.map(|text| Warning::new(WarningKind::Alignment, text)))
     }
 
-    /// Tuners drift as they warm up. A faint peak may be a sidelobe of one that rotates.
+    /// Measures the tuners' difference again, since they drift as they warm up. It starts once a
+    /// peak is faint, which may be the Doppler sidelobe of a mistuned direct signal.
     fn renew_rotation(&mut self, start: u64, offset: i64, len: usize) {
         let is_faint = self.follows_phase && self.peak_share < DOMINANT_SHARE;
         if !is_faint && self.rotation.is_none() {
@@ -173,14 +174,15 @@ impl<S: Signal> Aligner<S> {
         let stretches = [first].into_iter().chain(later).map(|start| (start, FAR));
         for (start, len) in stretches.chain(if_rotating) {
             if let Some(found) = aligner.look(start, offset, len, FAR)? {
-                // Over a short stretch, an echo's shift does not weaken its peak.
-                if len == SHORT_STRETCH {
-                    aligner.peak_share = 0.0;
-                }
                 // Echoes of nearly one speed take a long time to tell from clutter.
                 let rest = signals[0].samples().map_or(0, |samples| samples.saturating_sub(start));
                 let judged = FAR.max(rest.min(aligner.span() / 2) as usize);
-                return Ok(Some((found, aligner.is_direct(start, judged, found))));
+                let is_direct = match len {
+                    // Over so few samples an echo's peak is as strong as a still path's.
+                    SHORT_STRETCH => turns_with_clutter(&aligner.pieces(start, judged, found)),
+                    _ => aligner.is_direct(start, judged, found),
+                };
+                return Ok(Some((found, is_direct)));
             }
         }
         Ok(None)

@@ -6,7 +6,7 @@ use super::{Correlation, CorrelationKind};
 /// tolerance.
 const MAX_SEGMENTS: usize = 128;
 
-/// How a block is cut: its reference into `count` segments that start `hop` apart, or its lags
+/// How a block is cut: its reference into `count` segments that start `hop` apart, and its lags
 /// into `pieces`. Unless the transform is one circular block, `hop + piece_lags - 1 <= fft_len`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Segments {
@@ -20,15 +20,17 @@ pub(super) struct Segments {
 impl Correlation {
     /// The cuts that use transforms of this length.
     pub(super) fn cuts(&self, fft_len: usize) -> impl Iterator<Item = Segments> + use<> {
-        let by_segments = self.by_segments(fft_len).filter(|_| self.replica_len.is_none());
+        let by_segments = self.by_segments(fft_len, self.lags);
         [by_segments, self.by_pieces(fft_len), self.as_a_circle(fft_len)].into_iter().flatten()
     }
 
-    fn by_segments(&self, fft_len: usize) -> Option<Segments> {
-        let longest = fft_len.checked_sub(self.lags)? + 1;
+    /// With at most this many lags in a piece. A replica is never cut.
+    pub(super) fn by_segments(&self, fft_len: usize, most_lags: usize) -> Option<Segments> {
+        let (piece_lags, pieces) = cut_evenly(self.lags, most_lags.min(self.lags));
+        let longest = fft_len.checked_sub(piece_lags)? + 1;
         let (hop, count) = cut_evenly(self.reference_len(), longest);
-        let segments = Segments { fft_len, hop, count, piece_lags: self.lags, pieces: 1 };
-        (count <= MAX_SEGMENTS).then_some(segments)
+        let segments = Segments { fft_len, hop, count, piece_lags, pieces };
+        (count <= MAX_SEGMENTS && self.replica_len.is_none()).then_some(segments)
     }
 
     fn by_pieces(&self, fft_len: usize) -> Option<Segments> {

@@ -52,8 +52,10 @@ impl Layout {
         let [fewer, more] = [128, 255];
         let is_one_wave = 2 * tasks * self.fft.threads() * fewer
             <= properties.multiprocessors * properties.max_registers_per_block;
+        let is_in_a_warp = self.fft.points == 32 && self.fft.threads() <= TeamFft::WARP;
         match self.teams_in_row(properties, tasks) {
-            1 if self.fft.points == 32 && self.fft.threads() <= TeamFft::WARP => {
+            // One segment needs no registers for a sum, and would leave a team half idle.
+            1 if is_in_a_warp && (is_one_wave || self.segments.count > 1) => {
                 TeamWork::Pair { registers: if is_one_wave { fewer } else { more } }
             }
             teams => TeamWork::Shared { teams },

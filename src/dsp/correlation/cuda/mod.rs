@@ -52,6 +52,8 @@ impl Layout {
             let parts =
                 split::part_counts().take_while(move |parts| parts * fft.len <= 2 * MAX_FFT_LEN);
             let cuts = parts.flat_map(move |parts| correlation.cuts(parts * fft.len));
+            // A few pieces repeat the transforms, but cost less than a split's trips to memory.
+            let cuts = cuts.chain(correlation.by_segments(fft.len, fft.len / 2));
             cuts.map(move |segments| Self { correlation, segments, fft })
         });
         let usable = layouts.filter(|layout| {

@@ -2,7 +2,7 @@
 #include "sources.cuh"
 #include "transform.cuh"
 
-// A thread block owns a tile of neighbouring columns, counted through the pages.
+// A thread block owns a tile of neighbouring columns, which may be of several pages.
 template <class Fft, class Transform, int THREADS, int MIN_BLOCKS, class Source, class Output>
 __global__ __launch_bounds__(THREADS, MIN_BLOCKS)
 void transform_columns(Source source, Output output, Index columns,

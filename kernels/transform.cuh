@@ -14,9 +14,9 @@ struct Tables {
 };
 
 // The sizes that a plan fixes. Row i of the output is bin (FIRST_BIN + i) mod NFFT, for i below
-// BINS.
+// BINS. If the pages are neighbours in memory, INNER_PAGES is their number, and otherwise 0.
 template <int ROWS_, Index COLUMNS_, int NFFT, int FIRST_BIN, int BINS, Weighting WEIGHTING,
-          bool INVERSE_>
+          bool INVERSE_, Index INNER_PAGES>
 struct Transform {
     static constexpr int ROWS = ROWS_;
     static constexpr Index COLUMNS = COLUMNS_;
@@ -47,10 +47,13 @@ struct Transform {
         bins.store(row, z);
     }
 
-    // `index` counts the columns through the pages.
+    // `index` counts the columns of all pages, so that neighbours in memory follow each other.
     template <class Array>
     __device__ static auto column(const Array& array, unsigned long long index) {
-        return array.column(index % COLUMNS, index / COLUMNS);
+        if constexpr (INNER_PAGES > 0)
+            return array.column(index / INNER_PAGES, index % INNER_PAGES);
+        else
+            return array.column(index % COLUMNS, index / COLUMNS);
     }
 
 private:

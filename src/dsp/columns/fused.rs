@@ -110,7 +110,7 @@ fn kernel<S: SourceArgument>(
     let instance = format!(
         "transform_columns<{}, {}, {}, {}, {}, {}>",
         fft.c_type(),
-        columns.c_type(weighting),
+        columns.c_type(weighting, arrays.inner_pages),
         fft.threads(),
         fft.min_blocks(properties),
         S::c_type(columns, arrays.reader),
@@ -120,11 +120,11 @@ fn kernel<S: SourceArgument>(
 }
 
 /// `LongColumns` of kernels/two_passes.cu.
-fn long_columns(columns: &Columns, weighting: Weighting, split: &Split) -> String {
+fn long_columns(columns: &Columns, weighting: Weighting, arrays: &Arrays, split: &Split) -> String {
     let [second, first] = split.lines;
     format!(
         "LongColumns<{}, {first}, {second}, {}>",
-        columns.c_type(weighting),
+        columns.c_type(weighting, arrays.inner_pages),
         !split.keeps_rows_together()
     )
 }
@@ -177,7 +177,11 @@ impl<S: SourceArgument> Prepared<S> {
                 Prepared::OnePass { fft, tables: fft.tables(gpu)?, kernel: Specialised::new() }
             }
             Method::TwoPasses(split) => {
-                let job = Job::new::<S>(long_columns(columns, weighting, &split), columns, arrays);
+                let job = Job::new::<S>(
+                    long_columns(columns, weighting, arrays, &split),
+                    columns,
+                    arrays,
+                );
                 let twiddles = twiddles(gpu, columns, &split)?;
                 Prepared::TwoPasses(Box::new(TwoPasses::new(gpu, split, job, twiddles)?))
             }
@@ -189,8 +193,9 @@ impl<S: SourceArgument> Stage for FusedColumns<S> {
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
         let Self { gpu, columns, weighting, weights, prepared } = self;
         columns.assert_shapes(inputs, &output);
-        let all_columns = columns.columns * output.view().shape[2];
-        let arrays = Arrays::of(columns, 1, &inputs[0], &output);
+        let pages = output.view().shape[2];
+        let all_columns = columns.columns * pages;
+        let arrays = Arrays::of(columns, 1, &inputs[0], &output).with_pages_as_columns(pages);
         let source = S::new(gpu, columns, inputs);
         let writer = Writer::new(gpu, &output, columns.function, columns.precision);
         match prepared.get(arrays, || Prepared::new(gpu, columns, *weighting, &arrays))? {
@@ -286,7 +291,7 @@ mod tests {
             panic!("a small GPU takes two passes")
         };
         let job = Job::new::<Matrix>(
-            long_columns(&columns, Weighting::ComplexWithBins, &split),
+            long_columns(&columns, Weighting::ComplexWithBins, &arrays, &split),
             &columns,
             &arrays,
         );

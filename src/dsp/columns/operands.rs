@@ -104,7 +104,7 @@ pub(crate) enum Weighting {
 
 impl Columns {
     /// `Transform` of kernels/transform.cuh.
-    pub(crate) fn c_type(&self, weighting: Weighting) -> String {
+    pub(crate) fn c_type(&self, weighting: Weighting, inner_pages: usize) -> String {
         let Self { rows, columns, nfft, first_bin, bins, inverse, .. } = *self;
         let weights = match weighting {
             Weighting::Own if self.weights.is_none() => "UNWEIGHTED",
@@ -112,7 +112,8 @@ impl Columns {
             Weighting::Complex => "COMPLEX_WEIGHTS",
             Weighting::ComplexWithBins => "COMPLEX_WITH_BINS",
         };
-        format!("Transform<{rows}, {columns}, {nfft}, {first_bin}, {bins}, {weights}, {inverse}>")
+        let sizes = format!("{rows}, {columns}, {nfft}, {first_bin}, {bins}");
+        format!("Transform<{sizes}, {weights}, {inverse}, {inner_pages}>")
     }
 
     /// Empty if there are none.
@@ -179,6 +180,8 @@ pub(crate) struct Arrays {
     pub output: Storage,
     /// The columns or the pages, rounded up to a power of two. Very many count alike.
     pub items: usize,
+    /// The number of pages if a kernel counts through them before the columns, and otherwise 0.
+    pub inner_pages: usize,
 }
 
 impl Arrays {
@@ -193,7 +196,24 @@ impl Arrays {
             input: Storage::of(input.view(), axes + 1),
             output: Storage::of(output.view(), axes + 1),
             items: items.min(Self::MANY).next_power_of_two(),
+            inner_pages: 0,
         }
+    }
+
+    /// For a transform down the columns of this many `pages`. If those are neighbours, as in a
+    /// row-major array with frames last, they take the place of the columns. The output decides
+    /// first, since scattered writes cost more than scattered reads.
+    pub fn with_pages_as_columns(self, pages: usize) -> Self {
+        let mut sides = [self.output, self.input].map(|side| side.neighbours).into_iter();
+        if sides.find(|&neighbours| neighbours != Neighbours::Rows) != Some(Neighbours::Pages) {
+            return self;
+        }
+        let [input, output] = [self.input, self.output].map(|side| match side.neighbours {
+            Neighbours::Rows => side,
+            Neighbours::Columns => side.with(Neighbours::Pages),
+            Neighbours::Pages => side.with(Neighbours::Columns),
+        });
+        Self { input, output, inner_pages: pages, ..self }
     }
 
     /// Between them, these use every reader, writer and layout of columns.
@@ -212,6 +232,7 @@ impl Arrays {
             input: storage(index % 2 == 1),
             output: storage(index >= 2),
             items: Self::MANY,
+            inner_pages: index / 3 * 5,
         })
     }
 }

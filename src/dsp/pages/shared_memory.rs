@@ -39,9 +39,9 @@ fn kernel(
     channels: usize,
     arrays: &Arrays,
 ) -> KernelSpec<Arguments> {
-    let range = pages.first.c_type(Weighting::Own);
+    let range = pages.first.c_type(Weighting::Own, 0);
     let doppler =
-        pages.second.c_type(if fft.parts == 1 { Weighting::Own } else { Weighting::Complex });
+        pages.second.c_type(if fft.parts == 1 { Weighting::Own } else { Weighting::Complex }, 0);
     let instance = format!(
         "transform_pages<PageFft<{}, {range}, {doppler}, {}, {}>, {channels}, {}, {}, {}, {}>",
         c_type(pages.first.precision.scalar()),

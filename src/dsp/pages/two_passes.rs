@@ -25,7 +25,7 @@ fn plan(properties: &GpuProperties, pages: &Pages, arrays: &Arrays) -> (Split, J
     let lines = [first.columns, second.columns];
     let sides = [arrays.input, arrays.output];
     let split = Split::new(properties, lens, lines, first.precision, sides, arrays.items);
-    let [down, along] = [first, second].map(|columns| columns.c_type(Weighting::Own));
+    let [down, along] = [first, second].map(|columns| columns.c_type(Weighting::Own, 0));
     let job = format!("Pages<{down}, {along}, {}>", pages.differences());
     (split.expect("both transforms exist"), Job::new::<Matrix>(job, first, arrays))
 }

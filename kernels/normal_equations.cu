@@ -195,9 +195,10 @@ struct Equations {
     }
 };
 
-// A block owns one fit. `taps` gets the conjugates of its weights.
+// A block owns one fit. `taps` gets the conjugates of its weights. Two blocks share a
+// multiprocessor if their matrices fit its registers, so that one works while the other waits.
 template <class Real, int TAPS, int REACH>
-__global__ __launch_bounds__(Equations<TAPS>::THREADS)
+__global__ __launch_bounds__(Equations<TAPS>::THREADS, TAPS < 96 ? 2 : 1)
 void solve_fits(WideRun tables, Complex<Real>* taps, Sizes* sizes, Fits fits) {
     const Equations<TAPS> equations = {shared_memory<Wide>()};
     await_previous_kernel();

@@ -213,24 +213,33 @@ impl HostTransfer {
     /// Copies an array on the device into a host array. The source must be laid out as that array's
     /// packed copy.
     pub fn download(&mut self, source: Input<'_>, target: AnyOutput<'_>) -> Result<()> {
-        let source = source.view();
-        let target = target.view();
+        let (source, target) = (source.view(), target.view());
         if source.packed_bytes() == 0 {
             return Ok(());
         }
-        let packed = target.packed_copy(source.place, source.re.first);
-        let is_packed_copy = (0..3).all(|axis| {
-            packed.shape[axis] <= 1 || packed.re.strides[axis] == source.re.strides[axis]
-        });
-        assert!(
-            is_packed_copy
-                && packed.shape == source.shape
-                && packed.element == source.element
-                && target.place == Place::Host
-        );
+        assert_is_packed_copy(source, target);
         // SAFETY: the target is borrowed mutably, and the source was just checked to be its packed
         // copy.
         unsafe { self.copy(Packing::Unpack, target, source.re.first) }
+    }
+
+    /// The same, and then `meanwhile`. If the array is small, a GPU goes on with the work that
+    /// `meanwhile` enqueues while the host wakes up and looks at the array.
+    pub fn download_during(
+        &mut self,
+        source: Input<'_>,
+        target: AnyOutput<'_>,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Gpu(stream) if CopyStream::is_one_chunk(target.view()) => {
+                assert_is_packed_copy(source.view(), target.view());
+                // SAFETY: as in `download`, and the source stays borrowed.
+                unsafe { stream.download_during(target.view(), source.view().re.first, meanwhile) }
+            }
+            _ => self.download(source, target).and_then(|()| meanwhile()),
+        }
     }
 
     /// # Safety
@@ -253,4 +262,16 @@ impl HostTransfer {
             Self::Gpu(copies) => unsafe { copies.copy_now(packing, host, packed) },
         }
     }
+}
+
+fn assert_is_packed_copy(copy: &View, host: &View) {
+    let packed = host.packed_copy(copy.place, copy.re.first);
+    let has_its_strides = (0..3)
+        .all(|axis| packed.shape[axis] <= 1 || packed.re.strides[axis] == copy.re.strides[axis]);
+    assert!(
+        has_its_strides
+            && packed.shape == copy.shape
+            && packed.element == copy.element
+            && host.place == Place::Host
+    );
 }

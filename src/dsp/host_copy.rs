@@ -27,16 +27,26 @@ impl HostCopy {
 
     /// `array` as complex doubles, in column-major order.
     pub fn of(&mut self, array: Input<'_>) -> Result<Array3<Complex64>> {
+        self.of_during(array, || Ok(()))
+    }
+
+    /// The same, while a GPU goes on with the work that `meanwhile` gives it.
+    pub fn of_during(
+        &mut self,
+        array: Input<'_>,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<Array3<Complex64>> {
         let shape = array.view().shape;
         let function = Unit::Complex.into();
         let mut copy = zeroed_array(Ix3(shape[0], shape[1], shape[2]))?;
         let target = Output::from(&mut copy).any;
         if array.view().place == Place::Host {
             passes(&Device::cpu(), Precision::Double).map(array, function, target)?;
+            meanwhile()?;
         } else {
             let mut wide = self.wide.output(Precision::Double.complex(), shape, COLUMN_MAJOR)?;
             self.passes.map(array, function, wide.reborrow())?;
-            self.transfer.download(wide.into_input(), target)?;
+            self.transfer.download_during(wide.into_input(), target, meanwhile)?;
         }
         Ok(copy)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::detector::Detector;
 use super::peaks::{self, Hit};
 use super::{CfarSettings, Search, StoredOrder, WindowFit, cpu};
-use crate::array::{AnyOutput, ElementType, Input, Precision, Scalar};
+use crate::array::{AnyOutput, ElementType, Input, Place, Precision, Scalar};
 use crate::base::detection::Detection;
 use crate::base::error::Result;
 use crate::chain::{Graph, Layout, ListStage, Slot, Step};
@@ -104,6 +104,8 @@ struct Tests {
     device: Device,
     host_copy: HostCopy,
     planned: Vec<Test>,
+    /// The place there of the last page's test.
+    last: Option<usize>,
     hits: Vec<Hit>,
 }
 
@@ -127,6 +129,7 @@ impl Tests {
             device: device.clone(),
             host_copy: HostCopy::new(device)?,
             planned: Vec::new(),
+            last: None,
             hits: Vec::new(),
         };
         // Settings that are wrong are refused before any map is made.
@@ -150,7 +153,7 @@ impl Tests {
         Ok(self.planned.len() - 1)
     }
 
-    /// Does `work` on each run of pages that share a window.
+    /// Does `work` on each run of pages that share a window. It may start again at the first page.
     fn for_each_window(
         &mut self,
         maps: Input<'_>,
@@ -160,12 +163,19 @@ impl Tests {
         if !self.cfar.window.measures() {
             return work(&mut self.planned[0], &mut self.hits, maps, 0..maps.view().shape[2]);
         }
-        let stretches =
-            self.cfar.window.stretches(maps, &self.cfar.settings, &mut self.host_copy)?;
+        // The window seldom changes, so a GPU tries the last one while the maps are measured.
+        let Self { cfar, planned, hits, host_copy, .. } = self;
+        let all = 0..maps.view().shape[2];
+        let guess = self.last.filter(|_| maps.view().place != Place::Host);
+        let try_it = || guess.map_or(Ok(()), |test| work(&mut planned[test], hits, maps, all));
+        let stretches = cfar.window.stretches(maps, &cfar.settings, host_copy, try_it)?;
+        if guess.is_some_and(|test| stretches.iter().all(|&own| own == planned[test].stretch)) {
+            return Ok(());
+        }
         let mut done = 0;
         for run in stretches.chunk_by(PartialEq::eq) {
             let (test, pages) = (self.plan(run[0])?, done..done + run.len());
-            done = pages.end;
+            (done, self.last) = (pages.end, Some(test));
             work(&mut self.planned[test], &mut self.hits, maps.slice(2, pages.clone()), pages)?;
         }
         Ok(())
@@ -184,7 +194,11 @@ impl Stage for Tests {
 impl ListStage for Tests {
     fn run(&mut self, maps: &[Input<'_>], found: &mut Vec<Detection>) -> Result<()> {
         let most_pages = (CHUNK_CELLS / (self.shape[0] * self.shape[1])).max(1);
+        let listed = found.len();
         self.for_each_window(maps[0], |test, hits, maps, all| {
+            if all.start == 0 {
+                found.truncate(listed);
+            }
             chunks(all.len(), most_pages).try_for_each(|pages| {
                 test.search.list_hits(maps.slice(2, pages.clone()), hits)?;
                 peaks::list(&test.detector, hits, all.start + pages.start, found)

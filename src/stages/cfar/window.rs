@@ -3,7 +3,7 @@
 //! Noise in a map is correlated over as many cells as an echo is wide. So the width is measured on
 //! the map itself, and a stored map gives the targets that it gave when it was made.
 
-use ndarray::{ArrayView2, Axis, s};
+use ndarray::{ArrayView2, ArrayView3, Axis, Zip, s};
 use num_complex::Complex64;
 
 use super::CfarSettings;
@@ -40,15 +40,21 @@ impl WindowFit {
     }
 
     /// How many times the usual window is stretched along each axis, for each page of `maps`.
+    /// `meanwhile` is called while the first cells are on their way from a GPU.
     pub fn stretches(
         &self,
         maps: Input<'_>,
         cfar: &CfarSettings,
         copy: &mut HostCopy,
+        meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<[f64; 2]>> {
+        let mut meanwhile = Some(meanwhile);
         let mut stretches = vec![self.known_stretch(); maps.view().shape[2]];
         for axis in (0..2).filter(|&axis| self.padding[axis].is_none()) {
-            let widths = widths(maps.swap_axes(0, axis), cfar, copy)?;
+            let maps = maps.swap_axes(0, axis);
+            let once = || meanwhile.take().map_or(Ok(()), |work| work());
+            let first = copy.of_during(sample(maps, FIRST_SAMPLE), once)?;
+            let widths = widths(maps, first.view(), cfar, copy)?;
             for (stretch, width) in stretches.iter_mut().zip(widths).filter(|(_, w)| *w > NARROW) {
                 // Along Doppler a window function makes half of the width, and is no padding.
                 let times = if axis == 0 { width / 2.0 } else { width };
@@ -79,17 +85,19 @@ impl WindowFit {
     }
 }
 
-/// The width of an echo down the columns of each page.
-fn widths(maps: Input<'_>, cfar: &CfarSettings, copy: &mut HostCopy) -> Result<Vec<f64>> {
-    let powers = |copy: &mut HostCopy, maps, size| -> Result<_> {
-        Ok(copy.of(sample(maps, size))?.mapv(|cell| power(cell, maps, cfar.unit)))
-    };
-    let first = powers(copy, maps, FIRST_SAMPLE)?;
-    let of_page = |(neighbours, page)| {
-        if correlation(neighbours, 1, cfar.looks).is_none_or(|near| near <= 0.5) {
+/// The width of an echo down the columns of each page, of which these are the `first` cells.
+fn widths(
+    maps: Input<'_>,
+    first: ArrayView3<'_, Complex64>,
+    cfar: &CfarSettings,
+    copy: &mut HostCopy,
+) -> Result<Vec<f64>> {
+    let power = |cell| power(cell, maps, cfar.unit);
+    let of_page = |(first, page): (ArrayView2<'_, Complex64>, _)| {
+        if !are_neighbours_correlated(first.mapv(power).view(), cfar.looks) {
             return Ok(1.0);
         }
-        let full = powers(copy, maps.slice(2, page), FULL_SAMPLE)?;
+        let full = copy.of(sample(maps.slice(2, page), FULL_SAMPLE))?.mapv(power);
         Ok(half_distance(full.index_axis(Axis(2), 0), cfar.looks) * WIDTH_OVER_HALF_DISTANCE)
     };
     first.axis_iter(Axis(2)).zip(chunks(maps.view().shape[2], 1)).map(of_page).collect()
@@ -137,25 +145,44 @@ fn half_distance(powers: ArrayView2<'_, f64>, looks: usize) -> f64 {
 /// For two exponential powers with correlation c, `P(ratio < x) = (1 + (x-1)/√((1+x)² - 4cx))/2`.
 /// The median of the larger over the smaller is where that is 3/4.
 fn correlation(powers: ArrayView2<'_, f64>, distance: usize, looks: usize) -> Option<f64> {
-    let mut ratios = ratios(powers, distance);
+    let mut ratios = Vec::with_capacity(powers.len());
+    for_each_ratio(powers, distance, |ratio, is_valid| ratios.extend(is_valid.then_some(ratio)));
     if ratios.len() < FEWEST_PAIRS {
         return None;
     }
     let middle = ratios.len() / 2;
-    // The logarithm of a sum of K powers scatters less, by about this factor.
-    let as_one_look = if looks == 1 { 1.0 } else { (1.4 * (looks as f64 - 0.5)).sqrt() };
     // Positive numbers have the order of their bits, which are faster to compare.
-    let x = ratios.select_nth_unstable_by_key(middle, |ratio| ratio.to_bits()).1.powf(as_one_look);
+    let median = *ratios.select_nth_unstable_by_key(middle, |ratio| ratio.to_bits()).1;
+    let x = median.powf(as_one_look(looks));
     Some(((1.0 + x).powi(2) - 4.0 * (x - 1.0).powi(2)) / (4.0 * x))
 }
 
-/// The larger over the smaller of each two powers this `distance` apart, if both are above 0.
-fn ratios(powers: ArrayView2<'_, f64>, distance: usize) -> Vec<f64> {
-    let mut ratios = Vec::with_capacity(powers.len());
+/// Whether the [`correlation`] at a distance of 1 exceeds one half. Every frame asks this, and
+/// counting is quicker than finding the median.
+fn are_neighbours_correlated(powers: ArrayView2<'_, f64>, looks: usize) -> bool {
+    let at_one_half = ((4.0 + 7f64.sqrt()) / 3.0).powf(as_one_look(looks).recip());
+    let [mut pairs, mut alike] = [0; 2];
+    for_each_ratio(powers, 1, |ratio, is_valid| {
+        pairs += usize::from(is_valid);
+        alike += usize::from(is_valid & (ratio < at_one_half));
+    });
+    pairs >= FEWEST_PAIRS && alike > pairs / 2
+}
+
+/// The logarithm of a sum of powers scatters less than that of one, by about this factor.
+fn as_one_look(looks: usize) -> f64 {
+    if looks == 1 { 1.0 } else { (1.4 * (looks as f64 - 0.5)).sqrt() }
+}
+
+/// Gives `take` the larger over the smaller of each two powers this `distance` apart, and whether
+/// both are above 0. It has no branch, which noise would mispredict half of the time.
+fn for_each_ratio(powers: ArrayView2<'_, f64>, distance: usize, mut take: impl FnMut(f64, bool)) {
     for line in powers.columns().into_iter().filter(|line| line.len() > distance) {
-        let pairs = line.iter().zip(line.slice_move(s![distance..]));
-        ratios.extend(pairs.map(|(&near, &far)| if near > far { near / far } else { far / near }));
+        let [near, far] =
+            [s![..line.len() - distance], s![distance..]].map(|part| line.slice(part));
+        Zip::from(near).and(far).for_each(|&near, &far| {
+            let ratio = f64::max(near / far, far / near);
+            take(ratio, (near > 0.0) & (far > 0.0) & (ratio < f64::INFINITY));
+        });
     }
-    ratios.retain(|ratio| (1.0..f64::INFINITY).contains(ratio));
-    ratios
 }

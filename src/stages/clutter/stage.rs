@@ -1,6 +1,6 @@
 //! Cancellation on either device: measure correlations, solve for the taps, and filter.
 
-use super::gain::{is_in_range, normalising_gain};
+use super::gain::{Sizes, is_in_range, normalising_gain};
 use super::measure::{Copies, Meter};
 use super::model::Model;
 use super::solver::{self, Solver};
@@ -59,39 +59,41 @@ impl Fit {
         })
     }
 
-    /// Fits these frames, and subtracts their fits.
+    /// Fits these frames, and subtracts their fits. Returns the sizes of each batch's correlations.
     fn subtract(
         &mut self,
         references: Input<'_>,
         surveillance: Input<'_>,
         mut cleaned: AnyOutput<'_>,
-    ) -> Result<()> {
+    ) -> Result<&[Sizes]> {
         let Self { model, applied, precision, .. } = *self;
         let tables = self.meter.measure(&mut self.copies, references, surveillance)?;
-        let mut taps = self.solver.solve(tables)?;
-        if let Some((glide, memory)) = &mut self.glide {
-            let shape = [model.weights(), applied.count, cleaned.view().shape[2]];
-            let mut sets = memory.output(precision.complex(), shape, COLUMN_MAJOR)?;
-            let fits = taps.join_columns().expect("the fits have no gaps");
-            glide.run(&[fits], sets.reborrow().swap_axes(0, 1))?;
-            taps = sets.into_input();
-        }
-
-        // After the first piece, the others are subtracted from `cleaned` itself.
-        let mut base = Some(surveillance);
-        for (shift, own) in model.shifts().zip(chunks(model.weights(), model.taps)) {
-            let copy = self.copies.of(references, shift)?;
-            for piece in chunks(model.taps, Filter::MAX_TAPS) {
-                let filtered = Filtered {
-                    signal: copy.skip(piece.start),
-                    batches: applied,
-                    taps: taps.slice(0, own.clone()).slice(0, piece),
-                    base: base.take(),
-                };
-                self.filter.subtract(filtered, cleaned.reborrow())?;
+        self.solver.solve(tables, &mut |fits| {
+            let mut taps = fits;
+            if let Some((glide, memory)) = &mut self.glide {
+                let shape = [model.weights(), applied.count, cleaned.view().shape[2]];
+                let mut sets = memory.output(precision.complex(), shape, COLUMN_MAJOR)?;
+                let fits = fits.join_columns().expect("the fits have no gaps");
+                glide.run(&[fits], sets.reborrow().swap_axes(0, 1))?;
+                taps = sets.into_input();
             }
-        }
-        Ok(())
+
+            // After the first piece, the others are subtracted from `cleaned` itself.
+            let mut base = Some(surveillance);
+            for (shift, own) in model.shifts().zip(chunks(model.weights(), model.taps)) {
+                let copy = self.copies.of(references, shift)?;
+                for piece in chunks(model.taps, Filter::MAX_TAPS) {
+                    let filtered = Filtered {
+                        signal: copy.skip(piece.start),
+                        batches: applied,
+                        taps: taps.slice(0, own.clone()).slice(0, piece),
+                        base: base.take(),
+                    };
+                    self.filter.subtract(filtered, cleaned.reborrow())?;
+                }
+            }
+            Ok(())
+        })
     }
 }
 
@@ -126,8 +128,8 @@ impl Cancellation {
 
     fn cancel(&mut self, signals: [Input<'_>; 2], mut cleaned: AnyOutput<'_>) -> Result<()> {
         let Fit { model, precision, .. } = self.fit;
-        self.fit.subtract(signals[0], signals[1], cleaned.reborrow())?;
-        let frames = self.fit.solver.sizes()?.chunks(model.batches).enumerate();
+        let sizes = self.fit.subtract(signals[0], signals[1], cleaned.reborrow())?;
+        let frames = sizes.chunks(model.batches).enumerate();
         let out_of_range = frames.filter(|(_, sizes)| !is_in_range(sizes, precision));
         let out_of_range: Vec<_> = out_of_range.map(|(page, _)| page..page + 1).collect();
         for page in out_of_range {

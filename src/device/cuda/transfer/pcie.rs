@@ -145,6 +145,36 @@ impl CopyStream {
         Ok(())
     }
 
+    /// Whether an array goes through one staging buffer.
+    pub(crate) fn is_one_chunk(host: &View) -> bool {
+        host.is_interleaved() && (1..=BUFFER_BYTES).contains(&host.packed_bytes())
+    }
+
+    /// Copies the packed copy at `on_gpu` into `host`, and waits for that alone. The GPU goes on
+    /// with the work that `meanwhile` gives it.
+    ///
+    /// # Safety
+    /// `host` is borrowed mutably and [is one chunk](Self::is_one_chunk). `on_gpu` holds its
+    /// elements until this returns.
+    pub(crate) unsafe fn download_during(
+        &mut self,
+        host: &View,
+        on_gpu: *mut u8,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let items = host.items().next().expect("an array has a plane");
+        let chunk = self.chunk(items, 0..items.count())?;
+        self.next_buffer = 0;
+        // SAFETY: the caller's promise. The buffer is left alone until its event is reached.
+        unsafe { self.transfer(Packing::Unpack, Some(&chunk), on_gpu) }?;
+        // A dry run has to meet that work's kernels too.
+        let outcome = meanwhile().and(self.gpu.refuse_in_dry_run());
+        outcome.and(self.buffer(&chunk).transferred.wait())?;
+        // SAFETY: as above, and the transfer into the buffer is complete.
+        unsafe { self.copy_on_host(Packing::Unpack, &chunk, || ()) };
+        Ok(())
+    }
+
     pub(crate) fn finish(&mut self) -> Result<()> {
         // Short copies then always take the same buffer.
         self.next_buffer = 0;

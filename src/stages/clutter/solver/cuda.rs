@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::aview_mut1;
 use num_complex::Complex64;
 
-use super::Solver;
+use super::{Apply, Solver};
 use crate::array::{COLUMN_MAJOR, Input, Output, Precision, reserve};
 use crate::base::error::Result;
 use crate::device::cuda::{
@@ -80,7 +80,7 @@ impl GpuSolver {
 }
 
 impl Solver for GpuSolver {
-    fn solve(&mut self, tables: Input<'_>) -> Result<Input<'_>> {
+    fn solve(&mut self, tables: Input<'_>, apply: Apply<'_>) -> Result<&[Sizes]> {
         let Self { ref gpu, model, precision, .. } = *self;
         let kernel = self.kernels.get(gpu, (), |()| kernel(&model, precision))?;
         assert!(tables.view().element == Precision::Double.complex() && tables.view().is_one_run());
@@ -102,13 +102,10 @@ impl Solver for GpuSolver {
         );
         // SAFETY: the tables are one run that holds `count` fits, and the rest has room for them.
         unsafe { gpu.launch(kernel, count, arguments) }?;
-        Ok(taps.into_input())
-    }
 
-    fn sizes(&mut self) -> Result<&[Sizes]> {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.downloaded);
-        self.transfer
-            .download(self.sizes.bytes(bytes.len()), Output::from(aview_mut1(bytes)).any)?;
+        let (sizes, on_host) = (self.sizes.bytes(bytes.len()), Output::from(aview_mut1(bytes)).any);
+        self.transfer.download_during(sizes, on_host, || apply(taps.into_input()))?;
         Ok(&self.downloaded)
     }
 }

@@ -3,7 +3,7 @@
 use ndarray::aview_mut1;
 use num_complex::{Complex, Complex64};
 
-use super::Solver;
+use super::{Apply, Solver};
 use crate::array::{
     AnyArray, Float, Input, Order, Output, Place, Precision, Tile, reserve, with_float, zeros,
 };
@@ -43,7 +43,7 @@ impl HostSolver {
 }
 
 impl Solver for HostSolver {
-    fn solve(&mut self, values: Input<'_>) -> Result<Input<'_>> {
+    fn solve(&mut self, values: Input<'_>, apply: Apply<'_>) -> Result<&[Sizes]> {
         let Self { model, precision, .. } = *self;
         let tables = if values.view().place == Place::Host {
             Tables::new(model, values)
@@ -78,10 +78,7 @@ impl Solver for HostSolver {
         };
         let taps = (&mut self.on_host).into();
         self.workers.fill(taps, [weights, 1], load, || Equations::new(model), solve)?;
-        self.transfer.upload((&self.on_host).into(), &mut self.on_device)
-    }
-
-    fn sizes(&mut self) -> Result<&[Sizes]> {
+        apply(self.transfer.upload((&self.on_host).into(), &mut self.on_device)?)?;
         Ok(&self.sizes)
     }
 }

@@ -11,13 +11,13 @@ use crate::array::{Input, Precision};
 use crate::base::error::Result;
 use crate::device::Device;
 
-pub(super) trait Solver: Send {
-    /// The conjugated weights, by shift and then tap, × batches × frames. They lie on the device,
-    /// as the `tables` do.
-    fn solve(&mut self, tables: Input<'_>) -> Result<Input<'_>>;
+type Apply<'a> = &'a mut dyn FnMut(Input<'_>) -> Result<()>;
 
-    /// The sizes of each batch's correlations in the last solve. Blocks until the GPU finishes.
-    fn sizes(&mut self) -> Result<&[Sizes]>;
+pub(super) trait Solver: Send {
+    /// Gives `apply` the conjugated weights, by shift and then tap, × batches × frames. They lie on
+    /// the device, as the `tables` do. Returns the sizes of each batch's correlations, which a GPU
+    /// sends while it applies the weights.
+    fn solve(&mut self, tables: Input<'_>, apply: Apply<'_>) -> Result<&[Sizes]>;
 }
 
 pub(super) fn plan(model: Model, precision: Precision, device: &Device) -> Result<Box<dyn Solver>> {

@@ -28,9 +28,10 @@ __global__ void mix_runs(X x, Y y, Gains gains, Output sum, Index run_len, Index
     const Index last = gains.rows / 2 - 1;
     await_previous_kernel();
     for (Index n = thread_in_grid(); n < samples; n += threads_in_grid()) {
-        // The first run whose middle lies after the sample.
-        const Index next = (n + run_len / 2) / run_len;
-        const Real t = (Real(n + run_len / 2 - next * run_len) + Real(0.5)) / Real(run_len);
+        // In half samples from the middle of run -1, and the first run whose middle lies later.
+        const Index place = 2 * n + 1 + run_len;
+        const Index next = place / (2 * run_len);
+        const Real t = Real(place - 2 * next * run_len) / Real(2 * run_len);
         const auto gain = [&](int which) {
             const Complex<Real> before = gains[2 * clamp(next - 1, 0, last) + which];
             return before + (gains[2 * min(next, last) + which] - before) * t;

@@ -12,6 +12,7 @@ use crate::radar_scenes::{View, against_ideal, assert_goal_once, scene};
 once_on_each_device! {
     a_clean_frame_passes_the_repairs_unchanged,
     a_tuners_offset_and_phase_noise_are_removed,
+    fast_phase_noise_is_followed_in_shorter_runs,
     impulses_are_blanked,
     a_spur_is_notched,
     aliased_band_edges_are_left_out,
@@ -81,6 +82,14 @@ fn a_tuners_offset_and_phase_noise_are_removed(device: &Device) {
     let findings = repaired(device, &scene, 1.0);
     assert_near(findings.tuner_offset_hz, -23.0, 0.1);
     assert_near(findings.phase_noise_deg, 2.0, 0.4);
+}
+
+fn fast_phase_noise_is_followed_in_shorter_runs(device: &Device) {
+    // Runs of 32 samples would leave as much of it as there is noise, which costs 3 dB.
+    let mut scene = television();
+    (scene.samples, scene.direct_db) = (1 << 20, Some(46.0));
+    scene.phase_noise = Some(PhaseNoise { rms_deg: 3.0, corner_hz: 200.0 });
+    assert_near(repaired(device, &scene, 2.0).phase_noise_deg, 3.0, 0.6);
 }
 
 fn impulses_are_blanked(device: &Device) {

@@ -11,17 +11,18 @@ use crate::dsp::workers::{Workers, Workload};
 
 /// The samples of a task. It is a multiple of any run.
 const TILE: usize = 1024;
-/// The real and imaginary parts of the shortest run, which are worked on as one vector.
+/// A task sums no more runs.
+const MOST_RUNS: usize = 256;
+/// The real and imaginary parts that are worked on as one vector, if a run has as many.
 const LANES: usize = 8;
 
-pub(super) fn plan(runs: Runs, precision: Precision) -> Box<dyn Kernels> {
+pub(super) fn plan(precision: Precision) -> Box<dyn Kernels> {
     with_float!(precision, T => {
-        Box::new(CpuRuns::<T> { runs, level: Level::new(), workers: Workers::new() })
+        Box::new(CpuRuns::<T> { level: Level::new(), workers: Workers::new() })
     })
 }
 
 struct CpuRuns<T> {
-    runs: Runs,
     level: Level,
     /// A tile of each signal, and one of their sum.
     workers: Workers<[Vec<Complex<T>>; 3]>,
@@ -30,39 +31,59 @@ struct CpuRuns<T> {
 impl<T: Float> CpuRuns<T> {
     fn fill(
         &mut self,
+        runs: Runs,
         output: AnyOutput<'_>,
         tile_size: [usize; 2],
         task: impl Fn(&mut [Vec<Complex<T>>; 3], Tile<'_>) + Sync,
     ) -> Result<()> {
         let scratch_bytes = 3 * TILE * size_of::<Complex<T>>();
-        let load = Workload { points: self.runs.samples, data_bytes: 0, scratch_bytes };
+        let load = Workload { points: runs.samples, data_bytes: 0, scratch_bytes };
         let new_scratch = || Ok([zeros(TILE)?, zeros(TILE)?, zeros(TILE)?]);
         self.workers.fill(output, tile_size, load, new_scratch, task)
     }
 }
 
 impl<T: Float> Kernels for CpuRuns<T> {
-    fn measure(&mut self, signals: [Input<'_>; 2], products: AnyOutput<'_>) -> Result<()> {
-        let Self { runs, level, .. } = *self;
-        self.fill(products, [2, TILE / runs.len], |[x, y, _], Tile { first, mut cells }| {
-            let (start, count) = ((first[1] * runs.len) as i64, cells.view().shape[1]);
-            let x = read_padded(&signals[0], 0, start, &mut x[..count * runs.len]);
-            let y = read_padded(&signals[1], 0, start, &mut y[..count * runs.len]);
-            let mut sums = [[Complex::<T>::default(); 2]; 2 * TILE / LANES];
-            let pairs = x.chunks(runs.len).zip(y.chunks(runs.len));
-            dispatch!(level, _ => {
-                for (sums, (x, y)) in sums.iter_mut().zip(pairs) {
-                    *sums = products_of(x, y);
-                }
-            });
-            cells.write_tile([0; 3], [2, count], sums.as_flattened(), 2, T::widen);
-        })
+    fn measure(
+        &mut self,
+        runs: Runs,
+        signals: [Input<'_>; 2],
+        products: AnyOutput<'_>,
+    ) -> Result<()> {
+        let level = self.level;
+        self.fill(
+            runs,
+            products,
+            [2, (TILE / runs.len).min(MOST_RUNS)],
+            |[x, y, _], Tile { first, mut cells }| {
+                let (start, count) = ((first[1] * runs.len) as i64, cells.view().shape[1]);
+                let x = read_padded(&signals[0], 0, start, &mut x[..count * runs.len]);
+                let y = read_padded(&signals[1], 0, start, &mut y[..count * runs.len]);
+                let mut sums = [[Complex::<T>::default(); 2]; MOST_RUNS];
+                let pairs = x.chunks(runs.len).zip(y.chunks(runs.len));
+                dispatch!(level, _ => {
+                    for (sums, (x, y)) in sums.iter_mut().zip(pairs) {
+                        *sums = match 2 * runs.len < LANES {
+                            true => products_of_few(x, y),
+                            false => products_of(x, y),
+                        };
+                    }
+                });
+                cells.write_tile([0; 3], [2, count], sums.as_flattened(), 2, T::widen);
+            },
+        )
     }
 
-    fn mix(&mut self, signals: [Input<'_>; 2], gains: Input<'_>, sum: AnyOutput<'_>) -> Result<()> {
-        let Self { runs, level, .. } = *self;
+    fn mix(
+        &mut self,
+        runs: Runs,
+        signals: [Input<'_>; 2],
+        gains: Input<'_>,
+        sum: AnyOutput<'_>,
+    ) -> Result<()> {
+        let level = self.level;
         let gains = gains.borrow_run::<f64>([0; 3], 2 * runs.count()).expect("the gains are dense");
-        self.fill(sum, [TILE, 1], |[x, y, sum], Tile { first: [start, ..], mut cells }| {
+        self.fill(runs, sum, [TILE, 1], |[x, y, sum], Tile { first: [start, ..], mut cells }| {
             let len = cells.view().shape[0];
             // Whole vectors are worked on, so a short last tile is padded.
             let [x, y] = [(x, &signals[0]), (y, &signals[1])].map(|(buffer, signal)| {
@@ -72,10 +93,11 @@ impl<T: Float> Kernels for CpuRuns<T> {
                 })
             });
             let gains = gains.as_chunks().0;
-            dispatch!(level, _ => if runs.len < LANES {
-                mix_tile::<T, { LANES / 2 }>(runs, gains, start, [x, y], sum);
-            } else {
-                mix_tile::<T, LANES>(runs, gains, start, [x, y], sum);
+            dispatch!(level, _ => match runs.len {
+                1 => mix_samples(&gains[start..], [x, y], sum),
+                2 => mix_tile::<T, 2>(runs, gains, start, [x, y], sum),
+                4 => mix_tile::<T, 4>(runs, gains, start, [x, y], sum),
+                _ => mix_tile::<T, LANES>(runs, gains, start, [x, y], sum),
             });
             cells.write_run([0; 3], &sum[..len], |sample| sample);
         })
@@ -107,6 +129,26 @@ fn products_of<T: Float>(x: &[Complex<T>], y: &[Complex<T>]) -> [Complex<T>; 2] 
         Complex::new(even(0) + odd(0), even(1) - odd(1)),
         Complex::new(even(2) + odd(2), even(3) + odd(3)),
     ]
+}
+
+/// The same for a run that does not fill a vector.
+#[inline(always)]
+fn products_of_few<T: Float>(x: &[Complex<T>], y: &[Complex<T>]) -> [Complex<T>; 2] {
+    x.iter().zip(y).fold([Complex::default(); 2], |[cross, energies], (x, y)| {
+        [cross + x * y.conj(), energies + Complex::new(x.norm_sqr(), y.norm_sqr())]
+    })
+}
+
+/// Mixes samples that each have their own `gains`.
+#[inline(always)]
+fn mix_samples<T: Float>(
+    gains: &[[Complex64; 2]],
+    [x, y]: [&[Complex<T>]; 2],
+    sum: &mut [Complex<T>],
+) {
+    for ((sum, &[a, b]), (x, y)) in sum.iter_mut().zip(gains).zip(x.iter().zip(y)) {
+        *sum = T::of_complex(a) * x + T::of_complex(b) * y;
+    }
 }
 
 /// Fills the tile that begins at sample `start`, half a run at a time, in vectors of `N` parts.

@@ -29,20 +29,24 @@ fn mix_kernel(([x, y, gains], sum): ([ReaderType; 3], WriterType)) -> KernelSpec
 
 struct GpuRuns {
     gpu: Arc<Gpu>,
-    runs: Runs,
     precision: Precision,
     measure: Specialised<[ReaderType; 2], MeasureArguments>,
     mix: Specialised<([ReaderType; 3], WriterType), MixArguments>,
 }
 
-pub(super) fn plan(gpu: &Arc<Gpu>, runs: Runs, precision: Precision) -> Box<dyn Kernels> {
+pub(super) fn plan(gpu: &Arc<Gpu>, precision: Precision) -> Box<dyn Kernels> {
     let (measure, mix) = (Specialised::new(), Specialised::new());
-    Box::new(GpuRuns { gpu: gpu.clone(), runs, precision, measure, mix })
+    Box::new(GpuRuns { gpu: gpu.clone(), precision, measure, mix })
 }
 
 impl Kernels for GpuRuns {
-    fn measure(&mut self, signals: [Input<'_>; 2], mut products: AnyOutput<'_>) -> Result<()> {
-        let Self { ref gpu, runs, precision, .. } = *self;
+    fn measure(
+        &mut self,
+        runs: Runs,
+        signals: [Input<'_>; 2],
+        mut products: AnyOutput<'_>,
+    ) -> Result<()> {
+        let Self { ref gpu, precision, .. } = *self;
         let variant = signals.map(|signal| ReaderType::of(&signal, precision));
         let kernel = self.measure.get(gpu, variant, measure_kernel)?;
         let [x, y] = signals.map(|signal| Reader::new(gpu, &signal));
@@ -51,8 +55,14 @@ impl Kernels for GpuRuns {
         unsafe { gpu.launch_over(kernel, runs.count(), (x, y, first, runs.len, runs.count())) }
     }
 
-    fn mix(&mut self, signals: [Input<'_>; 2], gains: Input<'_>, sum: AnyOutput<'_>) -> Result<()> {
-        let Self { ref gpu, runs, precision, .. } = *self;
+    fn mix(
+        &mut self,
+        runs: Runs,
+        signals: [Input<'_>; 2],
+        gains: Input<'_>,
+        sum: AnyOutput<'_>,
+    ) -> Result<()> {
+        let Self { ref gpu, precision, .. } = *self;
         let (inputs, function) = ([signals[0], signals[1], gains], Unit::Complex.into());
         let readers = inputs.map(|input| ReaderType::of(&input, precision));
         let variant = (readers, WriterType::of(sum.view(), function, precision));

@@ -2,7 +2,7 @@
 
 use num_complex::{Complex32, Complex64};
 
-use super::Runs;
+use super::{Mixer, Runs};
 use crate::array::{COLUMN_MAJOR, Precision};
 use crate::base::random::Random;
 use crate::device::{Device, HostTransfer, Memory};
@@ -17,10 +17,10 @@ fn check(device: &Device, runs: Runs, precision: Precision) {
     let [mut of_x, mut of_y, mut of_sum] = [(); 3].map(|()| Memory::empty(device));
     let signals = [(&x, &mut of_x), (&y, &mut of_y)]
         .map(|(signal, memory)| transfer.upload(signal.into(), memory).unwrap());
-    let mut mixer = runs.plan(precision, device).unwrap();
+    let mut mixer = Mixer::new(precision, device).unwrap();
     let tolerance = 100.0 * if precision == Precision::Single { 1.2e-7 } else { f64::EPSILON };
 
-    for (run, got) in mixer.measure(signals).unwrap().iter().enumerate() {
+    for (run, got) in mixer.measure(runs, signals).unwrap().iter().enumerate() {
         let sum = |x: &[Complex32], y: &[Complex32]| -> Complex64 {
             (run * runs.len..(run + 1) * runs.len).map(|n| wide(x[n]) * wide(y[n]).conj()).sum()
         };
@@ -30,8 +30,8 @@ fn check(device: &Device, runs: Runs, precision: Precision) {
     }
 
     let mut sum = of_sum.output(precision.complex(), [runs.samples, 1, 1], COLUMN_MAJOR).unwrap();
-    mixer.scale(signals[0], |_| f64::NAN.into(), sum.reborrow()).unwrap();
-    mixer.mix(signals, |run| [wide(a[run]), wide(b[run])], sum.reborrow()).unwrap();
+    mixer.scale(runs, signals[0], |_| f64::NAN.into(), sum.reborrow()).unwrap();
+    mixer.mix(runs, signals, |run| [wide(a[run]), wide(b[run])], sum.reborrow()).unwrap();
     let got = HostCopy::new(device).unwrap().of(sum.into_input()).unwrap();
     for (n, got) in got.iter().enumerate() {
         let last = runs.count() - 1;
@@ -46,7 +46,9 @@ fn check(device: &Device, runs: Runs, precision: Precision) {
 }
 
 fn check_each_size(device: &Device) {
-    for (samples, len) in [(8, 8), (1031, 4), (2049, 8), (3000, 16), (5 * 1024 + 63, 32)] {
+    for (samples, len) in
+        [(1027, 1), (2051, 2), (8, 8), (1031, 4), (2049, 8), (3000, 16), (5 * 1024 + 63, 32)]
+    {
         check(device, Runs { samples, len }, Precision::Single);
         check(device, Runs { samples, len }, Precision::Double);
     }

@@ -29,9 +29,13 @@ pub(super) fn weights(powers: &[f64], signal: &[f64], looks: usize) -> Option<Ve
         if power > threshold * level { level / power } else { 1.0 }
     };
     let weights: Vec<_> = powers.iter().zip(signal).map(weight).collect();
-    let excess: f64 =
-        powers.iter().zip(&weights).map(|(power, weight)| power * (1.0 - weight)).sum();
-    (floor > 0.0 && excess > LEAST_EXCESS * powers.iter().sum::<f64>()).then_some(weights)
+    (floor > 0.0 && excess(powers, &weights) > LEAST_EXCESS).then_some(weights)
+}
+
+/// The share of the `powers` that these `weights` take away.
+pub(super) fn excess(powers: &[f64], weights: &[f64]) -> f64 {
+    let taken: f64 = powers.iter().zip(weights).map(|(power, weight)| power * (1.0 - weight)).sum();
+    taken / powers.iter().sum::<f64>()
 }
 
 /// The share of the time or of the band that these `weights` take away.

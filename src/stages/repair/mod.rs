@@ -5,6 +5,7 @@
 //! cancellation. A frame in which a step finds nothing passes through it unchanged.
 
 mod excision;
+mod faults;
 mod notch;
 mod phase;
 mod stage;

@@ -15,15 +15,25 @@ const LEAST_SIGNIFICANCE: f64 = 4.0;
 const LEAST_ENERGY: f64 = 10.0;
 /// A run whose fit has less than this share of the mean energy, as in DAB's gaps, shows no phase.
 const LEAST_PILOT: f64 = 0.05;
+/// Runs hide faster phase noise than they show, and about as much as their fastest octave has. They
+/// are too long if that is this share of the noise.
+const MOST_IN_FASTEST_OCTAVE: f64 = 0.05;
+
+pub(super) struct PhaseNoise {
+    /// For each run, in radians.
+    pub phases: Vec<f64>,
+    /// What these leave in the residue, over the residue's other noise.
+    pub over_noise: f64,
+    pub needs_shorter_runs: bool,
+}
 
 /// The phase noise in each run, from the `products` of the residue and the fit, if there is any.
-/// It is bridged across the runs that have `weights` under 1.
+/// It is bridged across the runs that are not kept.
 pub(super) fn phase_noise(
     products: &[Products],
     run_len: usize,
-    weights: Option<&[f64]>,
-) -> Option<Vec<f64>> {
-    let is_kept = |run: usize| weights.is_none_or(|weights| weights[run] == 1.0);
+    is_kept: impl Fn(usize) -> bool,
+) -> Option<PhaseNoise> {
     let kept = || (0..products.len()).filter(|&run| is_kept(run)).map(|run| products[run]);
     let count = kept().count() as f64;
     let pilot = kept().map(|run| run.energies[1]).sum::<f64>() / count;
@@ -44,7 +54,7 @@ pub(super) fn phase_noise(
     let mut coarse = bridged(&Vec::from_iter(products.iter().enumerate().map(change)));
 
     let least_excess = LEAST_ENERGY * noise / run_len as f64 / pilot;
-    let mut phases: Option<Vec<f64>> = None;
+    let mut found: Option<PhaseNoise> = None;
     let mut coarser = vec![Complex64::ZERO; coarse.len()];
     for step in (0..coarse.len().ilog2()).map(|octave| 1 << octave) {
         // The last octave takes all that is left, but for a constant phase.
@@ -58,12 +68,22 @@ pub(super) fn phase_noise(
         let standard_error = 2.0 * in_phase / (coarse.len() as f64 / (2 * step) as f64).sqrt();
         if quadrature - in_phase > least_excess.max(LEAST_SIGNIFICANCE * standard_error) {
             let gain = 1.0 - in_phase / quadrature;
-            let phases = phases.get_or_insert_with(|| vec![0.0; coarse.len()]);
-            phases.iter_mut().zip(octave()).for_each(|(phase, part)| *phase += gain * part.im);
+            let over_noise = (quadrature - in_phase) * pilot / (noise * coarse.len() as f64);
+            let found = found.get_or_insert_with(|| PhaseNoise {
+                phases: vec![0.0; coarse.len()],
+                over_noise: 0.0,
+                needs_shorter_runs: step == 1 && over_noise > MOST_IN_FASTEST_OCTAVE,
+            });
+            found.over_noise += over_noise;
+            found
+                .phases
+                .iter_mut()
+                .zip(octave())
+                .for_each(|(phase, part)| *phase += gain * part.im);
         }
         std::mem::swap(&mut coarse, &mut coarser);
     }
-    phases
+    found
 }
 
 /// The energy of a run's residue that no change of the fit's phase explains.

@@ -6,29 +6,29 @@
 use num_complex::Complex64;
 
 use super::Repairs;
-use super::excision::{lost_share, spread, weights};
+use super::excision::spread;
+use super::faults::{Faults, Residue};
 use super::notch::Notch;
-use super::phase::{phase_noise, unexplained};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, View};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Mixer, Products, Runs};
+use crate::dsp::{Mixer, Runs};
 
 /// The fit and the scratch.
 pub(super) const SCRATCH_FRAMES: usize = 4;
 const MOST_ROUNDS: usize = 5;
 /// An echo's Doppler shift moves the transmitter's lines by up to about this many bins.
 const DOPPLER_BINS: usize = 2;
-/// The taps reach past a frame's ends, so this many samples at each are not judged.
-const EDGE: usize = 128;
+/// A round that changes the blanked time or the residue's noise by less than this share is the last.
+const LEAST_CHANGE: f64 = 0.2;
 
 const ONE: Complex64 = Complex64::ONE;
 
 pub(super) struct Repairer {
     repairs: Repairs,
-    runs: Runs,
+    samples: usize,
     precision: Precision,
     mixer: Mixer,
     notch: Notch,
@@ -40,45 +40,6 @@ pub(super) struct Repairer {
     scratch: [Memory; 3],
     findings: Vec<Findings>,
     energies: Option<Vec<[f64; 2]>>,
-}
-
-/// The repairs of one frame. Each is `None` if it is not needed.
-#[derive(Default)]
-struct Faults {
-    /// For each run.
-    phases: Option<Vec<f64>>,
-    time_weights: Option<Vec<f64>>,
-    /// For each bin.
-    band_weights: Option<Vec<f64>>,
-}
-
-impl Faults {
-    fn is_empty(&self) -> bool {
-        self.phases.is_none() && self.time_weights.is_none() && self.band_weights.is_none()
-    }
-
-    fn time_weight(&self, run: usize) -> Complex64 {
-        self.time_weights.as_ref().map_or(ONE, |weights| weights[run].into())
-    }
-
-    fn add_phases(&mut self, mut phases: Vec<f64>) {
-        let earlier = self.phases.iter().flatten();
-        phases.iter_mut().zip(earlier).for_each(|(phase, earlier)| *phase += earlier);
-        self.phases = Some(phases);
-    }
-
-    fn findings(&self, Repairs { follows_phase, excises, .. }: &Repairs) -> Findings {
-        let mean_square = |phases: &Vec<f64>| {
-            phases.iter().map(|phase| phase * phase).sum::<f64>() / phases.len() as f64
-        };
-        let radians = self.phases.as_ref().map_or(0.0, mean_square).sqrt();
-        Findings {
-            phase_noise_deg: follows_phase.then_some(radians.to_degrees()),
-            blanked: excises.then(|| lost_share(self.time_weights.as_deref())),
-            notched: excises.then(|| lost_share(self.band_weights.as_deref())),
-            ..Findings::default()
-        }
-    }
 }
 
 /// What cancellation has subtracted, which is made when it is first needed.
@@ -94,24 +55,9 @@ impl Fit<'_> {
         let View { element, shape, .. } = *self.signals[1].view();
         let mut fit = self.memory.output(element, shape, COLUMN_MAJOR)?;
         if !std::mem::replace(&mut self.is_made, true) {
-            mixer.mix(self.signals, |_| [ONE, -ONE], fit.reborrow())?;
+            mixer.mix(Runs::of(shape[0]), self.signals, |_| [ONE, -ONE], fit.reborrow())?;
         }
         Ok(fit.into_input())
-    }
-}
-
-fn without_edges(products: &mut [Products], run_len: usize) -> &[Products] {
-    let (edge, count) = (EDGE / run_len, products.len());
-    products[..edge].fill(Products::default());
-    products[count - edge..].fill(Products::default());
-    products
-}
-
-/// Turns the products of a residue and its surveillance signal into those of it and its fit.
-fn against_the_fit(products: &mut [Products]) {
-    for Products { cross, energies: [residue, other] } in products {
-        *other = (*other - 2.0 * cross.re + *residue).max(0.0);
-        *cross -= *residue;
     }
 }
 
@@ -122,14 +68,13 @@ impl Repairer {
         precision: Precision,
         device: &Device,
     ) -> Result<Self> {
-        let runs = Runs::of(samples);
         let still = (repairs.follows_phase && repairs.clutter.can_slide())
             .then(|| repairs.clutter.clone().sliding(None).stage(precision, device));
         Ok(Self {
             repairs: repairs.clone(),
-            runs,
+            samples,
             precision,
-            mixer: runs.plan(precision, device)?,
+            mixer: Mixer::new(precision, device)?,
             notch: Notch::new(samples, precision, device)?,
             canceller: repairs.clutter.stage(precision, device)?,
             still: still.transpose()?,
@@ -141,92 +86,86 @@ impl Repairer {
     }
 
     /// Returns the faults of a frame with this `cancelled` signal. If it has any, the last scratch
-    /// holds the residue without them, and `self.fit` what has been subtracted from it.
+    /// holds the surveillance signal without them.
     fn find_faults(&mut self, signals: [Input<'_>; 2], cancelled: Input<'_>) -> Result<Faults> {
-        let Self { repairs, runs, mixer, notch, fit, scratch: [turned, notched, repaired], .. } =
-            self;
-        let (element, shape) = (self.precision.complex(), [runs.samples, 1, 1]);
-        let [reference, surveillance] = signals.map(|all| all.last_rows(runs.samples));
+        let Self { repairs, mixer, notch, fit, scratch: [turned, notched, spare], .. } = self;
+        let (element, shape) = (self.precision.complex(), [self.samples, 1, 1]);
+        let [reference, surveillance] = signals.map(|all| all.last_rows(shape[0]));
         let transmitted = repairs.excises.then(|| notch.spectrum(reference)).transpose()?;
         let transmitted = transmitted.map(|powers| spread(&powers, DOPPLER_BINS, f64::max));
 
-        let mut faults = Faults::default();
+        let mut faults = Faults::none(shape[0]);
         let mut fit = Fit { memory: fit, signals: [surveillance, cancelled], is_made: false };
+        let mut has_notched = false;
         for round in 1.. {
+            let (is_first, must_end) = (round == 1, round == MOST_ROUNDS);
             let mut residue = cancelled;
             if let Some(phases) = &faults.phases {
                 let mut turned = turned.output(element, shape, COLUMN_MAJOR)?;
                 let gains = |run: usize| [Complex64::cis(-phases[run]), -ONE];
                 let fit = fit.get(mixer)?;
-                mixer.mix([surveillance, fit], gains, turned.reborrow())?;
+                mixer.mix(faults.runs, [surveillance, fit], gains, turned.reborrow())?;
                 residue = turned.into_input();
             }
-            if let Some(transmitted) = &transmitted {
-                // Impulses would raise the spectrum's floor, and ring in the notch.
-                let mut steady = residue;
-                if faults.time_weights.is_some() {
-                    // Only what the last notch has passed is blanked, so that a spur stays whole.
-                    let passed = match faults.band_weights {
-                        Some(_) => notched.output(element, shape, COLUMN_MAJOR)?.into_input(),
-                        None => residue,
-                    };
-                    let gains = |run| [ONE, faults.time_weight(run) - ONE];
-                    let mut blanked = repaired.output(element, shape, COLUMN_MAJOR)?;
-                    mixer.mix([residue, passed], gains, blanked.reborrow())?;
-                    steady = blanked.into_input();
-                }
-                faults.band_weights =
-                    weights(&notch.spectrum(steady)?, transmitted, notch.segments);
-                // The notch comes before blanking, which would spread a spur over the band.
-                if let Some(weights) = &faults.band_weights {
-                    let mut notched = notched.output(element, shape, COLUMN_MAJOR)?;
-                    notch.subtract(steady, weights, residue, notched.reborrow())?;
-                    residue = notched.into_input();
-                }
-            }
 
-            let mut other = if faults.is_empty() { surveillance } else { fit.get(mixer)? };
-            if let Some(weights) = faults.band_weights.as_ref().filter(|_| repairs.follows_phase) {
+            // Impulses would raise the spectrum's floor, and ring in the notch.
+            let mut steady = residue;
+            if let Some(weights) = &faults.time_weights {
+                // Only what the last notch has passed is blanked, so that a spur stays whole.
+                let passed = match has_notched {
+                    true => notched.output(element, shape, COLUMN_MAJOR)?.into_input(),
+                    false => residue,
+                };
+                let gains = |run: usize| [ONE, weights[run] - ONE];
+                let mut blanked = spare.output(element, shape, COLUMN_MAJOR)?;
+                mixer.mix(Runs::of(shape[0]), [residue, passed], gains, blanked.reborrow())?;
+                steady = blanked.into_input();
+            }
+            let mut has_changed = false;
+            if let Some(transmitted) = &transmitted
+                && (has_notched || faults.band_weights.is_none())
+            {
+                let powers = notch.spectrum(steady)?;
+                has_changed = faults.find_lines([&powers, transmitted], notch.segments, is_first);
+            }
+            let is_new_notch = faults.band_weights.is_some() && !has_notched;
+            // Phases that were found without the notch have taken in half of its line.
+            if is_new_notch && !must_end && faults.phases.take().is_some() {
+                continue;
+            }
+            has_notched = faults.band_weights.is_some();
+
+            // The notch comes before blanking, which would spread a spur over the band.
+            let mut pilot = if faults.is_empty() { None } else { Some(fit.get(mixer)?) };
+            if let (Some(weights), Some(fit)) = (&faults.band_weights, pilot) {
+                let mut notched = notched.output(element, shape, COLUMN_MAJOR)?;
+                notch.subtract(steady, weights, residue, notched.reborrow())?;
+                residue = notched.into_input();
                 // Behind the notch, phase noise is a multiple of the fit behind the same notch.
-                let mut passed = repaired.output(element, shape, COLUMN_MAJOR)?;
-                notch.subtract(other, weights, other, passed.reborrow())?;
-                other = passed.into_input();
-            }
-            let products = mixer.measure([residue, other])?;
-            if faults.is_empty() {
-                against_the_fit(products);
-            }
-            let products = without_edges(products, runs.len);
-            let was_blanked = faults.time_weights.is_some();
-            if repairs.excises {
-                let (powers, signal): (Vec<_>, Vec<_>) =
-                    products.iter().map(|&run| (unexplained(run), run.energies[1])).unzip();
-                // The gains are interpolated, so a run needs its neighbours' to be low too.
-                faults.time_weights =
-                    weights(&powers, &signal, runs.len - 1).map(|own| spread(&own, 1, f64::min));
-            }
-            if round < MOST_ROUNDS {
-                let blanked = faults.time_weights.as_deref();
-                let has_changed = blanked.is_some() != was_blanked;
-                // Impulses ring in the first notch, which would pass for phase noise.
-                let rings = round == 1 && has_changed && faults.band_weights.is_some();
-                let follows = repairs.follows_phase && !rings;
-                if let Some(phases) =
-                    follows.then(|| phase_noise(products, runs.len, blanked)).flatten()
-                {
-                    faults.add_phases(phases);
-                    continue;
-                }
-                if has_changed {
-                    continue;
+                if repairs.follows_phase {
+                    let mut passed = spare.output(element, shape, COLUMN_MAJOR)?;
+                    notch.subtract(fit, weights, fit, passed.reborrow())?;
+                    pilot = Some(passed.into_input());
                 }
             }
-            if !faults.is_empty() {
-                fit.get(mixer)?;
-                let repaired = repaired.output(element, shape, COLUMN_MAJOR)?;
-                mixer.scale(residue, |run| faults.time_weight(run), repaired)?;
+            let measured = match pilot {
+                Some(fit) => Residue::BesideFit([residue, fit]),
+                None => Residue::BesideSurveillance([residue, surveillance]),
+            };
+            let blanked = faults.blanked_share();
+            let found = faults.find_impulses_and_phase(repairs, measured, mixer, is_first)?;
+            has_changed |= (faults.blanked_share() - blanked).abs() > LEAST_CHANGE * blanked
+                || found.as_ref().is_some_and(|found| found.over_noise > LEAST_CHANGE);
+
+            let (phases, is_last) = (found.map(|found| found.phases), must_end || !has_changed);
+            if is_last && (phases.is_some() || !faults.is_empty()) {
+                let mended = spare.output(element, shape, COLUMN_MAJOR)?;
+                faults.mend([residue, fit.get(mixer)?], phases.as_deref(), mixer, mended)?;
             }
-            break;
+            phases.into_iter().for_each(|phases| faults.add_phases(phases));
+            if is_last {
+                break;
+            }
         }
         Ok(faults)
     }
@@ -238,32 +177,26 @@ impl Repairer {
         [reference, surveillance]: [Input<'_>; 2],
         output: AnyOutput<'_>,
     ) -> Result<()> {
-        let Self { repairs, runs, mixer, still, scratch: [spare, mended, repaired], .. } = self;
-        let (element, shape) = (self.precision.complex(), [runs.samples, 1, 1]);
-        let mut whole = surveillance.last_rows(runs.samples);
+        let Self { repairs, mixer, still, scratch: [turned, residue, mended], .. } = self;
+        let (element, shape) = (self.precision.complex(), [self.samples, 1, 1]);
         let mut has_changed = !faults.is_empty();
-        if has_changed {
-            let residue = repaired.output(element, shape, COLUMN_MAJOR)?.into_input();
-            let fit = self.fit.output(element, shape, COLUMN_MAJOR)?.into_input();
-            let mut mended = mended.output(element, shape, COLUMN_MAJOR)?;
-            mixer.mix([residue, fit], |_| [ONE; 2], mended.reborrow())?;
-            whole = mended.into_input();
-        }
+        let mut whole = match has_changed {
+            true => mended.output(element, shape, COLUMN_MAJOR)?.into_input(),
+            false => surveillance.last_rows(shape[0]),
+        };
 
         // Sliding taps take a slow drift of the phase for clutter that moves, and would then erase
         // slow echoes for no gain. The drift shows against a still fit. It is not reported, since
         // wind and the tuners' difference in frequency cause it too.
         let findings = self.canceller.findings().first().copied().unwrap_or_default();
         if let Some(still) = still.as_mut().filter(|_| repairs.clutter.slid(findings)) {
-            let mut residue = repaired.output(element, shape, COLUMN_MAJOR)?;
+            let mut residue = residue.output(element, shape, COLUMN_MAJOR)?;
             still.run(&[reference, whole], residue.reborrow())?;
-            let products = mixer.measure([residue.into_input(), whole])?;
-            against_the_fit(products);
-            let blanked = faults.time_weights.as_deref();
-            if let Some(phases) = phase_noise(without_edges(products, runs.len), runs.len, blanked)
-            {
-                let mut turned = spare.output(element, shape, COLUMN_MAJOR)?;
-                mixer.scale(whole, |run| Complex64::cis(-phases[run]), turned.reborrow())?;
+            let residue = Residue::BesideSurveillance([residue.into_input(), whole]);
+            if let Some(phases) = faults.find_drift(residue, mixer)? {
+                let mut turned = turned.output(element, shape, COLUMN_MAJOR)?;
+                let gain = |run: usize| Complex64::cis(-phases[run]);
+                mixer.scale(faults.runs, whole, gain, turned.reborrow())?;
                 (whole, has_changed) = (turned.into_input(), true);
             }
         }

@@ -65,11 +65,10 @@ impl TunerOffset {
         precision: Precision,
         device: &Device,
     ) -> Result<Box<dyn Stage>> {
-        let runs = Runs::of(samples);
         Ok(Box::new(Follower {
             sample_rate: self.sample_rate,
-            runs,
-            mixer: runs.plan(precision, device)?,
+            runs: Runs::of(samples),
+            mixer: Mixer::new(precision, device)?,
             passes: passes(device, precision),
             precision,
             device: device.clone(),
@@ -188,11 +187,11 @@ impl Stage for Follower {
         for page in chunks(output.view().shape[2], 1) {
             let [reference, surveillance] = [0, 1].map(|of| signals[of].slice(2, page.clone()));
             let mut output = output.slice(2, page);
-            let products = self.mixer.measure([surveillance, reference])?;
+            let products = self.mixer.measure(self.runs, [surveillance, reference])?;
             let mut drift = Drift::of(products, self.runs.len);
             if let Some(large) = drift.as_ref().filter(|drift| drift.is_large()) {
                 let gain = |run| Complex64::cis(-large.phase(run));
-                self.mixer.scale(surveillance, gain, output.reborrow())?;
+                self.mixer.scale(self.runs, surveillance, gain, output.reborrow())?;
                 if large.is_weak && !self.has_still_clutter([reference, output.as_input()])? {
                     drift = None;
                 }

@@ -1,6 +1,6 @@
 """Prints ambfunc/_keyword_types.py, from the installed package's table of settings.
 
-python python/generate_keyword_types.py > python/ambfunc/_keyword_types.py
+python -P python/generate_keyword_types.py > python/ambfunc/_keyword_types.py
 """
 
 from ambfunc._keywords import CALLS, settings_of

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from ambfunc import _keyword_types as types
 from ambfunc import _native
-from ambfunc._arrays import Array, Loan
+from ambfunc._arrays import Array, Loan, host_copy
 from ambfunc._keywords import count, encode, given
-from ambfunc._plans import Plan, plan_doppler, plan_exact, plan_range_doppler, planned
+from ambfunc._plans import Plan, computed
 from ambfunc._reports import as_table
 
 
@@ -19,21 +19,20 @@ def caf(reference: Array, surveillance: Array, **keywords: Unpack[types.Caf]) ->
     Many maps come on a third axis: from two matrices of samples × frames, or from long signals
     with `frames`. A surveillance matrix beside a vector reference gives a map for each channel.
     """
-    signals = [reference, surveillance]
-    return planned("caf", signals, given("Caf", keywords))(*signals)
+    return computed("caf", [reference, surveillance], given("Caf", keywords))
 
 
 def snapshots(reference: Array, surveillance: Array, **keywords: Unpack[types.Snapshots]) -> Array:
     """The snapshot matrix that `caf` transforms: a row for each block, a column for each lag."""
-    signals = [reference, surveillance]
-    return planned("snapshots", signals, given("Snapshots", keywords))(*signals)
+    return computed("snapshots", [reference, surveillance], given("Snapshots", keywords))
 
 
 def range_doppler(
     echo: Array, replica: Array = None, **keywords: Unpack[types.RangeDoppler]
 ) -> Array:
     """Range × Doppler, from samples × pulses. Without a `replica` the radar is FMCW."""
-    return plan_range_doppler(echo, replica, **keywords)(echo)
+    pulse = None if replica is None else host_copy(replica)
+    return computed("range_doppler", [echo], given("RangeDoppler", keywords), pulse)
 
 
 def exact(
@@ -45,23 +44,21 @@ def exact(
     **keywords: Unpack[types.Exact],
 ) -> Array:
     """The CAF over the whole reference, with a row for each of the shifts `doppler_hz`."""
-    signals = [reference, surveillance]
-    return plan_exact(*signals, sample_rate=sample_rate, doppler_hz=doppler_hz, **keywords)(
-        *signals
-    )
+    needed = {"sample_rate": sample_rate, "doppler_hz": doppler_hz}
+    return computed("exact", [reference, surveillance], given("Exact", {**needed, **keywords}))
 
 
 def doppler(snapshots: Array, **keywords: Unpack[types.Doppler]) -> Array:
     """MATLAB's `fftshift(fft(snap_shot, 2^nextpow2(Nblock), 1), 1)`, for a matrix or its pages."""
-    return plan_doppler(snapshots, **keywords)(snapshots)
+    return computed("doppler", [snapshots], given("Doppler", keywords))
 
 
 def cancel(
     reference: Array, surveillance: Array, *, taps: int, **keywords: Unpack[types.Cancel]
 ) -> Array:
     """The surveillance signal without its least-squares fit by `taps` copies of the reference."""
-    signals = [reference, surveillance]
-    return planned("cancel", signals, given("Cancel", {"taps": taps, **keywords}))(*signals)
+    settings = given("Cancel", {"taps": taps, **keywords})
+    return computed("cancel", [reference, surveillance], settings)
 
 
 def detect(

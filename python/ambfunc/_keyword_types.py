@@ -58,7 +58,6 @@ class Caf(TypedDict, total=False):
     sum: str | None
     values: Literal["complex", "magnitude", "power", "db"] | None
     above: float | None
-    noise: bool | None
     fft: Literal["auto", "cufft"] | None
     device: str | None
     precision: Literal["single", "double"] | None
@@ -109,7 +108,6 @@ class PlannedCaf(TypedDict, total=False):
     sum: str | None
     values: Literal["complex", "magnitude", "power", "db"] | None
     above: float | None
-    noise: bool | None
     fft: Literal["auto", "cufft"] | None
     device: str | None
     precision: Literal["single", "double"] | None
@@ -164,7 +162,6 @@ class Doppler(TypedDict, total=False):
     sum: str | None
     values: Literal["complex", "magnitude", "power", "db"] | None
     above: float | None
-    noise: bool | None
     fft: Literal["auto", "cufft"] | None
     device: str | None
     precision: Literal["single", "double"] | None
@@ -203,7 +200,6 @@ class RangeDoppler(TypedDict, total=False):
     sum: str | None
     values: Literal["complex", "magnitude", "power", "db"] | None
     above: float | None
-    noise: bool | None
     fft: Literal["auto", "cufft"] | None
     device: str | None
     precision: Literal["single", "double"] | None
@@ -225,7 +221,6 @@ class Exact(TypedDict, total=False):
     sum: str | None
     values: Literal["complex", "magnitude", "power", "db"] | None
     above: float | None
-    noise: bool | None
     device: str | None
     precision: Literal["single", "double"] | None
 
@@ -502,7 +497,6 @@ class Archive(TypedDict, total=False):
     sum: str | None
     values: Literal["complex", "magnitude", "power", "db"] | None
     above: float | None
-    noise: bool | None
     fft: Literal["auto", "cufft"] | None
     device: str | None
     precision: Literal["single", "double"] | None

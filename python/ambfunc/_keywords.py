@@ -62,8 +62,8 @@ def settings_of(name: str) -> dict[str, tuple[str, str]]:
     """Each keyword of a call, with the setting that it stands for, and its type."""
     call = CALLS[name]
     lines = [line for task in call.tasks for line in _native.keywords(task)]
-    # A call returns its array alone, so it has no place for a check's verdict.
-    left_out = {"check", *call.without}
+    # No call has a place for a check's verdict, and only targets have one for the noise.
+    left_out = {"check", *call.without, *(["noise"] if "detect" in call.without else [])}
     known = {
         keyword: (setting, annotation)
         for keyword, setting, group, annotation in lines
@@ -75,7 +75,7 @@ def settings_of(name: str) -> dict[str, tuple[str, str]]:
 def given(name: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """The settings for the keywords that are not None, if the call takes them all."""
     known = settings_of(name)
-    if unknown := keywords.keys() - known.keys():
+    if unknown := [keyword for keyword in keywords if keyword not in known]:
         names = ", ".join(sorted(known))
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}: this call takes {names}")
     return {known[keyword][0]: value for keyword, value in keywords.items() if value is not None}
@@ -104,14 +104,16 @@ def _as_json(array: Any) -> Any:
     return list(array) if isinstance(array, range) else array.tolist()
 
 
+_ENCODER = json.JSONEncoder(allow_nan=False, default=_as_json)
+
+
 def encode(settings: Mapping[str, Any]) -> str:
     """The settings as JSON, with NumPy's numbers as plain ones."""
 
     def one(name: str, value: Any) -> str:
         try:
-            text = json.dumps(value, allow_nan=False, default=_as_json)
+            return f'"{name}": {_ENCODER.encode(value)}'
         except (AttributeError, TypeError, ValueError):
             raise ValueError(f"{name}: {value!r} is neither finite numbers nor a name") from None
-        return f'"{name}": {text}'
 
-    return "{" + ", ".join(one(name, value) for name, value in settings.items()) + "}"
+    return "{" + ", ".join([one(name, value) for name, value in settings.items()]) + "}"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ambfunc import _keyword_types as types
 from ambfunc import _native
-from ambfunc._arrays import Array, Loan, host_copy
+from ambfunc._arrays import Array, Lent, Loan, host_copy
 from ambfunc._keywords import encode, given
 from ambfunc._reports import warn
 
@@ -30,8 +30,7 @@ class Plan:
     ) -> None:
         with Loan() as loan:
             inputs = [loan.lend(array) for array in arrays]
-            pulse = None if replica is None else loan.lend(replica)
-            native = _native.Plan(task, inputs, encode(settings), pulse)
+            native = _native_plan(task, inputs, settings, replica, loan)
         self._recipe = task, native.examples, {**settings, "device": native.device}, replica
         self._planned = os.getpid(), native
 
@@ -51,12 +50,7 @@ class Plan:
             raise TypeError("a plan is called with the signals, or with its matrix")
         native = self._native
         with Loan() as loan:
-            inputs = [loan.lend(array) for array in arrays]
-            if out is None:
-                out = loan.empty(native.shape_for(inputs), native.dtype)
-            messages = native.run(inputs, loan.lend(out, writes=True))
-        warn(messages)
-        return out
+            return _run(native, [loan.lend(array) for array in arrays], out, loan)
 
     @cached_property
     def axes(self) -> dict[str, NDArray[np.float64]]:
@@ -80,6 +74,31 @@ class Plan:
 
     def __repr__(self) -> str:
         return f"<ambfunc.Plan for {'×'.join(map(str, self.shape))} {self.dtype} on {self.device}>"
+
+
+def _native_plan(
+    task: str, inputs: list[Lent], settings: Mapping[str, Any], replica: Array, loan: Loan
+) -> _native.Plan:
+    pulse = None if replica is None else loan.lend(replica)
+    return _native.Plan(task, inputs, encode(settings), pulse)
+
+
+def _run(native: _native.Plan, inputs: list[Lent], out: Array, loan: Loan) -> Array:
+    if out is None:
+        out = loan.empty(native.shape_for(inputs), native.dtype)
+    warn(native.run(inputs, loan.lend(out, writes=True)))
+    return out
+
+
+def computed(
+    task: str, arrays: list[Array], settings: Mapping[str, Any], replica: Array = None
+) -> Array:
+    """Plans and runs at once. On a GPU, making a `Plan` would take longer than a frame does."""
+    with Loan() as loan:
+        inputs = [loan.lend(array) for array in arrays]
+        native = _native_plan(task, inputs, settings, replica, loan)
+        warn(native.warnings)
+        return _run(native, inputs, None, loan)
 
 
 def _plan_again(

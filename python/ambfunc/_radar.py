@@ -68,6 +68,7 @@ def _as_frames(rows: list[tuple[Any, ...]]) -> list[Frame]:
 def _chosen(described: str, *, of_detection: bool) -> dict[str, Any]:
     groups = ("detect", "antennas")
     detection = {keyword for keyword, _, group, _ in _native.keywords("caf") if group in groups}
+    # Only the calls that list targets take it.
     detection.add("noise")
     choices = json.loads(described).items()
     return {name: value for name, value in choices if (name in detection) == of_detection}

@@ -223,8 +223,8 @@ impl HostTransfer {
         unsafe { self.copy(Packing::Unpack, target, source.re.first) }
     }
 
-    /// The same, and then `meanwhile`. If the array is small, a GPU goes on with the work that
-    /// `meanwhile` enqueues while the host wakes up and looks at the array.
+    /// Does a [`download`](Self::download), and calls `meanwhile`. If the array is small, a GPU
+    /// goes on with the work that `meanwhile` enqueues while the host looks at the array.
     pub fn download_during(
         &mut self,
         source: Input<'_>,

@@ -30,7 +30,7 @@ impl HostCopy {
         self.of_during(array, || Ok(()))
     }
 
-    /// The same, while a GPU goes on with the work that `meanwhile` gives it.
+    /// As [`of`](Self::of), while a GPU goes on with the work that `meanwhile` gives it.
     pub fn of_during(
         &mut self,
         array: Input<'_>,

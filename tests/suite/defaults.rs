@@ -10,7 +10,7 @@ use ambfunc::pipeline::{
     Frames, Job, Keyword, Live, MapInfo, OrAuto, Outputs, Plan, Report, Results, Settings, Task,
     TaskKind, WarningKind,
 };
-use ambfunc::{AnyArray, Input, Result, Unit, Window};
+use ambfunc::{AnyArray, Device, Input, Result, Unit, Window};
 
 use crate::oracle::{noise, single};
 
@@ -194,6 +194,28 @@ fn wide_echoes_are_found_in_a_bare_map_as_in_the_job_that_made_it() {
     assert_eq!(cells(Settings::default().values(Unit::Db)), [(target.row, target.col)]);
     let error = run(task, &Settings::default(), targets(), &map).unwrap_err();
     assert_eq!(error.settings(), ["values"]);
+}
+
+fn a_plan_fits_its_window_to_each_frame_whatever_came_before(device: &Device) {
+    // A sum over `width` samples makes an echo about that wide.
+    let [narrow, wide] = [1, 24].map(|width| {
+        let white = noise(2 * FRAME + width - 1, 6);
+        let sums = white.windows(width).into_iter().map(|run| run.sum() / (width as f64).sqrt());
+        let sent = Array1::from_iter(sums);
+        [single(&received(&sent, &[(150, 50.0, 0.1)])), single(&sent)]
+    });
+    let settings = Settings::default().nblock(128).block_len(500).ncell(600).window(Window::Hann);
+    let example = [&narrow[1], &narrow[0]].map(Input::from);
+    let mut plan = Plan::on(device, Task::Caf, &settings, targets(), &example).unwrap();
+    for [echoes, sent] in [&narrow, &narrow, &wide, &wide, &narrow] {
+        let found = plan.run(&[sent, echoes].map(Input::from)).unwrap().targets;
+        let [target] = found[..] else { panic!("{found:?}") };
+        assert!(target.row == 64 + 50 && target.col.abs_diff(150) <= 6, "{target:?}");
+    }
+}
+
+once_on_each_device! {
+    a_plan_fits_its_window_to_each_frame_whatever_came_before,
 }
 
 fn detected(power: &AnyArray) -> Vec<(usize, usize)> {

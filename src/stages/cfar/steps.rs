@@ -104,7 +104,7 @@ struct Tests {
     device: Device,
     host_copy: HostCopy,
     planned: Vec<Test>,
-    /// The place there of the last page's test.
+    /// The index in `planned` of the last page's test.
     last: Option<usize>,
     hits: Vec<Hit>,
 }
@@ -153,7 +153,8 @@ impl Tests {
         Ok(self.planned.len() - 1)
     }
 
-    /// Does `work` on each run of pages that share a window. It may start again at the first page.
+    /// Does `work` on each run of pages that share a window. After a wrong guess it starts again at
+    /// the first page, and `work` then has to discard its results.
     fn for_each_window(
         &mut self,
         maps: Input<'_>,

@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::device::{Device, HostTransfer, Memory};
 use crate::dsp::{Batches, Factors, LagSummer, LagSums, Table};
 
-/// The lags from which the standard error is estimated. Fewer would let some patterns of pilots pass.
+/// The lags that give the standard error. Fewer would let some patterns of pilots pass.
 const MOST_LAGS: usize = 256;
 const FEWEST_LAGS: usize = 32;
 /// The sum at lag 0 must be this many standard errors, by what an image leaves unexplained.

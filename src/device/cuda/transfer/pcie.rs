@@ -44,6 +44,13 @@ struct StagingBuffer {
     transferred: Event,
 }
 
+impl Drop for StagingBuffer {
+    // After a panic a transfer may still be under way.
+    fn drop(&mut self) {
+        let _ = self.transferred.wait();
+    }
+}
+
 /// Some items of a host array, and the staging buffer that they go through.
 struct Chunk {
     items: Items,

@@ -13,6 +13,7 @@ once_on_each_device! {
     a_clean_frame_passes_the_repairs_unchanged,
     a_tuners_offset_and_phase_noise_are_removed,
     fast_phase_noise_is_followed_in_shorter_runs,
+    phase_noise_on_a_strong_station_is_not_taken_for_impulses,
     impulses_are_blanked,
     a_spur_is_notched,
     aliased_band_edges_are_left_out,
@@ -90,6 +91,19 @@ fn fast_phase_noise_is_followed_in_shorter_runs(device: &Device) {
     (scene.samples, scene.direct_db) = (1 << 20, Some(46.0));
     scene.phase_noise = Some(PhaseNoise { rms_deg: 3.0, corner_hz: 200.0 });
     assert_near(repaired(device, &scene, 2.0).phase_noise_deg, 3.0, 0.6);
+}
+
+fn phase_noise_on_a_strong_station_is_not_taken_for_impulses(device: &Device) {
+    let mut scene = fm();
+    // Between two samples, the taps could not cancel 70 dB.
+    (scene.skew, scene.scatterers, scene.reference_snr_db) = (0.0, None, None);
+    scene.direct_db = Some(70.0);
+    scene.targets = vec![Echo::new(30.0, 150.0, -10.0)];
+    scene.phase_noise = Some(PhaseNoise { rms_deg: 3.0, corner_hz: 10.0 });
+    scene.seed = 2;
+    let view = View::of(device, &scene, &Settings::radar(300.0, 72e3));
+    assert_near(view.findings.blanked, 0.0, 0.02);
+    assert_eq!(view.targets_near(&scene, &scene.targets[0], 3.0).count(), 1);
 }
 
 fn impulses_are_blanked(device: &Device) {

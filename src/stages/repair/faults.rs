@@ -20,9 +20,9 @@ const ONE: Complex64 = Complex64::ONE;
 
 /// Each repair is `None` if it is not needed.
 pub(super) struct Faults {
-    /// They are shorter than the usual ones if the phase changes fast.
+    /// The runs of the phases, which are shorter than usual if the phase changes fast.
     pub runs: Runs,
-    /// For each of those runs.
+    /// In radians.
     pub phases: Option<Vec<f64>>,
     /// For each of the usual runs, which have enough samples to tell an impulse from noise.
     pub time_weights: Option<Vec<f64>>,
@@ -39,7 +39,7 @@ pub(super) enum Residue<'a> {
 }
 
 impl Residue<'_> {
-    /// Those of the residue and the fit.
+    /// The products of the residue and the fit, with zeros at the frame's edges.
     fn products(self, runs: Runs, mixer: &mut Mixer) -> Result<&[Products]> {
         let (Self::BesideFit(signals) | Self::BesideSurveillance(signals)) = self;
         let products = mixer.measure(runs, signals)?;
@@ -67,6 +67,11 @@ impl Faults {
 
     pub fn blanked_share(&self) -> f64 {
         lost_share(self.time_weights.as_deref())
+    }
+
+    /// The gain that takes the phase out of a `run`.
+    pub fn turn(&self, run: usize) -> Complex64 {
+        self.phases.as_ref().map_or(ONE, |phases| Complex64::cis(-phases[run]))
     }
 
     pub fn findings(&self, Repairs { follows_phase, excises, .. }: &Repairs) -> Findings {
@@ -149,19 +154,19 @@ impl Faults {
         mixer.mix(self.runs, residue_and_fit, gains, mended)
     }
 
-    /// The runs in a usual one.
-    fn group(&self) -> usize {
+    fn runs_in_usual_run(&self) -> usize {
         Runs::of(self.runs.samples).len / self.runs.len
     }
 
-    /// That of each run.
+    /// Gives each run the weight of the usual run that it lies in.
     fn time_weight(&self) -> impl Fn(usize) -> f64 {
-        let (weights, shift) = (self.time_weights.as_deref().unwrap_or(&[]), self.group().ilog2());
+        let (weights, shift) =
+            (self.time_weights.as_deref().unwrap_or(&[]), self.runs_in_usual_run().ilog2());
         move |run| weights.get(run >> shift).copied().unwrap_or(1.0)
     }
 
     fn find_impulses(&mut self, products: &[Products]) {
-        let group = self.group();
+        let group = self.runs_in_usual_run();
         let sums = |runs: &[Products]| -> (f64, f64) {
             let powers = runs.iter().copied().map(unexplained);
             (powers.sum(), runs.iter().map(|run| run.energies[1]).sum())

@@ -6,6 +6,7 @@
 
 mod excision;
 mod faults;
+mod fit;
 mod notch;
 mod phase;
 mod stage;

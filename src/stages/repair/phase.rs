@@ -15,8 +15,8 @@ const LEAST_SIGNIFICANCE: f64 = 4.0;
 const LEAST_ENERGY: f64 = 10.0;
 /// A run whose fit has less than this share of the mean energy, as in DAB's gaps, shows no phase.
 const LEAST_PILOT: f64 = 0.05;
-/// Runs hide faster phase noise than they show, and about as much as their fastest octave has. They
-/// are too long if that is this share of the noise.
+/// Phase noise that is too fast for the runs is about as strong as that in their fastest octave. So
+/// the runs are too long if that octave's is over this share of the noise.
 const MOST_IN_FASTEST_OCTAVE: f64 = 0.05;
 
 pub(super) struct PhaseNoise {

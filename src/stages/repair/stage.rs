@@ -8,8 +8,9 @@ use num_complex::Complex64;
 use super::Repairs;
 use super::excision::spread;
 use super::faults::{Faults, Residue};
+use super::fit::{Fit, without_drift};
 use super::notch::Notch;
-use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision, View};
+use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
 use crate::device::stage::{Stage, chunks};
@@ -21,7 +22,7 @@ pub(super) const SCRATCH_FRAMES: usize = 4;
 const MOST_ROUNDS: usize = 5;
 /// An echo's Doppler shift moves the transmitter's lines by up to about this many bins.
 const DOPPLER_BINS: usize = 2;
-/// A round that changes the blanked time or the residue's noise by less than this share is the last.
+/// The last round changes the blanked time and the residue's noise by less than this share.
 const LEAST_CHANGE: f64 = 0.2;
 
 const ONE: Complex64 = Complex64::ONE;
@@ -40,25 +41,6 @@ pub(super) struct Repairer {
     scratch: [Memory; 3],
     findings: Vec<Findings>,
     energies: Option<Vec<[f64; 2]>>,
-}
-
-/// What cancellation has subtracted, which is made when it is first needed.
-struct Fit<'a> {
-    memory: &'a mut Memory,
-    /// The surveillance signal and the residue.
-    signals: [Input<'a>; 2],
-    is_made: bool,
-}
-
-impl Fit<'_> {
-    fn get(&mut self, mixer: &mut Mixer) -> Result<Input<'_>> {
-        let View { element, shape, .. } = *self.signals[1].view();
-        let mut fit = self.memory.output(element, shape, COLUMN_MAJOR)?;
-        if !std::mem::replace(&mut self.is_made, true) {
-            mixer.mix(Runs::of(shape[0]), self.signals, |_| [ONE, -ONE], fit.reborrow())?;
-        }
-        Ok(fit.into_input())
-    }
 }
 
 impl Repairer {
@@ -85,28 +67,30 @@ impl Repairer {
         })
     }
 
+    /// Whether the canceller's taps slid in its last run.
+    fn has_slid(&self) -> bool {
+        self.repairs.clutter.slid(self.canceller.findings().first().copied().unwrap_or_default())
+    }
+
     /// Returns the faults of a frame with this `cancelled` signal. If it has any, the last scratch
     /// holds the surveillance signal without them.
     fn find_faults(&mut self, signals: [Input<'_>; 2], cancelled: Input<'_>) -> Result<Faults> {
-        let Self { repairs, mixer, notch, fit, scratch: [turned, notched, spare], .. } = self;
+        let has_slid = self.has_slid();
+        let Self { repairs, mixer, notch, canceller, still, fit, scratch, .. } = self;
+        let [turned, notched, spare] = scratch;
         let (element, shape) = (self.precision.complex(), [self.samples, 1, 1]);
         let [reference, surveillance] = signals.map(|all| all.last_rows(shape[0]));
         let transmitted = repairs.excises.then(|| notch.spectrum(reference)).transpose()?;
         let transmitted = transmitted.map(|powers| spread(&powers, DOPPLER_BINS, f64::max));
 
+        let mut still = still.as_deref_mut().filter(|_| has_slid);
         let mut faults = Faults::none(shape[0]);
-        let mut fit = Fit { memory: fit, signals: [surveillance, cancelled], is_made: false };
-        let mut has_notched = false;
-        for round in 1.. {
+        let mut fit = Fit::new(fit, surveillance, cancelled);
+        let (mut has_notched, mut round) = (false, 0);
+        loop {
+            round += 1;
             let (is_first, must_end) = (round == 1, round == MOST_ROUNDS);
-            let mut residue = cancelled;
-            if let Some(phases) = &faults.phases {
-                let mut turned = turned.output(element, shape, COLUMN_MAJOR)?;
-                let gains = |run: usize| [Complex64::cis(-phases[run]), -ONE];
-                let fit = fit.get(mixer)?;
-                mixer.mix(faults.runs, [surveillance, fit], gains, turned.reborrow())?;
-                residue = turned.into_input();
-            }
+            let mut residue = fit.residue(&faults, mixer, turned)?;
 
             // Impulses would raise the spectrum's floor, and ring in the notch.
             let mut steady = residue;
@@ -121,12 +105,13 @@ impl Repairer {
                 mixer.mix(Runs::of(shape[0]), [residue, passed], gains, blanked.reborrow())?;
                 steady = blanked.into_input();
             }
-            let mut has_changed = false;
+            let mut has_put_off_a_notch = false;
             if let Some(transmitted) = &transmitted
                 && (has_notched || faults.band_weights.is_none())
             {
                 let powers = notch.spectrum(steady)?;
-                has_changed = faults.find_lines([&powers, transmitted], notch.segments, is_first);
+                has_put_off_a_notch =
+                    faults.find_lines([&powers, transmitted], notch.segments, is_first);
             }
             let is_new_notch = faults.band_weights.is_some() && !has_notched;
             // Phases that were found without the notch have taken in half of its line.
@@ -154,8 +139,25 @@ impl Repairer {
             };
             let blanked = faults.blanked_share();
             let found = faults.find_impulses_and_phase(repairs, measured, mixer, is_first)?;
-            has_changed |= (faults.blanked_share() - blanked).abs() > LEAST_CHANGE * blanked
-                || found.as_ref().is_some_and(|found| found.over_noise > LEAST_CHANGE);
+
+            // On FM, what sliding taps have made of phase noise would pass for impulses. So all
+            // starts again, with a fit that the phase has not disturbed.
+            if let Some(still) = still.take_if(|_| found.is_some() && faults.time_weights.is_some())
+            {
+                let mut left = spare.output(element, shape, COLUMN_MAJOR)?;
+                let scratch = (left.reborrow(), turned.output(element, shape, COLUMN_MAJOR)?);
+                faults.time_weights = None;
+                let whole =
+                    without_drift(still, [signals[0], surveillance], &faults, mixer, scratch)?;
+                let whole = whole.unwrap_or(surveillance);
+                canceller.run(&[signals[0], whole], left.reborrow())?;
+                fit.renew([whole, left.into_input()], mixer)?;
+                (faults, has_notched, round) = (Faults::none(shape[0]), false, 0);
+                continue;
+            }
+            let has_changed = has_put_off_a_notch
+                || found.as_ref().is_some_and(|found| found.over_noise > LEAST_CHANGE)
+                || (faults.blanked_share() - blanked).abs() > LEAST_CHANGE * blanked;
 
             let (phases, is_last) = (found.map(|found| found.phases), must_end || !has_changed);
             if is_last && (phases.is_some() || !faults.is_empty()) {
@@ -164,10 +166,9 @@ impl Repairer {
             }
             phases.into_iter().for_each(|phases| faults.add_phases(phases));
             if is_last {
-                break;
+                return Ok(faults);
             }
         }
-        Ok(faults)
     }
 
     /// Cancels a frame again if it has `faults`, or if its phase drifts.
@@ -177,7 +178,8 @@ impl Repairer {
         [reference, surveillance]: [Input<'_>; 2],
         output: AnyOutput<'_>,
     ) -> Result<()> {
-        let Self { repairs, mixer, still, scratch: [turned, residue, mended], .. } = self;
+        let has_slid = self.has_slid();
+        let Self { mixer, still, scratch: [turned, residue, mended], .. } = self;
         let (element, shape) = (self.precision.complex(), [self.samples, 1, 1]);
         let mut has_changed = !faults.is_empty();
         let mut whole = match has_changed {
@@ -185,19 +187,14 @@ impl Repairer {
             false => surveillance.last_rows(shape[0]),
         };
 
-        // Sliding taps take a slow drift of the phase for clutter that moves, and would then erase
-        // slow echoes for no gain. The drift shows against a still fit. It is not reported, since
-        // wind and the tuners' difference in frequency cause it too.
-        let findings = self.canceller.findings().first().copied().unwrap_or_default();
-        if let Some(still) = still.as_mut().filter(|_| repairs.clutter.slid(findings)) {
-            let mut residue = residue.output(element, shape, COLUMN_MAJOR)?;
-            still.run(&[reference, whole], residue.reborrow())?;
-            let residue = Residue::BesideSurveillance([residue.into_input(), whole]);
-            if let Some(phases) = faults.find_drift(residue, mixer)? {
-                let mut turned = turned.output(element, shape, COLUMN_MAJOR)?;
-                let gain = |run: usize| Complex64::cis(-phases[run]);
-                mixer.scale(faults.runs, whole, gain, turned.reborrow())?;
-                (whole, has_changed) = (turned.into_input(), true);
+        // Taps that slide for a drift alone would erase slow echoes for no gain. It is not
+        // reported, since wind and the tuners' difference in frequency cause it too.
+        if let Some(still) = still.as_deref_mut().filter(|_| has_slid) {
+            let residue = residue.output(element, shape, COLUMN_MAJOR)?;
+            let scratch = (residue, turned.output(element, shape, COLUMN_MAJOR)?);
+            if let Some(turned) = without_drift(still, [reference, whole], faults, mixer, scratch)?
+            {
+                (whole, has_changed) = (turned, true);
             }
         }
         if has_changed { self.canceller.run(&[reference, whole], output) } else { Ok(()) }

@@ -46,6 +46,8 @@ struct Blocks {
     static constexpr int LAST_LEN = REFERENCE_LEN - (SEGMENTS - 1) * HOP;
     static constexpr Index PIECES = (LAGS + PIECE_LAGS - 1) / PIECE_LAGS;
     static constexpr Index TASKS_IN_PAGE = ROWS * PIECES;
+    using OneSegmentLonger = Blocks<KIND, ROWS, BLOCK_LEN, REFERENCE_LEN + HOP, REFERENCE_STEP,
+                                    FIRST_LAG, LAGS, HOP, PIECE_LAGS>;
 };
 
 // One piece of one row of one page of a correlation: where its segments lie, and where its lags go.
@@ -56,6 +58,16 @@ struct Row {
     __device__ explicit Row(Index task)
         : piece(task % Blocks::PIECES), number(task / Blocks::PIECES % Blocks::ROWS),
           page(task / Blocks::TASKS_IN_PAGE) {}
+
+    __device__ Row(Index piece, Index number, Index page)
+        : piece(piece), number(number), page(page) {}
+
+    // In a correlation of blocks, the lags of later segments meet only zeros.
+    __device__ static int segments_with_samples(Index piece) {
+        if (Blocks::KIND != BLOCK) return Blocks::SEGMENTS;
+        const Index left = Blocks::BLOCK_LEN - Blocks::FIRST_LAG - piece * Blocks::PIECE_LAGS;
+        return int(clamp((left + Blocks::HOP - 1) / Blocks::HOP, 0, Blocks::SEGMENTS));
+    }
 
     template <class Fft, class Signal>
     __device__ __forceinline__ void load_reference(typename Fft::Registers& x, const Signal& signal,

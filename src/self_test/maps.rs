@@ -24,7 +24,7 @@ struct Geometry {
     nfft: Option<usize>,
 }
 
-const GEOMETRIES: [Geometry; 6] = [
+const GEOMETRIES: [Geometry; 7] = [
     // Long segments.
     Geometry { blocks: Blocks { count: 70, len: 1500 }, lags: -5..251, nfft: None },
     // One segment, which runs the kernel `correlate_in_pairs` on every GPU.
@@ -33,8 +33,9 @@ const GEOMETRIES: [Geometry; 6] = [
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..40, nfft: Some(45) },
     // Columns too long for any GPU's shared memory.
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..5, nfft: Some(30_000) },
-    // A correlation that every GPU has to split.
-    Geometry { blocks: Blocks { count: 3, len: 9000 }, lags: -9..9000, nfft: None },
+    // A correlation that is partitioned, and one that every GPU has to split.
+    Geometry { blocks: Blocks { count: 9, len: 380 }, lags: -2..254, nfft: None },
+    Geometry { blocks: Blocks { count: 3, len: 30_000 }, lags: -9..30_000, nfft: None },
     // The standard frame.
     Geometry { blocks: Blocks { count: 1014, len: 2048 }, lags: 0..256, nfft: None },
 ];

@@ -20,23 +20,30 @@ pub(super) struct Segments {
 impl Correlation {
     /// The cuts that use transforms of this length.
     pub(super) fn cuts(&self, fft_len: usize) -> impl Iterator<Item = Segments> + use<> {
-        let by_segments = self.by_segments(fft_len, self.lags);
+        let by_segments = self.by_segments(fft_len).filter(|_| self.replica_len.is_none());
         [by_segments, self.by_pieces(fft_len), self.as_a_circle(fft_len)].into_iter().flatten()
     }
 
-    /// With at most this many lags in a piece. A replica is never cut.
-    pub(super) fn by_segments(&self, fft_len: usize, most_lags: usize) -> Option<Segments> {
-        let (piece_lags, pieces) = cut_evenly(self.lags, most_lags.min(self.lags));
-        let longest = fft_len.checked_sub(piece_lags)? + 1;
+    fn by_segments(&self, fft_len: usize) -> Option<Segments> {
+        let longest = fft_len.checked_sub(self.lags)? + 1;
         let (hop, count) = cut_evenly(self.reference_len(), longest);
-        let segments = Segments { fft_len, hop, count, piece_lags, pieces };
-        (count <= MAX_SEGMENTS && self.replica_len.is_none()).then_some(segments)
+        let segments = Segments { fft_len, hop, count, piece_lags: self.lags, pieces: 1 };
+        (count <= MAX_SEGMENTS).then_some(segments)
     }
 
     fn by_pieces(&self, fft_len: usize) -> Option<Segments> {
         let hop = self.reference_len();
         let (piece_lags, pieces) = cut_evenly(self.lags, fft_len.checked_sub(hop)? + 1);
         Some(Segments { fft_len, hop, count: 1, piece_lags: piece_lags.min(self.lags), pieces })
+    }
+
+    /// Segments and pieces of half a transform each, if there are several pieces.
+    #[cfg(feature = "cuda")]
+    pub(super) fn partitioned(&self, fft_len: usize) -> Option<Segments> {
+        let half = fft_len / 2;
+        let (count, pieces) = (self.block_len.div_ceil(half), self.lags.div_ceil(half));
+        let applies = self.replica_len.is_none() && pieces > 1 && count <= MAX_SEGMENTS;
+        applies.then_some(Segments { fft_len, hop: half, count, piece_lags: half, pieces })
     }
 
     /// A transform as long as the block wraps around just as the lags do.

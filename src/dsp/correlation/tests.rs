@@ -108,8 +108,8 @@ fn random_sizes_give_the_defining_sum(device: &Device) {
     }
 }
 
-/// On a GPU the first two have both segments and pieces, the next two are split once, as one circle
-/// and in pieces, and the others twice.
+/// On a GPU the first two are partitioned, the next two are split once, as one circle and in
+/// pieces, and the others twice.
 fn long_blocks_give_the_defining_sum(device: &Device) {
     use CorrelationKind::{Block, Circular, Linear};
     for (block_len, lags, replica_len, kind, precision) in [

@@ -35,6 +35,7 @@ pub(crate) const SOURCES: &[(&str, &str)] = &embed![
     "complex.cuh",
     "correlation.cu",
     "correlation_pairs.cu",
+    "correlation_partitioned.cu",
     "correlation_replica.cu",
     "correlation_split.cu",
     "fft.cuh",

@@ -31,6 +31,8 @@ pub(super) enum TeamWork {
     Shared { teams: usize },
     /// One team takes each signal: kernels/correlation_pairs.cu. A thread gets this many registers.
     Pair { registers: usize },
+    /// One team takes two pieces: kernels/correlation_partitioned.cu.
+    TwoPieces,
 }
 
 impl Layout {
@@ -54,6 +56,7 @@ impl Layout {
             <= properties.multiprocessors * properties.max_registers_per_block;
         let is_in_a_warp = self.fft.points == 32 && self.fft.threads() <= TeamFft::WARP;
         match self.teams_in_row(properties, tasks) {
+            _ if self.is_partitioned => TeamWork::TwoPieces,
             // One segment needs no registers for a sum, and would leave a team half idle.
             1 if is_in_a_warp && (is_one_wave || self.segments.count > 1) => {
                 TeamWork::Pair { registers: if is_one_wave { fewer } else { more } }
@@ -67,6 +70,7 @@ impl Layout {
         let (teams, teams_in_row) = match team_work {
             TeamWork::Shared { teams } => (self.fft.teams_in_block().max(teams), teams),
             TeamWork::Pair { .. } => (2 * TeamFft::WARP / self.fft.threads(), 2),
+            TeamWork::TwoPieces => (self.fft.teams_in_block(), 1),
         };
         (teams, teams / teams_in_row)
     }
@@ -87,6 +91,11 @@ impl Layout {
             TeamWork::Pair { registers } => {
                 ("correlation_pairs.cu", format!("correlate_in_pairs<{sizes}"), registers)
             }
+            TeamWork::TwoPieces => (
+                "correlation_partitioned.cu",
+                format!("correlate_partitioned<{sizes}, {teams}"),
+                self.registers(),
+            ),
         };
         let threads = teams * self.fft.threads();
         let instance = format!(
@@ -123,7 +132,7 @@ impl Stage for FusedCorrelation {
         let lags = output.swap_axes(0, 1);
         let function = Unit::Complex.into();
         let pages = lags.view().shape[2];
-        let tasks = rows * layout.segments.pieces * pages;
+        let tasks = rows * layout.tasks_in_row() * pages;
         let variant = Variant {
             inputs: [0, 1].map(|index| ReaderType::of(&inputs[index], precision)),
             output: WriterType::of(lags.view(), function, precision),

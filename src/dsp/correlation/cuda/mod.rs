@@ -20,7 +20,7 @@ use crate::dsp::MAX_FFT_LEN;
 const MIN_FFT_LEN: usize = 128;
 /// What a split adds for each transformed point, in the units of [`Layout::cost`]. It is the time
 /// of the point's trips through memory.
-const SPLIT_COST: usize = 110;
+const SPLIT_COST: usize = 130;
 
 /// How a correlation is laid out on a GPU.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,8 @@ struct Layout {
     segments: Segments,
     /// If it is shorter than the segments' transform, that is split into parts of this length.
     fft: TeamFft,
+    /// Whether each two pieces share their spectra: kernels/correlation_partitioned.cu.
+    is_partitioned: bool,
 }
 
 pub(super) fn stage(
@@ -52,9 +54,14 @@ impl Layout {
             let parts =
                 split::part_counts().take_while(move |parts| parts * fft.len <= 2 * MAX_FFT_LEN);
             let cuts = parts.flat_map(move |parts| correlation.cuts(parts * fft.len));
-            // A few pieces repeat the transforms, but cost less than a split's trips to memory.
-            let cuts = cuts.chain(correlation.by_segments(fft.len, fft.len / 2));
-            cuts.map(move |segments| Self { correlation, segments, fft })
+            let partitioned = correlation.partitioned(fft.len).map(|segments| (segments, true));
+            let cuts = cuts.map(|segments| (segments, false)).chain(partitioned);
+            cuts.map(move |(segments, is_partitioned)| Self {
+                correlation,
+                segments,
+                fft,
+                is_partitioned,
+            })
         });
         let usable = layouts.filter(|layout| {
             // Only whole transforms are summed over segments.
@@ -74,16 +81,45 @@ impl Layout {
     /// pass.
     fn cost(&self) -> usize {
         let of_fft = 3 * self.fft.len.ilog2() as usize + 6 * self.fft.passes();
-        self.correlation.points(&self.segments).saturating_mul(of_fft + SPLIT_COST * self.splits())
+        // The second sum goes through shared memory, and a large team runs short of registers.
+        let of_sums = match self.is_partitioned {
+            true => of_fft / if self.fft.threads() < 256 { 16 } else { 3 },
+            false => 0,
+        };
+        self.points().saturating_mul(of_fft + of_sums + SPLIT_COST * self.splits())
+    }
+
+    /// The points that are transformed for one row.
+    fn points(&self) -> usize {
+        let Segments { fft_len, hop, count, pieces, .. } = self.segments;
+        if !self.is_partitioned {
+            return self.correlation.points(&self.segments);
+        }
+        let Correlation { block_len, first_lag, kind, .. } = self.correlation;
+        // As `segments_with_samples` counts in kernels/segments.cuh.
+        let in_block = ((block_len as i64 - first_lag).max(0) as usize).div_ceil(hop);
+        let forward = |piece: usize| match kind {
+            CorrelationKind::Block => (2 * in_block.saturating_sub(piece)).min(2 * count + 1),
+            _ => 2 * count + 1,
+        };
+        ((0..pieces).step_by(2).map(forward).sum::<usize>() + pieces).saturating_mul(fft_len)
+    }
+
+    /// A task is one piece, or two that share their spectra.
+    fn tasks_in_row(&self) -> usize {
+        self.segments.pieces.div_ceil(1 + usize::from(self.is_partitioned))
     }
 
     /// For a thread: it holds two segments and their sum, or with a replica only one segment.
     fn registers(&self) -> usize {
-        self.fft.registers(if self.correlation.replica_len.is_some() { 1 } else { 3 })
+        let wanted = self.fft.registers(if self.correlation.replica_len.is_some() { 1 } else { 3 });
+        // With a partition all three stay alive during each transform.
+        if self.is_partitioned { wanted.max(168) } else { wanted }
     }
 
     fn shared_bytes(&self, teams: usize) -> usize {
-        teams * self.fft.buffer_len() * self.fft.precision.complex().size()
+        let second_sum = if self.is_partitioned { self.fft.len } else { 0 };
+        teams * (self.fft.buffer_len() + second_sum) * self.fft.precision.complex().size()
     }
 
     fn fits(&self, properties: &GpuProperties, teams: usize) -> bool {

@@ -56,7 +56,7 @@ impl Layout {
             ..Correlation::linear(radix, len, 0, len, precision)
         };
         let segments = correlation.as_a_circle(len).expect("a part is one transform long");
-        Self { correlation, segments, fft: self.fft }
+        Self { correlation, segments, ..*self }
     }
 
     fn split_sizes(&self) -> String {

@@ -23,6 +23,42 @@ fn the_standard_frame_takes_three_segments_in_a_warp() {
 }
 
 #[test]
+fn lags_as_many_as_a_blocks_samples_are_partitioned() {
+    assert!(on_a_small_gpu(Correlation::linear(5, 380, -2, 256, Precision::Single)).is_partitioned);
+}
+
+/// The cost model picks only some of these, so each is tried here.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_every_partition_gives_the_defining_sum() {
+    use CorrelationKind::{Block, Circular, Linear};
+    use Precision::{Double, Single};
+
+    let device = Device::cuda(0).unwrap();
+    let crate::device::Backend::Gpu(gpu) = device.backend() else { unreachable!() };
+    for (fft_len, block_len, first_lag, lags, kind, precision) in [
+        (128, 255, 0, 128, Block, Single),
+        (128, 50, -70, 300, Block, Double),
+        (256, 381, -3, 250, Linear, Single),
+        (512, 700, 5, 600, Circular, Single),
+        (1024, 1400, 1500, 820, Block, Single),
+        (1024, 300, -700, 1025, Circular, Double),
+        (2048, 2500, -1100, 5000, Block, Single),
+        (2048, 3073, 17, 3000, Linear, Double),
+    ] {
+        let plain = Correlation::linear(7, block_len, first_lag, lags, precision);
+        let correlation = Correlation { kind, ..plain };
+        let segments = correlation.partitioned(fft_len).unwrap();
+        let fft = TeamFft::new(fft_len, precision);
+        let layout = Layout { correlation, segments, fft, is_partitioned: true };
+        if layout.fits(&gpu.properties, fft.teams_in_block()) {
+            let plan = |_: Option<&_>| layout.stage(None, &device, gpu).unwrap();
+            super::super::tests::assert_gives_the_defining_sum(correlation, &device, plan);
+        }
+    }
+}
+
+#[test]
 fn no_size_transforms_many_more_points_than_it_has() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut size = |most: usize| (most as f64).powf(random.f64()).round() as usize;
@@ -36,10 +72,7 @@ fn no_size_transforms_many_more_points_than_it_has() {
             {
                 for properties in [&large, &GpuProperties::small()] {
                     let layout = Layout::choose(properties, correlation);
-                    assert!(
-                        correlation.points(&layout.segments) <= 16 * (a + b + MIN_FFT_LEN),
-                        "{layout:?}"
-                    );
+                    assert!(layout.points() <= 16 * (a + b + MIN_FFT_LEN), "{layout:?}");
                 }
             }
         }
@@ -55,6 +88,7 @@ fn nvrtc_compiles_the_kernels() {
     let circular = Correlation { kind: CorrelationKind::Circular, ..standard(Double) };
     let kernels = [
         (standard(Single), TeamWork::Pair { registers: 128 }, [0, 0], 0),
+        (Correlation::linear(5, 380, -2, 256, Single), TeamWork::TwoPieces, [0, 1], 0),
         (circular, TeamWork::Shared { teams: 2 }, [1, 2], 1),
     ]
     .map(|(correlation, team_work, inputs, output)| {
@@ -68,7 +102,7 @@ fn nvrtc_compiles_the_kernels() {
     let [output, ..] = WriterType::samples(Single);
     let short = on_a_small_gpu(pulses(2048, 256, Single));
     assert_compiles(&[replica::kernel(&short, &properties, 1, (paired, output))]);
-    let long = on_a_small_gpu(Correlation::linear(3, 9000, -9, 9000, Single));
+    let long = on_a_small_gpu(Correlation::linear(3, 90_000, -9, 90_000, Single));
     assert_compiles(&[long.split_kernel([paired, split])]);
     let long = on_a_small_gpu(pulses(30_000, 9000, Double));
     assert_compiles(&[long.join_kernel(WriterType::samples(Double)[1])]);

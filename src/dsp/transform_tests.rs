@@ -17,7 +17,7 @@ use crate::device::stage::Stage;
 use crate::device::{Device, HostTransfer, Memory};
 
 /// The axes, from the fastest to the slowest.
-const ORDERS: [[usize; 3]; 5] = [[0, 1, 2], [0, 1, 2], [1, 0, 2], [1, 0, 2], [2, 0, 1]];
+const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 1, 2], [1, 0, 2], [1, 0, 2], [2, 0, 1], [2, 1, 0]];
 
 /// A power of two, a round number, a prime or any number, up to about `most`.
 fn length(random: &mut Rng, most: usize) -> usize {

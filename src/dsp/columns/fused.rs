@@ -193,9 +193,8 @@ impl<S: SourceArgument> Stage for FusedColumns<S> {
     fn run(&mut self, inputs: &[Input<'_>], output: AnyOutput<'_>) -> Result<()> {
         let Self { gpu, columns, weighting, weights, prepared } = self;
         columns.assert_shapes(inputs, &output);
-        let pages = output.view().shape[2];
-        let all_columns = columns.columns * pages;
-        let arrays = Arrays::of(columns, 1, &inputs[0], &output).with_pages_as_columns(pages);
+        let all_columns = columns.columns * output.view().shape[2];
+        let arrays = Arrays::of_columns(columns, &inputs[0], &output);
         let source = S::new(gpu, columns, inputs);
         let writer = Writer::new(gpu, &output, columns.function, columns.precision);
         match prepared.get(arrays, || Prepared::new(gpu, columns, *weighting, &arrays))? {

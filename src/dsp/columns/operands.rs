@@ -200,20 +200,17 @@ impl Arrays {
         }
     }
 
-    /// For a transform down the columns of this many `pages`. If those are neighbours, as in a
-    /// row-major array with frames last, they take the place of the columns. The output decides
-    /// first, since scattered writes cost more than scattered reads.
-    pub fn with_pages_as_columns(self, pages: usize) -> Self {
-        let mut sides = [self.output, self.input].map(|side| side.neighbours).into_iter();
-        if sides.find(|&neighbours| neighbours != Neighbours::Rows) != Some(Neighbours::Pages) {
-            return self;
+    /// For a transform down the columns. In a row-major array with frames last the pages are the
+    /// neighbours, and then take the place of the columns. The output decides first, since
+    /// scattered writes cost more than scattered reads.
+    pub fn of_columns(columns: &Columns, input: &Input<'_>, output: &AnyOutput<'_>) -> Self {
+        let mut arrays = Self::of(columns, 1, input, output);
+        let sides = [(arrays.output, output.view()), (arrays.input, input.view())];
+        let across = sides.into_iter().find(|(side, _)| side.is_row_major());
+        if across.is_some_and(|(_, view)| Storage::of(view, 3).neighbours == Neighbours::Pages) {
+            arrays.inner_pages = output.view().shape[2];
         }
-        let [input, output] = [self.input, self.output].map(|side| match side.neighbours {
-            Neighbours::Rows => side,
-            Neighbours::Columns => side.with(Neighbours::Pages),
-            Neighbours::Pages => side.with(Neighbours::Columns),
-        });
-        Self { input, output, inner_pages: pages, ..self }
+        arrays
     }
 
     /// Between them, these use every reader, writer and layout of columns.

@@ -94,7 +94,7 @@ impl<T: Float> Stage for CpuSearch<T> {
 }
 
 impl<T: Float> Search for CpuSearch<T> {
-    fn list_hits(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()> {
+    fn finish_list(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()> {
         hits.clear();
         let hits = Mutex::new(hits);
         let load = self.workload(&maps);

@@ -327,26 +327,28 @@ impl Stage for GpuSearch {
 }
 
 impl Search for GpuSearch {
-    fn list_hits(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()> {
+    fn start_list(&mut self, maps: Input<'_>) -> Result<()> {
         let is_on_host = maps.view().place == Place::Host;
         let maps = if is_on_host { self.transfer.upload(maps, &mut self.uploaded)? } else { maps };
-        let count = loop {
-            self.list.reserve((1 + self.capacity) * size_of::<Hit>())?;
-            self.list.clear((1 + self.expected) * size_of::<Hit>())?;
-            let first = self.list.first();
-            let sink = ListSink {
-                count: first.cast(),
-                hits: first.cast::<Hit>().wrapping_add(1),
-                capacity: self.capacity,
-            };
-            // SAFETY: the buffer holds a count and `capacity` hits.
-            unsafe { self.launcher.launch(&mut self.listing, &maps, sink) }?;
-            *hits = fetch(&mut self.transfer, &self.list, self.expected)?;
-            match hits[0].page {
-                count if count <= self.capacity => break count,
-                count => self.capacity = count.next_power_of_two(),
-            }
+        self.list.reserve((1 + self.capacity) * size_of::<Hit>())?;
+        self.list.clear((1 + self.expected) * size_of::<Hit>())?;
+        let first = self.list.first();
+        let sink = ListSink {
+            count: first.cast(),
+            hits: first.cast::<Hit>().wrapping_add(1),
+            capacity: self.capacity,
         };
+        // SAFETY: the buffer holds a count and `capacity` hits.
+        unsafe { self.launcher.launch(&mut self.listing, &maps, sink) }
+    }
+
+    fn finish_list(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()> {
+        *hits = fetch(&mut self.transfer, &self.list, self.expected)?;
+        let count = hits[0].page;
+        if count > self.capacity {
+            self.capacity = count.next_power_of_two();
+            self.start_list(maps)?;
+        }
         if count > self.expected {
             *hits = fetch(&mut self.transfer, &self.list, count)?;
         }

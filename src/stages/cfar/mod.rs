@@ -253,6 +253,11 @@ impl Cfar {
 /// A device's test of every cell. As a [`Stage`] it fills bools with the mask, and reals with the
 /// thresholds.
 trait Search: Stage {
-    /// Sets `hits` to those of `maps`, in any order. The maps are on the host or on this device.
-    fn list_hits(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()>;
+    /// Has a GPU begin to search `maps`, which are on the host or on this device.
+    fn start_list(&mut self, _maps: Input<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sets `hits` to those of the `maps` that were started last, in any order.
+    fn finish_list(&mut self, maps: Input<'_>, hits: &mut Vec<Hit>) -> Result<()>;
 }

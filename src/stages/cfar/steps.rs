@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::detector::Detector;
 use super::peaks::{self, Hit};
 use super::{CfarSettings, Search, StoredOrder, WindowFit, cpu};
-use crate::array::{AnyOutput, ElementType, Input, Place, Precision, Scalar};
+use crate::array::{AnyOutput, ElementType, Input, Precision, Scalar};
 use crate::base::detection::Detection;
 use crate::base::error::Result;
 use crate::chain::{Graph, Layout, ListStage, Slot, Step};
@@ -153,31 +153,30 @@ impl Tests {
         Ok(self.planned.len() - 1)
     }
 
-    /// Does `work` on each run of pages that share a window. After a wrong guess it starts again at
-    /// the first page, and `work` then has to discard its results.
+    /// Does `work` on each run of pages that share a window. The window seldom changes, so `start`
+    /// may begin the last page's test while the maps are measured. `work` is told if it has.
     fn for_each_window(
         &mut self,
         maps: Input<'_>,
-        mut work: impl FnMut(&mut Test, &mut Vec<Hit>, Input<'_>, Range<usize>) -> Result<()>,
+        start: impl FnOnce(&mut Test, Input<'_>) -> Result<()>,
+        mut work: impl FnMut(&mut Test, &mut Vec<Hit>, Input<'_>, Range<usize>, bool) -> Result<()>,
     ) -> Result<()> {
-        let maps = if self.cfar.is_real { maps.real_part() } else { maps };
-        if !self.cfar.window.measures() {
-            return work(&mut self.planned[0], &mut self.hits, maps, 0..maps.view().shape[2]);
-        }
-        // The window seldom changes, so a GPU tries the last one while the maps are measured.
-        let Self { cfar, planned, hits, host_copy, .. } = self;
+        let Self { cfar, planned, host_copy, hits, .. } = self;
+        let maps = if cfar.is_real { maps.real_part() } else { maps };
         let all = 0..maps.view().shape[2];
-        let guess = self.last.filter(|_| maps.view().place != Place::Host);
-        let try_it = || guess.map_or(Ok(()), |test| work(&mut planned[test], hits, maps, all));
-        let stretches = cfar.window.stretches(maps, &cfar.settings, host_copy, try_it)?;
-        if guess.is_some_and(|test| stretches.iter().all(|&own| own == planned[test].stretch)) {
-            return Ok(());
+        if !cfar.window.measures() {
+            return work(&mut planned[0], hits, maps, all, false);
         }
+        let guess = self.last;
+        let start = || guess.map_or(Ok(()), |test| start(&mut planned[test], maps));
+        let stretches = cfar.window.stretches(maps, &cfar.settings, host_copy, start)?;
         let mut done = 0;
         for run in stretches.chunk_by(PartialEq::eq) {
             let (test, pages) = (self.plan(run[0])?, done..done + run.len());
             (done, self.last) = (pages.end, Some(test));
-            work(&mut self.planned[test], &mut self.hits, maps.slice(2, pages.clone()), pages)?;
+            let is_started = guess == Some(test) && pages == all;
+            let maps = maps.slice(2, pages.clone());
+            work(&mut self.planned[test], &mut self.hits, maps, pages, is_started)?;
         }
         Ok(())
     }
@@ -186,22 +185,25 @@ impl Tests {
 /// It fills bools with the mask, and reals with the thresholds.
 impl Stage for Tests {
     fn run(&mut self, maps: &[Input<'_>], mut cells: AnyOutput<'_>) -> Result<()> {
-        self.for_each_window(maps[0], |test, _, maps, pages| {
+        let fill = |test: &mut Test, _: &mut _, maps: Input<'_>, pages, _| {
             test.search.run(&[maps], cells.slice(2, pages))
-        })
+        };
+        self.for_each_window(maps[0], |_, _| Ok(()), fill)
     }
 }
 
 impl ListStage for Tests {
     fn run(&mut self, maps: &[Input<'_>], found: &mut Vec<Detection>) -> Result<()> {
         let most_pages = (CHUNK_CELLS / (self.shape[0] * self.shape[1])).max(1);
-        let listed = found.len();
-        self.for_each_window(maps[0], |test, hits, maps, all| {
-            if all.start == 0 {
-                found.truncate(listed);
-            }
+        let first = 0..most_pages.min(maps[0].view().shape[2]);
+        let start = |test: &mut Test, maps: Input<'_>| test.search.start_list(maps.slice(2, first));
+        self.for_each_window(maps[0], start, |test, hits, maps, all, mut is_started| {
             chunks(all.len(), most_pages).try_for_each(|pages| {
-                test.search.list_hits(maps.slice(2, pages.clone()), hits)?;
+                let maps = maps.slice(2, pages.clone());
+                if !std::mem::take(&mut is_started) {
+                    test.search.start_list(maps)?;
+                }
+                test.search.finish_list(maps, hits)?;
                 peaks::list(&test.detector, hits, all.start + pages.start, found)
             })
         })?;

@@ -181,7 +181,7 @@ fn for_each_ratio(powers: ArrayView2<'_, f64>, distance: usize, mut take: impl F
         let [near, far] =
             [s![..line.len() - distance], s![distance..]].map(|part| line.slice(part));
         Zip::from(near).and(far).for_each(|&near, &far| {
-            let ratio = f64::max(near / far, far / near);
+            let ratio = near.max(far) / near.min(far);
             take(ratio, (near > 0.0) & (far > 0.0) & (ratio < f64::INFINITY));
         });
     }

@@ -24,7 +24,7 @@ void correlate_partitioned(Reference references, Surveillance surveillances, Lag
     const Index tasks = TASKS_IN_PAGE * pages;
     const Index stride = Index(gridDim.x) * TEAMS;
 
-    // The last piece may reach past the last lag, where no sample may spoil a sum.
+    // The last piece may reach past the last sample that any lag needs. A NaN there is not read.
     constexpr Index END = Blocks::ROWS * Blocks::BLOCK_LEN + Blocks::FIRST_LAG + Blocks::LAGS - 1;
     if (Blocks::KIND == LINEAR) surveillances.rows = min(surveillances.rows, END);
 

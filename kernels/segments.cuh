@@ -46,6 +46,7 @@ struct Blocks {
     static constexpr int LAST_LEN = REFERENCE_LEN - (SEGMENTS - 1) * HOP;
     static constexpr Index PIECES = (LAGS + PIECE_LAGS - 1) / PIECE_LAGS;
     static constexpr Index TASKS_IN_PAGE = ROWS * PIECES;
+    // For the stretches of the surveillance signal that this piece and the next one reach.
     using OneSegmentLonger = Blocks<KIND, ROWS, BLOCK_LEN, REFERENCE_LEN + HOP, REFERENCE_STEP,
                                     FIRST_LAG, LAGS, HOP, PIECE_LAGS>;
 };

@@ -34,7 +34,7 @@ const GEOMETRIES: [Geometry; 7] = [
     // Columns too long for any GPU's shared memory.
     Geometry { blocks: Blocks { count: 19, len: 90 }, lags: 0..5, nfft: Some(30_000) },
     // A correlation that is partitioned, and one that every GPU has to split.
-    Geometry { blocks: Blocks { count: 9, len: 380 }, lags: -2..254, nfft: None },
+    Geometry { blocks: Blocks { count: 3200, len: 380 }, lags: -2..254, nfft: None },
     Geometry { blocks: Blocks { count: 3, len: 30_000 }, lags: -9..30_000, nfft: None },
     // The standard frame.
     Geometry { blocks: Blocks { count: 1014, len: 2048 }, lags: 0..256, nfft: None },

@@ -108,13 +108,10 @@ fn random_sizes_give_the_defining_sum(device: &Device) {
     }
 }
 
-/// On a GPU the first two are partitioned, the next two are split once, as one circle and in
-/// pieces, and the others twice.
+/// On a GPU the first two are split once, as one circle and in pieces, and the others twice.
 fn long_blocks_give_the_defining_sum(device: &Device) {
     use CorrelationKind::{Block, Circular, Linear};
     for (block_len, lags, replica_len, kind, precision) in [
-        (30_011, 8_000, None, Block, Precision::Single),
-        (9_001, 4_001, None, Circular, Precision::Double),
         (24_576, 24_576, None, Circular, Precision::Single),
         (200_003, 200_003, Some(16_384), Block, Precision::Single),
         (100_003, 70_001, None, Linear, Precision::Double),

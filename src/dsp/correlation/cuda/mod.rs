@@ -1,5 +1,6 @@
 //! Correlation on a GPU: chooses the transform, and the kernels that carry it out.
 
+mod by_load;
 mod fused;
 mod replica;
 mod split;
@@ -21,6 +22,10 @@ const MIN_FFT_LEN: usize = 128;
 /// What a split adds for each transformed point, in the units of [`Layout::cost`]. It is the time
 /// of the point's trips through memory.
 const SPLIT_COST: usize = 130;
+/// With fewer threads than this, a multiprocessor stands partly idle.
+const BUSY_THREADS: usize = 192;
+/// A partition keeps three arrays alive during each transform, and spills with fewer registers.
+const PARTITION_REGISTERS: usize = 168;
 
 /// How a correlation is laid out on a GPU.
 #[derive(Clone, Copy, Debug)]
@@ -39,14 +44,23 @@ pub(super) fn stage(
     device: &Device,
     gpu: &Arc<Gpu>,
 ) -> Result<Box<dyn Stage>> {
-    let layout = Layout::choose(&gpu.properties, correlation);
+    let layout = Layout::choose(&gpu.properties, correlation, true);
+    if layout.is_partitioned {
+        let threads = correlation.rows * layout.tasks_in_row() * layout.fft.threads();
+        let other = Layout::choose(&gpu.properties, correlation, false);
+        return Ok(Box::new(by_load::ByLoad {
+            partitioned: layout.stage(None, device, gpu)?,
+            least_pages: (gpu.properties.multiprocessors * BUSY_THREADS).div_ceil(threads.max(1)),
+            other: other.stage(None, device, gpu)?,
+        }));
+    }
     let response = replica.map(|replica| replica::response(replica, &layout)).transpose()?;
     layout.stage(response, device, gpu)
 }
 
 impl Layout {
     /// The cheapest that fits the GPU.
-    fn choose(properties: &GpuProperties, correlation: Correlation) -> Self {
+    fn choose(properties: &GpuProperties, correlation: Correlation, may_partition: bool) -> Self {
         let precision = correlation.precision;
         let ffts =
             powers_of_two(MIN_FFT_LEN, TeamFft::MAX_LEN).map(|len| TeamFft::new(len, precision));
@@ -54,7 +68,8 @@ impl Layout {
             let parts =
                 split::part_counts().take_while(move |parts| parts * fft.len <= 2 * MAX_FFT_LEN);
             let cuts = parts.flat_map(move |parts| correlation.cuts(parts * fft.len));
-            let partitioned = correlation.partitioned(fft.len).map(|segments| (segments, true));
+            let partitioned = correlation.partitioned(fft.len).filter(|_| may_partition);
+            let partitioned = partitioned.map(|segments| (segments, true));
             let cuts = cuts.map(|segments| (segments, false)).chain(partitioned);
             cuts.map(move |(segments, is_partitioned)| Self {
                 correlation,
@@ -81,7 +96,8 @@ impl Layout {
     /// pass.
     fn cost(&self) -> usize {
         let of_fft = 3 * self.fft.len.ilog2() as usize + 6 * self.fft.passes();
-        // The second sum goes through shared memory, and a large team runs short of registers.
+        // A partition's second sum goes through shared memory, which adds a sixteenth on an H200.
+        // A team of 256 threads also spills registers, which makes it a third.
         let of_sums = match self.is_partitioned {
             true => of_fft / if self.fft.threads() < 256 { 16 } else { 3 },
             false => 0,
@@ -96,10 +112,14 @@ impl Layout {
             return self.correlation.points(&self.segments);
         }
         let Correlation { block_len, first_lag, kind, .. } = self.correlation;
-        // As `segments_with_samples` counts in kernels/segments.cuh.
+        // Segments whose lags meet only zeros are left out. Teams that share a block of threads all
+        // take as many as the first piece.
+        let skips = self.fft.teams_in_block() == 1;
         let in_block = ((block_len as i64 - first_lag).max(0) as usize).div_ceil(hop);
         let forward = |piece: usize| match kind {
-            CorrelationKind::Block => (2 * in_block.saturating_sub(piece)).min(2 * count + 1),
+            CorrelationKind::Block => {
+                (2 * in_block.saturating_sub(if skips { piece } else { 0 })).min(2 * count + 1)
+            }
             _ => 2 * count + 1,
         };
         ((0..pieces).step_by(2).map(forward).sum::<usize>() + pieces).saturating_mul(fft_len)
@@ -113,8 +133,7 @@ impl Layout {
     /// For a thread: it holds two segments and their sum, or with a replica only one segment.
     fn registers(&self) -> usize {
         let wanted = self.fft.registers(if self.correlation.replica_len.is_some() { 1 } else { 3 });
-        // With a partition all three stay alive during each transform.
-        if self.is_partitioned { wanted.max(168) } else { wanted }
+        if self.is_partitioned { wanted.max(PARTITION_REGISTERS) } else { wanted }
     }
 
     fn shared_bytes(&self, teams: usize) -> usize {

@@ -13,7 +13,7 @@ fn pulses(samples: usize, replica_len: usize, precision: Precision) -> Correlati
 }
 
 fn on_a_small_gpu(correlation: Correlation) -> Layout {
-    Layout::choose(&GpuProperties::small(), correlation)
+    Layout::choose(&GpuProperties::small(), correlation, true)
 }
 
 #[test]
@@ -46,12 +46,15 @@ fn gpu_every_partition_gives_the_defining_sum() {
         (2048, 2500, -1100, 5000, Block, Single),
         (2048, 3073, 17, 3000, Linear, Double),
     ] {
-        let plain = Correlation::linear(7, block_len, first_lag, lags, precision);
+        // The shortest transforms get more rows than a GPU takes at once.
+        let rows = if fft_len == 128 { 9001 } else { 7 };
+        let plain = Correlation::linear(rows, block_len, first_lag, lags, precision);
         let correlation = Correlation { kind, ..plain };
         let segments = correlation.partitioned(fft_len).unwrap();
         let fft = TeamFft::new(fft_len, precision);
         let layout = Layout { correlation, segments, fft, is_partitioned: true };
-        if layout.fits(&gpu.properties, fft.teams_in_block()) {
+        // Older GPUs lack the shared memory for the longer transforms.
+        if fft_len <= 512 || layout.fits(&gpu.properties, fft.teams_in_block()) {
             let plan = |_: Option<&_>| layout.stage(None, &device, gpu).unwrap();
             super::super::tests::assert_gives_the_defining_sum(correlation, &device, plan);
         }
@@ -71,7 +74,7 @@ fn no_size_transforms_many_more_points_than_it_has() {
                 [Correlation::linear(1, a, 0, b, precision), pulses(a.max(b), a.min(b), precision)]
             {
                 for properties in [&large, &GpuProperties::small()] {
-                    let layout = Layout::choose(properties, correlation);
+                    let layout = Layout::choose(properties, correlation, true);
                     assert!(layout.points() <= 16 * (a + b + MIN_FFT_LEN), "{layout:?}");
                 }
             }

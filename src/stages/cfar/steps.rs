@@ -137,7 +137,7 @@ impl Tests {
         Ok(tests)
     }
 
-    /// The place in `planned` of the test whose window has this `stretch`.
+    /// The index in `planned` of the test whose window has this `stretch`.
     fn plan(&mut self, stretch: [f64; 2]) -> Result<usize> {
         if let Some(known) = self.planned.iter().position(|test| test.stretch == stretch) {
             return Ok(known);

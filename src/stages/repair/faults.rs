@@ -28,6 +28,8 @@ pub(super) struct Faults {
     pub time_weights: Option<Vec<f64>>,
     /// For each bin.
     pub band_weights: Option<Vec<f64>>,
+    /// Whether the first cancellation's fit has been replaced.
+    pub has_new_fit: bool,
 }
 
 /// What cancellation has left, beside the signal that shows the phase.
@@ -58,11 +60,18 @@ impl Residue<'_> {
 
 impl Faults {
     pub fn none(samples: usize) -> Self {
-        Self { runs: Runs::of(samples), phases: None, time_weights: None, band_weights: None }
+        Self {
+            runs: Runs::of(samples),
+            phases: None,
+            time_weights: None,
+            band_weights: None,
+            has_new_fit: false,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.phases.is_none() && self.time_weights.is_none() && self.band_weights.is_none()
+        let repairs = [&self.phases, &self.time_weights, &self.band_weights];
+        !self.has_new_fit && repairs.into_iter().all(Option::is_none)
     }
 
     pub fn blanked_share(&self) -> f64 {

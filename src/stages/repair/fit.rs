@@ -18,12 +18,11 @@ pub(super) struct Fit<'a> {
     /// What the first cancellation has left.
     cancelled: Input<'a>,
     is_made: bool,
-    is_renewed: bool,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(memory: &'a mut Memory, surveillance: Input<'a>, cancelled: Input<'a>) -> Self {
-        Self { memory, surveillance, cancelled, is_made: false, is_renewed: false }
+        Self { memory, surveillance, cancelled, is_made: false }
     }
 
     pub fn get(&mut self, mixer: &mut Mixer) -> Result<Input<'_>> {
@@ -46,7 +45,7 @@ impl<'a> Fit<'a> {
     where
         'a: 'r,
     {
-        if faults.phases.is_none() && !self.is_renewed {
+        if faults.phases.is_none() && !faults.has_new_fit {
             return Ok(self.cancelled);
         }
         let View { element, shape, .. } = *self.cancelled.view();
@@ -59,7 +58,7 @@ impl<'a> Fit<'a> {
     /// Becomes the fit of another signal, from that signal and its residue.
     pub fn renew(&mut self, signal_and_residue: [Input<'_>; 2], mixer: &mut Mixer) -> Result<()> {
         let View { element, shape, .. } = *self.cancelled.view();
-        (self.is_made, self.is_renewed) = (true, true);
+        self.is_made = true;
         let fit = self.memory.output(element, shape, COLUMN_MAJOR)?;
         mixer.mix(Runs::of(shape[0]), signal_and_residue, |_| [ONE, -ONE], fit)
     }

@@ -140,19 +140,21 @@ impl Repairer {
             let blanked = faults.blanked_share();
             let found = faults.find_impulses_and_phase(repairs, measured, mixer, is_first)?;
 
-            // On FM, what sliding taps have made of phase noise would pass for impulses. So all
-            // starts again, with a fit that the phase has not disturbed.
+            // On FM, what sliding taps have made of phase noise would pass for impulses. So the
+            // rounds begin anew, with a fit that the phase has not disturbed.
             if let Some(still) = still.take_if(|_| found.is_some() && faults.time_weights.is_some())
             {
-                let mut left = spare.output(element, shape, COLUMN_MAJOR)?;
-                let scratch = (left.reborrow(), turned.output(element, shape, COLUMN_MAJOR)?);
+                let mut new_residue = spare.output(element, shape, COLUMN_MAJOR)?;
+                let scratch =
+                    (new_residue.reborrow(), turned.output(element, shape, COLUMN_MAJOR)?);
                 faults.time_weights = None;
-                let whole =
+                let corrected =
                     without_drift(still, [signals[0], surveillance], &faults, mixer, scratch)?;
-                let whole = whole.unwrap_or(surveillance);
-                canceller.run(&[signals[0], whole], left.reborrow())?;
-                fit.renew([whole, left.into_input()], mixer)?;
-                (faults, has_notched, round) = (Faults::none(shape[0]), false, 0);
+                let corrected = corrected.unwrap_or(surveillance);
+                canceller.run(&[signals[0], corrected], new_residue.reborrow())?;
+                fit.renew([corrected, new_residue.into_input()], mixer)?;
+                faults = Faults { has_new_fit: true, ..Faults::none(shape[0]) };
+                (has_notched, round) = (false, 0);
                 continue;
             }
             let has_changed = has_put_off_a_notch

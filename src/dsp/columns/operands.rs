@@ -251,3 +251,18 @@ impl<T> ByArrays<T> {
         Ok(&mut self.0[index].1)
     }
 }
+
+#[test]
+fn only_a_row_major_array_with_frames_last_has_inner_pages() {
+    use ndarray::{Array3, ShapeBuilder};
+    use num_complex::Complex32;
+
+    let columns = Columns::plain(8, 6, 8, crate::Precision::Single);
+    let mut output = Array3::<Complex32>::zeros((8, 6, 5).f());
+    let frames_last = Array3::<Complex32>::zeros((8, 6, 5));
+    let frames_first = Array3::<Complex32>::zeros((5, 8, 6)).permuted_axes([1, 2, 0]);
+    for (input, inner_pages) in [(frames_last, 5), (frames_first, 0), (output.clone(), 0)] {
+        let arrays = Arrays::of_columns(&columns, &(&input).into(), &(&mut output).into());
+        assert_eq!(arrays.inner_pages, inner_pages);
+    }
+}

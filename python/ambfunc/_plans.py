@@ -93,7 +93,7 @@ def _run(native: _native.Plan, inputs: list[Lent], out: Array, loan: Loan) -> Ar
 def computed(
     task: str, arrays: list[Array], settings: Mapping[str, Any], replica: Array = None
 ) -> Array:
-    """Plans and runs at once. On a GPU, making a `Plan` would take longer than a frame does."""
+    """Plans and runs at once. It is quicker than a `Plan`, as it lends each array only once."""
     with Loan() as loan:
         inputs = [loan.lend(array) for array in arrays]
         native = _native_plan(task, inputs, settings, replica, loan)

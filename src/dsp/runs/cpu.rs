@@ -11,7 +11,7 @@ use crate::dsp::workers::{Workers, Workload};
 
 /// The samples of a task. It is a multiple of any run.
 const TILE: usize = 1024;
-/// A task sums no more runs.
+/// The most runs that one task sums.
 const MOST_RUNS: usize = 256;
 /// The real and imaginary parts that are worked on as one vector, if a run has as many.
 const LANES: usize = 8;

@@ -160,6 +160,7 @@ fn correlation(powers: ArrayView2<'_, f64>, distance: usize, looks: usize) -> Op
 /// Whether the [`correlation`] at a distance of 1 exceeds one half. Every frame asks this, and
 /// counting is quicker than finding the median.
 fn are_neighbours_correlated(powers: ArrayView2<'_, f64>, looks: usize) -> bool {
+    // The median ratio at which the formula there gives one half.
     let at_one_half = ((4.0 + 7f64.sqrt()) / 3.0).powf(as_one_look(looks).recip());
     let [mut pairs, mut alike] = [0; 2];
     for_each_ratio(powers, 1, |ratio, is_valid| {

@@ -11,7 +11,7 @@ use crate::dsp::{Mixer, Runs};
 
 const ONE: Complex64 = Complex64::ONE;
 
-/// It is made when it is first needed, which in a frame without faults is never.
+/// The fitted clutter. It is made when it is first needed, so a frame without faults has none.
 pub(super) struct Fit<'a> {
     memory: &'a mut Memory,
     surveillance: Input<'a>,
@@ -26,13 +26,11 @@ impl<'a> Fit<'a> {
     }
 
     pub fn get(&mut self, mixer: &mut Mixer) -> Result<Input<'_>> {
-        let View { element, shape, .. } = *self.cancelled.view();
-        let mut fit = self.memory.output(element, shape, COLUMN_MAJOR)?;
-        if !std::mem::replace(&mut self.is_made, true) {
-            let signals = [self.surveillance, self.cancelled];
-            mixer.mix(Runs::of(shape[0]), signals, |_| [ONE, -ONE], fit.reborrow())?;
+        if !self.is_made {
+            self.renew([self.surveillance, self.cancelled], mixer)?;
         }
-        Ok(fit.into_input())
+        let View { element, shape, .. } = *self.cancelled.view();
+        Ok(self.memory.output(element, shape, COLUMN_MAJOR)?.into_input())
     }
 
     /// The surveillance signal without the phases of these `faults`, and without the fit.
@@ -55,7 +53,7 @@ impl<'a> Fit<'a> {
         Ok(residue.into_input())
     }
 
-    /// Becomes the fit of another signal, from that signal and its residue.
+    /// Becomes the difference between a signal and its residue.
     pub fn renew(&mut self, signal_and_residue: [Input<'_>; 2], mixer: &mut Mixer) -> Result<()> {
         let View { element, shape, .. } = *self.cancelled.view();
         self.is_made = true;

@@ -74,8 +74,10 @@ fn no_size_transforms_many_more_points_than_it_has() {
                 [Correlation::linear(1, a, 0, b, precision), pulses(a.max(b), a.min(b), precision)]
             {
                 for properties in [&large, &GpuProperties::small()] {
-                    let layout = Layout::choose(properties, correlation, true);
-                    assert!(layout.points() <= 16 * (a + b + MIN_FFT_LEN), "{layout:?}");
+                    for may_partition in [true, false] {
+                        let layout = Layout::choose(properties, correlation, may_partition);
+                        assert!(layout.points() <= 16 * (a + b + MIN_FFT_LEN), "{layout:?}");
+                    }
                 }
             }
         }

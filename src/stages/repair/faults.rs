@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::Repairs;
 use super::excision::{excess, lost_share, spread, weights};
-use super::phase::{PhaseNoise, phase_noise, unexplained};
+use super::phase::{PhaseNoise, phase_noise, rms_deg, turn, unexplained};
 use crate::array::{AnyOutput, Input};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
@@ -78,18 +78,9 @@ impl Faults {
         lost_share(self.time_weights.as_deref())
     }
 
-    /// The gain that takes the phase out of a `run`.
-    pub fn turn(&self, run: usize) -> Complex64 {
-        self.phases.as_ref().map_or(ONE, |phases| Complex64::cis(-phases[run]))
-    }
-
     pub fn findings(&self, Repairs { follows_phase, excises, .. }: &Repairs) -> Findings {
-        let mean_square = |phases: &Vec<f64>| {
-            phases.iter().map(|phase| phase * phase).sum::<f64>() / phases.len() as f64
-        };
-        let radians = self.phases.as_ref().map_or(0.0, mean_square).sqrt();
         Findings {
-            phase_noise_deg: follows_phase.then_some(radians.to_degrees()),
+            phase_noise_deg: follows_phase.then(|| self.phases.as_deref().map_or(0.0, rms_deg)),
             blanked: excises.then(|| self.blanked_share()),
             notched: excises.then(|| lost_share(self.band_weights.as_deref())),
             ..Findings::default()
@@ -126,7 +117,8 @@ impl Faults {
             }
             // Impulses ring in the first notch, which would pass for phase noise.
             let rings = is_first && self.time_weights.is_some() && self.band_weights.is_some();
-            let found = (repairs.follows_phase && !rings).then(|| self.phase_noise(products));
+            let found = (repairs.follows_phase && !rings)
+                .then(|| self.phase_noise(products, self.phases.as_deref()));
             let found = found.flatten();
             let is_fast = found.as_ref().is_some_and(|found| found.needs_shorter_runs);
             match self.runs.halved().filter(|_| is_fast) {
@@ -138,13 +130,25 @@ impl Faults {
 
     /// The phases that a `residue` has between the impulses.
     pub fn find_drift(&self, residue: Residue<'_>, mixer: &mut Mixer) -> Result<Option<Vec<f64>>> {
-        Ok(self.phase_noise(residue.products(self.runs, mixer)?).map(|drift| drift.phases))
+        Ok(self.phase_noise(residue.products(self.runs, mixer)?, None).map(|drift| drift.phases))
     }
 
     pub fn add_phases(&mut self, mut phases: Vec<f64>) {
         let earlier = self.phases.iter().flatten();
         phases.iter_mut().zip(earlier).for_each(|(phase, earlier)| *phase += earlier);
         self.phases = Some(phases);
+    }
+
+    /// Takes the impulses out of one part of a signal.
+    pub fn blank(
+        &self,
+        signal_and_part: [Input<'_>; 2],
+        mixer: &mut Mixer,
+        blanked: AnyOutput<'_>,
+    ) -> Result<()> {
+        let weight = |run: usize| self.time_weights.as_ref().map_or(1.0, |weights| weights[run]);
+        let gains = |run: usize| [ONE, weight(run) - ONE];
+        mixer.mix(Runs::of(self.runs.samples), signal_and_part, gains, blanked)
     }
 
     /// Adds the fit to the residue without its impulses, and without these last `phases`.
@@ -157,7 +161,7 @@ impl Faults {
     ) -> Result<()> {
         let weight = self.time_weight();
         let gains = |run: usize| {
-            let turn = phases.map_or(ONE, |phases| Complex64::cis(-phases[run]));
+            let turn = turn(phases, run);
             [weight(run) * turn, ONE + weight(run) * (turn - ONE)]
         };
         mixer.mix(self.runs, residue_and_fit, gains, mended)
@@ -187,9 +191,9 @@ impl Faults {
         self.time_weights = weights(&powers, &signal, looks).map(|own| spread(&own, 1, f64::min));
     }
 
-    fn phase_noise(&self, products: &[Products]) -> Option<PhaseNoise> {
+    fn phase_noise(&self, products: &[Products], earlier: Option<&[f64]>) -> Option<PhaseNoise> {
         let weight = self.time_weight();
-        phase_noise(products, self.runs.len, |run| weight(run) == 1.0)
+        phase_noise(products, earlier, self.runs.len, |run| weight(run) == 1.0)
     }
 
     /// Changes to the `halved` runs, with the phases that the whole ones gave their middles.

@@ -3,6 +3,7 @@
 use num_complex::Complex64;
 
 use super::faults::{Faults, Residue};
+use super::phase::turn;
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, View};
 use crate::base::error::Result;
 use crate::device::Memory;
@@ -49,7 +50,8 @@ impl<'a> Fit<'a> {
         let View { element, shape, .. } = *self.cancelled.view();
         let mut residue = memory.output(element, shape, COLUMN_MAJOR)?;
         let signals = [self.surveillance, self.get(mixer)?];
-        mixer.mix(faults.runs, signals, |run| [faults.turn(run), -ONE], residue.reborrow())?;
+        let gains = |run| [turn(faults.phases.as_deref(), run), -ONE];
+        mixer.mix(faults.runs, signals, gains, residue.reborrow())?;
         Ok(residue.into_input())
     }
 
@@ -74,7 +76,6 @@ pub(super) fn without_drift<'r>(
     still.run(&signals, residue.reborrow())?;
     let residue = Residue::BesideSurveillance([residue.into_input(), surveillance]);
     let Some(phases) = faults.find_drift(residue, mixer)? else { return Ok(None) };
-    let gain = |run: usize| Complex64::cis(-phases[run]);
-    mixer.scale(faults.runs, surveillance, gain, turned.reborrow())?;
+    mixer.scale(faults.runs, surveillance, |run| turn(Some(&phases), run), turned.reborrow())?;
     Ok(Some(turned.into_input()))
 }

@@ -4,6 +4,10 @@
 //! Noise, echoes and leaves in wind are as strong in phase as in quadrature. So in each octave of
 //! frequencies the in-phase part shows how much of the other is not phase noise, which gives a
 //! Wiener filter that passes nothing for a clean receiver.
+//!
+//! The filter always takes the whole phase, with what earlier rounds have removed. Where the phase
+//! noise is strong, they have removed the noise in quadrature too. What is left there is their
+//! error, which would pass for noise if it were judged by itself.
 
 use num_complex::Complex64;
 
@@ -20,7 +24,7 @@ const LEAST_PILOT: f64 = 0.05;
 const MOST_IN_FASTEST_OCTAVE: f64 = 0.05;
 
 pub(super) struct PhaseNoise {
-    /// For each run, in radians.
+    /// For each run, in radians, beside those that were removed earlier.
     pub phases: Vec<f64>,
     /// What these leave in the residue, over the residue's other noise.
     pub over_noise: f64,
@@ -28,9 +32,10 @@ pub(super) struct PhaseNoise {
 }
 
 /// The phase noise in each run, from the `products` of the residue and the fit, if there is any.
-/// It is bridged across the runs that are not kept.
+/// The residue lacks the `earlier` phases. The phase is bridged across the runs that are not kept.
 pub(super) fn phase_noise(
     products: &[Products],
+    earlier: Option<&[f64]>,
     run_len: usize,
     is_kept: impl Fn(usize) -> bool,
 ) -> Option<PhaseNoise> {
@@ -42,6 +47,7 @@ pub(super) fn phase_noise(
         return None;
     }
 
+    let earlier = |run: usize| earlier.map_or(0.0, |phases| phases[run]);
     // The changes of amplitude and of phase, as the parts of one complex number.
     let change = |(run, sums): (usize, &Products)| {
         let gain = 1.0 + sums.cross / sums.energies[1];
@@ -49,12 +55,13 @@ pub(super) fn phase_noise(
         let is_known = is_kept(run) && sums.energies[1] > LEAST_PILOT * pilot && size > 0.0;
         let sine = gain.im / size;
         // The arcsine's series is good to 3e-5 at 0.2 radians, and much quicker.
-        is_known.then(|| Complex64::new(size - 1.0, sine + sine.powi(3) / 6.0))
+        is_known.then(|| Complex64::new(size - 1.0, earlier(run) + sine + sine.powi(3) / 6.0))
     };
     let mut coarse = bridged(&Vec::from_iter(products.iter().enumerate().map(change)));
 
     let least_excess = LEAST_ENERGY * noise / run_len as f64 / pilot;
-    let mut found: Option<PhaseNoise> = None;
+    let over_noise = |energy: f64| energy * pilot / (noise * products.len() as f64);
+    let (mut phases, mut needs_shorter_runs) = (None::<Vec<f64>>, false);
     let mut coarser = vec![Complex64::ZERO; coarse.len()];
     for step in (0..coarse.len().ilog2()).map(|octave| 1 << octave) {
         // The last octave takes all that is left, but for a constant phase.
@@ -68,22 +75,27 @@ pub(super) fn phase_noise(
         let standard_error = 2.0 * in_phase / (coarse.len() as f64 / (2 * step) as f64).sqrt();
         if quadrature - in_phase > least_excess.max(LEAST_SIGNIFICANCE * standard_error) {
             let gain = 1.0 - in_phase / quadrature;
-            let over_noise = (quadrature - in_phase) * pilot / (noise * coarse.len() as f64);
-            let found = found.get_or_insert_with(|| PhaseNoise {
-                phases: vec![0.0; coarse.len()],
-                over_noise: 0.0,
-                needs_shorter_runs: step == 1 && over_noise > MOST_IN_FASTEST_OCTAVE,
-            });
-            found.over_noise += over_noise;
-            found
-                .phases
-                .iter_mut()
-                .zip(octave())
-                .for_each(|(phase, part)| *phase += gain * part.im);
+            needs_shorter_runs |=
+                step == 1 && over_noise(quadrature - in_phase) > MOST_IN_FASTEST_OCTAVE;
+            let phases =
+                phases.get_or_insert_with(|| (0..coarse.len()).map(|run| -earlier(run)).collect());
+            phases.iter_mut().zip(octave()).for_each(|(phase, part)| *phase += gain * part.im);
         }
         std::mem::swap(&mut coarse, &mut coarser);
     }
-    found
+    let phases = phases?;
+    let energy = (0..phases.len()).filter(|&run| is_kept(run)).map(|run| phases[run].powi(2)).sum();
+    Some(PhaseNoise { over_noise: over_noise(energy), phases, needs_shorter_runs })
+}
+
+/// The gain that takes a `run`'s phase out.
+pub(super) fn turn(phases: Option<&[f64]>, run: usize) -> Complex64 {
+    phases.map_or(Complex64::ONE, |phases| Complex64::cis(-phases[run]))
+}
+
+pub(super) fn rms_deg(phases: &[f64]) -> f64 {
+    let energy: f64 = phases.iter().map(|phase| phase * phase).sum();
+    (energy / phases.len() as f64).sqrt().to_degrees()
 }
 
 /// The energy of a run's residue that no change of the fit's phase explains.

@@ -3,8 +3,6 @@
 //! Faults hide one another: impulses raise the spectrum's floor, a spur raises the level in time,
 //! and both blur the phase. So each round measures all three with the last round's repairs.
 
-use num_complex::Complex64;
-
 use super::Repairs;
 use super::excision::spread;
 use super::faults::{Faults, Residue};
@@ -15,17 +13,18 @@ use crate::base::error::Result;
 use crate::base::findings::Findings;
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Mixer, Runs};
+use crate::dsp::Mixer;
 
 /// The fit and the scratch.
 pub(super) const SCRATCH_FRAMES: usize = 4;
-const MOST_ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 7;
 /// An echo's Doppler shift moves the transmitter's lines by up to about this many bins.
 const DOPPLER_BINS: usize = 2;
-/// The last round changes the blanked time and the residue's noise by less than this share.
-const LEAST_CHANGE: f64 = 0.2;
-
-const ONE: Complex64 = Complex64::ONE;
+/// The last round changes the blanked time by less than this share.
+const LEAST_CHANGE_IN_BLANKING: f64 = 0.2;
+/// Its phases change the residue by less than this share of the noise. A notch and the phases take
+/// from each other, so about a quarter as much is then still wrong.
+const LEAST_CHANGE_BY_PHASES: f64 = 0.05;
 
 pub(super) struct Repairer {
     repairs: Repairs,
@@ -86,39 +85,29 @@ impl Repairer {
         let mut still = still.as_deref_mut().filter(|_| has_slid);
         let mut faults = Faults::none(shape[0]);
         let mut fit = Fit::new(fit, surveillance, cancelled);
-        let (mut has_notched, mut round) = (false, 0);
+        let mut round = 0;
         loop {
             round += 1;
-            let (is_first, must_end) = (round == 1, round == MOST_ROUNDS);
             let mut residue = fit.residue(&faults, mixer, turned)?;
 
-            // Impulses would raise the spectrum's floor, and ring in the notch.
+            // Impulses would raise the spectrum's floor, and ring in the notch. Only what the last
+            // notch has passed is blanked, so that a spur stays whole.
             let mut steady = residue;
-            if let Some(weights) = &faults.time_weights {
-                // Only what the last notch has passed is blanked, so that a spur stays whole.
-                let passed = match has_notched {
-                    true => notched.output(element, shape, COLUMN_MAJOR)?.into_input(),
-                    false => residue,
+            if faults.time_weights.is_some() {
+                let passed = match faults.band_weights {
+                    Some(_) => notched.output(element, shape, COLUMN_MAJOR)?.into_input(),
+                    None => residue,
                 };
-                let gains = |run: usize| [ONE, weights[run] - ONE];
                 let mut blanked = spare.output(element, shape, COLUMN_MAJOR)?;
-                mixer.mix(Runs::of(shape[0]), [residue, passed], gains, blanked.reborrow())?;
+                faults.blank([residue, passed], mixer, blanked.reborrow())?;
                 steady = blanked.into_input();
             }
             let mut has_put_off_a_notch = false;
-            if let Some(transmitted) = &transmitted
-                && (has_notched || faults.band_weights.is_none())
-            {
+            if let Some(transmitted) = &transmitted {
                 let powers = notch.spectrum(steady)?;
                 has_put_off_a_notch =
-                    faults.find_lines([&powers, transmitted], notch.segments, is_first);
+                    faults.find_lines([&powers, transmitted], notch.segments, round == 1);
             }
-            let is_new_notch = faults.band_weights.is_some() && !has_notched;
-            // Phases that were found without the notch have taken in half of its line.
-            if is_new_notch && !must_end && faults.phases.take().is_some() {
-                continue;
-            }
-            has_notched = faults.band_weights.is_some();
 
             // The notch comes before blanking, which would spread a spur over the band.
             let mut pilot = if faults.is_empty() { None } else { Some(fit.get(mixer)?) };
@@ -138,7 +127,7 @@ impl Repairer {
                 None => Residue::BesideSurveillance([residue, surveillance]),
             };
             let blanked = faults.blanked_share();
-            let found = faults.find_impulses_and_phase(repairs, measured, mixer, is_first)?;
+            let found = faults.find_impulses_and_phase(repairs, measured, mixer, round == 1)?;
 
             // On FM, what sliding taps have made of phase noise would pass for impulses. So the
             // rounds begin anew, with a fit that the phase has not disturbed.
@@ -154,14 +143,15 @@ impl Repairer {
                 canceller.run(&[signals[0], corrected], new_residue.reborrow())?;
                 fit.renew([corrected, new_residue.into_input()], mixer)?;
                 faults = Faults { has_new_fit: true, ..Faults::none(shape[0]) };
-                (has_notched, round) = (false, 0);
+                round = 0;
                 continue;
             }
             let has_changed = has_put_off_a_notch
-                || found.as_ref().is_some_and(|found| found.over_noise > LEAST_CHANGE)
-                || (faults.blanked_share() - blanked).abs() > LEAST_CHANGE * blanked;
+                || found.as_ref().is_some_and(|found| found.over_noise > LEAST_CHANGE_BY_PHASES)
+                || (faults.blanked_share() - blanked).abs() > LEAST_CHANGE_IN_BLANKING * blanked;
 
-            let (phases, is_last) = (found.map(|found| found.phases), must_end || !has_changed);
+            let phases = found.map(|found| found.phases);
+            let is_last = round == MOST_ROUNDS || !has_changed;
             if is_last && (phases.is_some() || !faults.is_empty()) {
                 let mended = spare.output(element, shape, COLUMN_MAJOR)?;
                 faults.mend([residue, fit.get(mixer)?], phases.as_deref(), mixer, mended)?;

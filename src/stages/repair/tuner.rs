@@ -6,7 +6,7 @@ use std::ops::Range;
 use num_complex::Complex64;
 
 use super::LEAST_SAMPLES;
-use super::phase::smooth;
+use super::phase::{rms_deg, smooth};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
@@ -199,10 +199,16 @@ impl Stage for Follower {
             if !drift.as_ref().is_some_and(Drift::is_large) {
                 self.passes.map(surveillance, Unit::Complex.into(), output)?;
             }
+            let phase_noise_deg = drift.as_ref().map(|drift| rms_deg(&drift.wander));
             let turns =
                 |drift: Drift| drift.slope / TAU / (drift.runs_in_part * self.runs.len) as f64;
-            let hertz = drift.zip(self.sample_rate).map(|(drift, rate)| turns(drift) * rate);
-            self.findings.push(Findings { tuner_offset_hz: hertz, ..Findings::default() });
+            let tuner_offset_hz =
+                drift.zip(self.sample_rate).map(|(drift, rate)| turns(drift) * rate);
+            self.findings.push(Findings {
+                tuner_offset_hz,
+                phase_noise_deg,
+                ..Findings::default()
+            });
         }
         Ok(())
     }

@@ -62,7 +62,7 @@ impl View {
     }
 
     /// The peak over the map's noise.
-    fn snr_db(&self, scene: &Scene, echo: &Echo) -> f64 {
+    pub fn snr_db(&self, scene: &Scene, echo: &Echo) -> f64 {
         let mut cells: Vec<_> = self.power.iter().copied().collect();
         cells.sort_by(f64::total_cmp);
         let noise = cells[cells.len() / 2] / std::f64::consts::LN_2;

@@ -13,12 +13,14 @@ once_on_each_device! {
     a_clean_frame_passes_the_repairs_unchanged,
     a_tuners_offset_and_phase_noise_are_removed,
     fast_phase_noise_is_followed_in_shorter_runs,
+    a_large_wander_is_reported,
     phase_noise_on_a_strong_station_is_not_taken_for_impulses,
     impulses_are_blanked,
     a_spur_is_notched,
     aliased_band_edges_are_left_out,
     faults_that_come_together_are_repaired,
     phase_noise_behind_a_notch_is_not_taken_for_impulses,
+    a_notch_adds_little_to_the_cost_of_fast_phase_noise,
     each_channel_is_repaired_by_itself,
     clipping_is_reported,
     pilots_are_not_taken_for_an_iq_image,
@@ -93,6 +95,14 @@ fn fast_phase_noise_is_followed_in_shorter_runs(device: &Device) {
     assert_near(repaired(device, &scene, 2.0).phase_noise_deg, 3.0, 0.6);
 }
 
+fn a_large_wander_is_reported(device: &Device) {
+    let mut scene = fm();
+    scene.direct_db = Some(25.0);
+    scene.clutter_db = Some(15.0);
+    scene.phase_noise = Some(PhaseNoise { rms_deg: 30.0, corner_hz: 10.0 });
+    assert_near(repaired(device, &scene, 2.0).phase_noise_deg, 30.0, 6.0);
+}
+
 fn phase_noise_on_a_strong_station_is_not_taken_for_impulses(device: &Device) {
     let mut scene = fm();
     // Between two samples, the taps could not cancel 70 dB.
@@ -143,6 +153,21 @@ fn phase_noise_behind_a_notch_is_not_taken_for_impulses(device: &Device) {
     let mut scene = television();
     (scene.phase_noise, scene.aliased) = (Some(PHASE_NOISE), true);
     assert_eq!(repaired(device, &scene, 1.5).blanked, Some(0.0));
+}
+
+fn a_notch_adds_little_to_the_cost_of_fast_phase_noise(device: &Device) {
+    let mut scene = fm();
+    scene.direct_db = Some(45.0);
+    scene.phase_noise = Some(PhaseNoise { rms_deg: 2.5, corner_hz: 150.0 });
+    let snr_db = |scene: &Scene| {
+        let view = View::of(device, scene, &radar(scene));
+        (view.snr_db(scene, &scene.targets[0]) + view.snr_db(scene, &scene.targets[1])) / 2.0
+    };
+    let alone_db = snr_db(&scene);
+    // With an offset, removing each channel's mean leaves a line at the station's centre.
+    (scene.tuner_offset_hz, scene.spur) = (9.0, Some(Spur { offset_hz: 3e3, level_db: 5.0 }));
+    let cost_db = alone_db - snr_db(&scene);
+    assert!(cost_db < 0.4, "{cost_db}");
 }
 
 fn each_channel_is_repaired_by_itself(device: &Device) {

@@ -15,6 +15,11 @@ const EDGE: usize = 128;
 /// Impulses and phase noise make some bins stand out by chance. So until those are known, a notch
 /// has to take this share of the residue.
 const LEAST_EXCESS_AT_FIRST: f64 = 0.25;
+/// The last round changes the blanked time and the residue's noise by less than this share.
+const LEAST_CHANGE: f64 = 0.2;
+/// Phases can imitate a part of a line, in proportion to their bandwidth, and a notch then hides
+/// that error from them. So it shrinks slowly, and may end as this share of the noise.
+const MOST_BEHIND_A_NOTCH: f64 = 0.005;
 
 const ONE: Complex64 = Complex64::ONE;
 
@@ -126,6 +131,17 @@ impl Faults {
                 None => return Ok(found),
             }
         }
+    }
+
+    /// Whether another round would change little, after one that has `found` this phase noise and
+    /// began with this share `blanked`.
+    pub fn is_settled(&self, blanked: f64, found: Option<&PhaseNoise>) -> bool {
+        let is_small = |&PhaseNoise { over_noise, bandwidth, .. }: &PhaseNoise| {
+            over_noise <= LEAST_CHANGE
+                && (self.band_weights.is_none() || over_noise * bandwidth <= MOST_BEHIND_A_NOTCH)
+        };
+        (self.blanked_share() - blanked).abs() <= LEAST_CHANGE * blanked
+            && found.is_none_or(is_small)
     }
 
     /// The phases that a `residue` has between the impulses.

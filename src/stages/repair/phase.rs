@@ -28,6 +28,8 @@ pub(super) struct PhaseNoise {
     pub phases: Vec<f64>,
     /// What these leave in the residue, over the residue's other noise.
     pub over_noise: f64,
+    /// The share of the samples' band that the filter passes.
+    pub bandwidth: f64,
     pub needs_shorter_runs: bool,
 }
 
@@ -61,7 +63,7 @@ pub(super) fn phase_noise(
 
     let least_excess = LEAST_ENERGY * noise / run_len as f64 / pilot;
     let over_noise = |energy: f64| energy * pilot / (noise * products.len() as f64);
-    let (mut phases, mut needs_shorter_runs) = (None::<Vec<f64>>, false);
+    let (mut phases, mut bandwidth, mut needs_shorter_runs) = (None::<Vec<f64>>, 0.0, false);
     let mut coarser = vec![Complex64::ZERO; coarse.len()];
     for step in (0..coarse.len().ilog2()).map(|octave| 1 << octave) {
         // The last octave takes all that is left, but for a constant phase.
@@ -75,6 +77,7 @@ pub(super) fn phase_noise(
         let standard_error = 2.0 * in_phase / (coarse.len() as f64 / (2 * step) as f64).sqrt();
         if quadrature - in_phase > least_excess.max(LEAST_SIGNIFICANCE * standard_error) {
             let gain = 1.0 - in_phase / quadrature;
+            bandwidth += gain / (2 * step * run_len) as f64;
             needs_shorter_runs |=
                 step == 1 && over_noise(quadrature - in_phase) > MOST_IN_FASTEST_OCTAVE;
             let phases =
@@ -85,7 +88,7 @@ pub(super) fn phase_noise(
     }
     let phases = phases?;
     let energy = (0..phases.len()).filter(|&run| is_kept(run)).map(|run| phases[run].powi(2)).sum();
-    Some(PhaseNoise { over_noise: over_noise(energy), phases, needs_shorter_runs })
+    Some(PhaseNoise { over_noise: over_noise(energy), phases, bandwidth, needs_shorter_runs })
 }
 
 /// The gain that takes a `run`'s phase out.

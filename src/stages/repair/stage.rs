@@ -17,14 +17,9 @@ use crate::dsp::Mixer;
 
 /// The fit and the scratch.
 pub(super) const SCRATCH_FRAMES: usize = 4;
-const MOST_ROUNDS: usize = 7;
+const MOST_ROUNDS: usize = 8;
 /// An echo's Doppler shift moves the transmitter's lines by up to about this many bins.
 const DOPPLER_BINS: usize = 2;
-/// The last round changes the blanked time by less than this share.
-const LEAST_CHANGE_IN_BLANKING: f64 = 0.2;
-/// Its phases change the residue by less than this share of the noise. A notch and the phases take
-/// from each other, so about a quarter as much is then still wrong.
-const LEAST_CHANGE_BY_PHASES: f64 = 0.05;
 
 pub(super) struct Repairer {
     repairs: Repairs,
@@ -146,12 +141,9 @@ impl Repairer {
                 round = 0;
                 continue;
             }
-            let has_changed = has_put_off_a_notch
-                || found.as_ref().is_some_and(|found| found.over_noise > LEAST_CHANGE_BY_PHASES)
-                || (faults.blanked_share() - blanked).abs() > LEAST_CHANGE_IN_BLANKING * blanked;
-
+            let is_settled = !has_put_off_a_notch && faults.is_settled(blanked, found.as_ref());
+            let is_last = is_settled || round == MOST_ROUNDS;
             let phases = found.map(|found| found.phases);
-            let is_last = round == MOST_ROUNDS || !has_changed;
             if is_last && (phases.is_some() || !faults.is_empty()) {
                 let mended = spare.output(element, shape, COLUMN_MAJOR)?;
                 faults.mend([residue, fit.get(mixer)?], phases.as_deref(), mixer, mended)?;

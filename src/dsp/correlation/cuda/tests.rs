@@ -1,6 +1,9 @@
+use ndarray::Array1;
+use num_complex::Complex32;
+
 use super::fused::{TeamWork, Variant};
 use super::*;
-use crate::array::Precision;
+use crate::array::{AnyArray, Input, Order, Precision};
 use crate::device::cuda::{ReaderType, WriterType, assert_compiles};
 
 fn standard(precision: Precision) -> Correlation {
@@ -14,6 +17,12 @@ fn pulses(samples: usize, replica_len: usize, precision: Precision) -> Correlati
 
 fn on_a_small_gpu(correlation: Correlation) -> Layout {
     Layout::choose(&GpuProperties::small(), correlation, true)
+}
+
+fn partitioned(correlation: Correlation, fft_len: usize) -> Layout {
+    let segments = correlation.partitioned(fft_len).unwrap();
+    let fft = TeamFft::new(fft_len, correlation.precision);
+    Layout { correlation, segments, fft, is_partitioned: true }
 }
 
 #[test]
@@ -50,15 +59,33 @@ fn gpu_every_partition_gives_the_defining_sum() {
         let rows = if fft_len == 128 { 9001 } else { 7 };
         let plain = Correlation::linear(rows, block_len, first_lag, lags, precision);
         let correlation = Correlation { kind, ..plain };
-        let segments = correlation.partitioned(fft_len).unwrap();
-        let fft = TeamFft::new(fft_len, precision);
-        let layout = Layout { correlation, segments, fft, is_partitioned: true };
+        let layout = partitioned(correlation, fft_len);
         // Older GPUs lack the shared memory for the longer transforms.
-        if fft_len <= 512 || layout.fits(&gpu.properties, fft.teams_in_block()) {
+        if fft_len <= 512 || layout.fits(&gpu.properties, layout.fft.teams_in_block()) {
             let plan = |_: Option<&_>| layout.stage(None, &device, gpu).unwrap();
             super::super::tests::assert_gives_the_defining_sum(correlation, &device, plan);
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_partition_reads_no_sample_past_the_last_lag() {
+    let device = Device::cuda(0).unwrap();
+    let crate::device::Backend::Gpu(gpu) = device.backend() else { unreachable!() };
+    // The pieces reach up to lag -45, and the lags only to -101.
+    let correlation = Correlation::linear(7, 381, -300, 200, Precision::Single);
+    let stage = partitioned(correlation, 256).stage(None, &device, gpu).unwrap();
+    let reference = Array1::from_elem(7 * 381, Complex32::ONE);
+    let mut surveillance = reference.clone();
+    surveillance.iter_mut().rev().take(101).for_each(|sample| sample.re = f32::NAN);
+
+    let element = Precision::Single.complex();
+    let mut lags = AnyArray::zeros(element, &[7, 200, 1], Order::ColumnMajor).unwrap();
+    let signals = [&reference, &surveillance].map(Input::from);
+    device.runner(stage).run(&signals, (&mut lags).into()).unwrap();
+    let lags = lags.to_complex();
+    assert!((0..200).all(|lag| (lags[[6, lag, 0]] - 381.0).norm() < 1e-3));
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn gpu_every_partition_gives_the_defining_sum() {
         let correlation = Correlation { kind, ..plain };
         let layout = partitioned(correlation, fft_len);
         // Older GPUs lack the shared memory for the longer transforms.
-        if fft_len <= 512 || layout.fits(&gpu.properties, layout.fft.teams_in_block()) {
+        if fft_len <= 256 || layout.fits(&gpu.properties, layout.fft.teams_in_block()) {
             let plan = |_: Option<&_>| layout.stage(None, &device, gpu).unwrap();
             super::super::tests::assert_gives_the_defining_sum(correlation, &device, plan);
         }

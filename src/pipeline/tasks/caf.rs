@@ -15,6 +15,7 @@ use crate::reference::radar;
 use crate::stages::caf::{Blocks, Caf, CafSteps, Frame};
 use crate::stages::clutter::Clutter;
 use crate::stages::doppler::Spectrum;
+use crate::stages::front_end::FrontEnd;
 use crate::stages::keystone::longest_walk;
 use crate::stages::repair::{Repairs, TunerOffset};
 use crate::stages::strong_echoes::StrongEchoes;
@@ -66,17 +67,17 @@ fn add_conditioning(
     frame: Frame,
 ) -> Result<([Slot; 2], Option<Clutter>)> {
     recipe.settings.choose_window(frame.samples())?;
-    let front_end = recipe.settings.front_end()?;
+    let Settings { follow_phase: follows_phase, excise, sample_rate, .. } = recipe.settings;
+    let front_end = FrontEnd { spares_carrier: follows_phase, ..recipe.settings.front_end()? };
     recipe.lead_in = recipe.settings.lead_in()?;
     recipe.nan_check_ranges = Some(unmapped_samples(frame, front_end.decimation()));
 
-    let [reference, surveillance] = recipe.start(inputs);
-    let reference = front_end.add_to(&mut recipe.graph, reference, recipe.lead_in)?;
-    let mut surveillance = front_end.add_to(&mut recipe.graph, surveillance, recipe.lead_in)?;
-    let Settings { follow_phase: follows_phase, excise, sample_rate, .. } = recipe.settings;
+    let recorded = recipe.start(inputs);
+    let [reference, mut surveillance] =
+        front_end.add_to(&mut recipe.graph, recorded, recipe.lead_in)?;
     if follows_phase {
         let sample_rate = sample_rate.map(|rate| rate / front_end.decimation() as f64);
-        let offset = TunerOffset { sample_rate };
+        let offset = TunerOffset { sample_rate, lacks_dc: front_end.leaves_no_dc() };
         surveillance = offset.add_to(&mut recipe.graph, [reference, surveillance])?;
     }
     recipe.received = Some([reference, surveillance]);

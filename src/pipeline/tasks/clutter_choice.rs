@@ -57,7 +57,7 @@ pub(in crate::pipeline) fn with_chosen_taps<S: Signal>(
     let found = match strongest_stretch(signals, starts, samples, front_end) {
         Ok([reference, mut surveillance]) => {
             if settings.follow_phase {
-                surveillance = without_tuner_offset([&reference, &surveillance])?;
+                surveillance = without_tuner_offset([&reference, &surveillance], front_end)?;
             }
             search_clutter([&reference, &surveillance], settings.first_tap())?
         }
@@ -147,10 +147,11 @@ fn conditioned(
 }
 
 /// Clutter that turns with a tuner's offset would not be fitted.
-fn without_tuner_offset(signals: [&[Complex64]; 2]) -> Result<Vec<Complex64>> {
+fn without_tuner_offset(signals: [&[Complex64]; 2], front_end: FrontEnd) -> Result<Vec<Complex64>> {
     let len = signals[1].len();
     let (mut graph, slots) = Graph::of_shapes(Precision::Double, [[len, 1]; 2]);
-    let still = TunerOffset { sample_rate: None }.add_to(&mut graph, slots)?;
+    let still = TunerOffset { sample_rate: None, lacks_dc: front_end.leaves_no_dc() }
+        .add_to(&mut graph, slots)?;
     let mut samples: Vec<Complex64> = zeros(len)?;
     Chain::new(graph.returning(still, Unit::Complex), &Device::cpu(), Delivery::Direct)?
         .run_into(&signals.map(Input::from), Output::from(ndarray::aview_mut1(&mut samples)).any)?;

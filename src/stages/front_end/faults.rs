@@ -13,6 +13,10 @@ const LONGEST_RUN: usize = 2048;
 const MOST_IMBALANCE: f64 = 0.3;
 /// An estimate is used only if it is at least this many standard errors from 0.
 const LEAST_SIGNIFICANCE: f64 = 4.0;
+/// A run holds a bare carrier if its mean, beside the DC, has this share of the station's power.
+const LEAST_CARRIER: f64 = 0.15;
+/// The mean of a shorter run of any signal may be as large.
+const LEAST_RUN_FOR_CARRIER: usize = 256;
 
 /// The moments of a frame, run by run.
 pub(super) struct Statistics {
@@ -27,6 +31,31 @@ pub(super) fn run_len(samples: usize) -> usize {
 impl Statistics {
     pub fn mean(&self) -> Complex64 {
         self.runs.iter().map(|run| run.sum).sum::<Complex64>() / self.samples as f64
+    }
+
+    /// The mean without the runs in which the `reference` has a bare carrier near 0 Hz, as FM has in
+    /// a pause. All channels leave out the same runs, so their clutter stays one filter of it.
+    pub fn mean_beside_carrier(&self, reference: &Self) -> Complex64 {
+        let len = run_len(self.samples);
+        if len < LEAST_RUN_FOR_CARRIER {
+            return self.mean();
+        }
+        let whole_runs = &reference.runs[..self.samples / len];
+        let mean = |run: &Moments| run.sum / len as f64;
+        let variance = |run: &Moments| run.energy / len as f64 - mean(run).norm_sqr();
+        // A carrier takes its power from the modulation, and a receiver's DC does not.
+        let power = whole_runs.iter().map(variance).fold(0.0, f64::max);
+        let modulated = whole_runs.iter().filter(|run| variance(run) >= power / 2.0);
+        let dc = modulated.clone().map(mean).sum::<Complex64>() / modulated.count() as f64;
+        let has_no_carrier = |run: &Moments| (mean(run) - dc).norm_sqr() < LEAST_CARRIER * power;
+
+        let kept = self.runs.iter().zip(whole_runs).filter(|(_, run)| has_no_carrier(run));
+        match kept.clone().count() {
+            count if (1..whole_runs.len()).contains(&count) => {
+                kept.map(|(own, _)| mean(own)).sum::<Complex64>() / count as f64
+            }
+            _ => self.mean(),
+        }
     }
 
     /// `mean(x²) / mean(|x|²) / 2` of the samples less their mean, if the receiver causes it.

@@ -26,6 +26,9 @@ use crate::dsp::{
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FrontEnd {
     pub removes_dc: bool,
+    /// Whether DC is measured only where the reference has no bare carrier at that frequency.
+    /// Removing a part of the carrier does harm only if the channels' phases then change.
+    pub spares_carrier: bool,
     pub balances_iq: bool,
     /// The frequency that becomes zero, in cycles a sample.
     pub tuning: f64,
@@ -41,6 +44,11 @@ impl FrontEnd {
         self.removes_dc || self.balances_iq
     }
 
+    /// Whether the frequency that it takes out is still 0 Hz in its output.
+    pub fn leaves_no_dc(&self) -> bool {
+        self.removes_dc && self.tuning == 0.0
+    }
+
     pub fn decimation(&self) -> usize {
         self.low_pass.map_or(1, LowPass::decimation)
     }
@@ -50,23 +58,35 @@ impl FrontEnd {
         self.low_pass.map_or(0, LowPass::reach)
     }
 
-    /// Adds the step for one `signal`, if there is anything to do. Its output keeps this many
-    /// samples of lead-in, counted before decimation.
-    pub fn add_to(self, graph: &mut Graph, signal: Slot, lead_in: usize) -> Result<Slot> {
+    /// Adds the steps for a reference and a surveillance signal, if there is anything to do. Their
+    /// outputs keep this many samples of lead-in, counted before decimation.
+    pub fn add_to(
+        self,
+        graph: &mut Graph,
+        signals: [Slot; 2],
+        lead_in: usize,
+    ) -> Result<[Slot; 2]> {
         if self.does_nothing() {
-            return Ok(signal);
+            return Ok(signals);
         }
-        let (samples, precision) = (graph.layout(signal).shape[0], graph.precision);
+        let [reference, surveillance] = signals;
+        let reads =
+            &[surveillance, reference][..1 + usize::from(self.spares_carrier && self.removes_dc)];
+        Ok([self.add_step(graph, &[reference], lead_in)?, self.add_step(graph, reads, lead_in)?])
+    }
+
+    fn add_step(self, graph: &mut Graph, reads: &[Slot], lead_in: usize) -> Result<Slot> {
+        let (samples, precision) = (graph.layout(reads[0]).shape[0], graph.precision);
         checked_bytes(&[lead_in + samples], precision.complex().size())?;
-        let layout = graph.output(&[signal], [samples / self.decimation(), 1]);
-        let step =
-            Step::new(&[signal], layout, move |device| self.stage(samples, precision, device));
+        let layout = graph.output(reads, [samples / self.decimation(), 1]);
+        let step = Step::new(reads, layout, move |device| self.stage(samples, precision, device));
         let points = samples * (1 + 4 * (2 * self.reach()).div_ceil(Filter::MAX_TAPS));
         graph.add(step.points(points).lead_in(lead_in / self.decimation()))
     }
 
     /// A stage for frames of this many input `samples`. Its input and its output both end with the
-    /// frame, and each may have a lead-in of any length before it.
+    /// frame, and each may have a lead-in of any length before it. A second input is the reference,
+    /// which shows where there is a carrier to spare.
     pub fn stage(
         self,
         samples: usize,
@@ -125,7 +145,11 @@ impl Filtering {
 impl Conditioner {
     /// Estimates the correction without the lead-in, so that it does not depend on where the frame
     /// lies in the recording.
-    fn correction(&mut self, signal: Input<'_>) -> Result<Option<Correction>> {
+    fn correction(
+        &mut self,
+        signal: Input<'_>,
+        reference: Option<Input<'_>>,
+    ) -> Result<Option<Correction>> {
         let Self { front_end, samples, .. } = *self;
         if !front_end.corrects() {
             return Ok(None);
@@ -134,11 +158,20 @@ impl Conditioner {
         let clipped = Some(clipping::clipped_share(signal, &mut self.host_copy)?);
         self.findings.push(Findings { clipped, ..Findings::default() });
 
-        let runs = self.passes.moments(signal, faults::run_len(samples))?;
-        let statistics = Statistics { runs, samples };
+        let mut statistics_of = |signal: Input<'_>| -> Result<Statistics> {
+            let runs = self.passes.moments(signal.last_rows(samples), faults::run_len(samples))?;
+            Ok(Statistics { runs, samples })
+        };
+        let statistics = statistics_of(signal)?;
+        let of_reference = reference.map(statistics_of).transpose()?;
         let mut correction = Correction::default();
         if front_end.removes_dc {
-            correction.offset = statistics.mean();
+            correction.offset = match front_end.spares_carrier {
+                true => {
+                    statistics.mean_beside_carrier(of_reference.as_ref().unwrap_or(&statistics))
+                }
+                false => statistics.mean(),
+            };
         }
         if let Some(pilots) = &mut self.pilots
             && let image = statistics.image()
@@ -150,8 +183,13 @@ impl Conditioner {
         Ok(Some(correction))
     }
 
-    fn condition(&mut self, signal: Input<'_>, output: AnyOutput<'_>) -> Result<()> {
-        let correction = self.correction(signal)?;
+    fn condition(
+        &mut self,
+        signal: Input<'_>,
+        reference: Option<Input<'_>>,
+        output: AnyOutput<'_>,
+    ) -> Result<()> {
+        let correction = self.correction(signal, reference)?;
         let Self { front_end, ref mut passes, ref mut filtering, .. } = *self;
         let reach = front_end.reach();
         let len = output.view().shape[0] * front_end.decimation();
@@ -182,7 +220,8 @@ impl Stage for Conditioner {
     fn run(&mut self, signals: &[Input<'_>], mut output: AnyOutput<'_>) -> Result<()> {
         self.findings.clear();
         for page in chunks(output.view().shape[2], 1) {
-            self.condition(signals[0].slice(2, page.clone()), output.slice(2, page))?;
+            let reference = signals.get(1).map(|reference| reference.slice(2, page.clone()));
+            self.condition(signals[0].slice(2, page.clone()), reference, output.slice(2, page))?;
         }
         Ok(())
     }

@@ -17,8 +17,8 @@ const EDGE: usize = 128;
 const LEAST_EXCESS_AT_FIRST: f64 = 0.25;
 /// The last round changes the blanked time and the residue's noise by less than this share.
 const LEAST_CHANGE: f64 = 0.2;
-/// Phases can imitate a part of a line, in proportion to their bandwidth, and a notch then hides
-/// that error from them. So it shrinks slowly, and may end as this share of the noise.
+/// Phases can imitate a part of a line, and a notch hides that error from them. The hidden error is
+/// about the phases' last change times their bandwidth, and may end as this share of the noise.
 const MOST_BEHIND_A_NOTCH: f64 = 0.005;
 
 const ONE: Complex64 = Complex64::ONE;

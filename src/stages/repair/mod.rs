@@ -4,6 +4,8 @@
 //! The other faults hide under the direct signal, so [`Repairs`] finds them in the residue of
 //! cancellation. A frame in which a step finds nothing passes through it unchanged.
 
+mod dc;
+mod drift;
 mod excision;
 mod faults;
 mod fit;

@@ -34,7 +34,8 @@ pub(super) struct PhaseNoise {
 }
 
 /// The phase noise in each run, from the `products` of the residue and the fit, if there is any.
-/// The residue lacks the `earlier` phases. The phase is bridged across the runs that are not kept.
+/// The residue lacks the `earlier` phases, which stand if none is found. The phase is bridged
+/// across the runs that are not kept.
 pub(super) fn phase_noise(
     products: &[Products],
     earlier: Option<&[f64]>,

@@ -1,12 +1,12 @@
 //! Removes the difference between two tuners' frequencies, with the direct signal as a pilot.
 
-use std::f64::consts::TAU;
 use std::ops::Range;
 
 use num_complex::Complex64;
 
 use super::LEAST_SAMPLES;
-use super::phase::{rms_deg, smooth};
+use super::dc::{Means, lines};
+use super::drift::{Drift, LEAST_PART_LEN, PARTS, STRONG_COHERENCE};
 use crate::array::{AnyOutput, COLUMN_MAJOR, Input, Precision};
 use crate::base::error::Result;
 use crate::base::findings::Findings;
@@ -14,29 +14,20 @@ use crate::base::values::Unit;
 use crate::chain::{Graph, Slot, Step};
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Mixer, Passes, Products, Runs, passes};
+use crate::dsp::{Constant, Mixer, Passes, Runs, passes};
 use crate::stages::clutter::Clutter;
 
-/// The phase is measured in about this many parts of a frame, which follows a few hundred turns.
-const PARTS: usize = 1024;
-const LEAST_PART_LEN: usize = 256;
-/// A pilot is trusted if it explains this share of the surveillance signal's power.
-const STRONG_COHERENCE: f64 = 0.1;
-/// A weaker one gives only the tuners' difference. It may be an echo or chance, so it is trusted
-/// only if the clutter at these lags turns with it, and explains that share.
-const LEAST_COHERENCE: f64 = 0.005;
+/// A weak pilot may be an echo or chance. So it is trusted only if the clutter at these lags turns
+/// with it, and explains as much as a strong one.
 const CLUTTER_LAGS: Range<i64> = -8..120;
-/// Noise explains one sample of a part, and a pilot must explain this many.
-const LEAST_SAMPLES_EXPLAINED: f64 = 5.0;
-/// A phase that changes by fewer radians than this in a frame does not keep the clutter from being
-/// fitted, and the fit is a better pilot than the bare reference.
-const LEAST_CHANGE: f64 = 0.5;
 
 /// The step as plain data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TunerOffset {
     /// For the findings, if it is known.
     pub sample_rate: Option<f64>,
+    /// Whether the front end has taken 0 Hz out of both signals.
+    pub lacks_dc: bool,
 }
 
 impl TunerOffset {
@@ -66,7 +57,8 @@ impl TunerOffset {
         device: &Device,
     ) -> Result<Box<dyn Stage>> {
         Ok(Box::new(Follower {
-            sample_rate: self.sample_rate,
+            offset: self,
+            one: Constant::vector(&[Complex64::ONE], precision, device)?,
             runs: Runs::of(samples),
             mixer: Mixer::new(precision, device)?,
             passes: passes(device, precision),
@@ -80,7 +72,8 @@ impl TunerOffset {
 }
 
 struct Follower {
-    sample_rate: Option<f64>,
+    offset: TunerOffset,
+    one: Constant,
     runs: Runs,
     mixer: Mixer,
     passes: Box<dyn Passes>,
@@ -92,80 +85,37 @@ struct Follower {
     findings: Vec<Findings>,
 }
 
-/// The phase of the direct signal in the surveillance channel against the reference, less its mean.
-struct Drift {
-    runs_in_part: usize,
-    is_weak: bool,
-    /// In radians a part.
-    slope: f64,
-    /// What each part's phase has beside that slope. It is zero unless it is large.
-    wander: Vec<f64>,
-}
-
-impl Drift {
-    /// `None` if there is no direct signal at lag 0.
-    fn of(products: &[Products], run_len: usize) -> Option<Self> {
-        let runs_in_part = (products.len() / PARTS).max(LEAST_PART_LEN / run_len);
-        let parts = || products.chunks_exact(runs_in_part);
-        let pilot: Vec<Complex64> =
-            parts().map(|part| part.iter().map(|run| run.cross).sum()).collect();
-        let energy = |part: &[Products], of: usize| part.iter().map(|run| run.energies[of]).sum();
-        let most: f64 =
-            parts().map(|part| f64::sqrt(energy(part, 0)) * f64::sqrt(energy(part, 1))).sum();
-        let coherence = (pilot.iter().map(|sum| sum.norm()).sum::<f64>() / most).powi(2);
-        let over_noise = LEAST_SAMPLES_EXPLAINED / (runs_in_part * run_len) as f64;
-        if pilot.len() < 2 || !coherence.is_finite() || coherence < LEAST_COHERENCE.max(over_noise)
-        {
-            return None;
-        }
-
-        // Without most of its rotation, the pilot can be smoothed across a gap such as DAB's.
-        let rough = pilot.windows(2).map(|pair| pair[1] * pair[0].conj()).sum::<Complex64>().arg();
-        let stopped =
-            (0..).zip(pilot).map(|(part, sum)| sum * Complex64::cis(-rough * f64::from(part)));
-        let mut pilot: Vec<_> = stopped.collect();
-        for step in [1, 2] {
-            smooth(&pilot.clone(), step, &mut pilot);
-        }
-        let steps = pilot.windows(2).map(|pair| (pair[1] * pair[0].conj()).arg());
-        let mut wander = vec![0.0];
-        steps.for_each(|step| wander.push(wander[wander.len() - 1] + step));
-
-        let slope = remove_line(&mut wander);
-        let is_weak = coherence < STRONG_COHERENCE;
-        if is_weak || wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
-            wander.fill(0.0);
-        }
-        Some(Self { runs_in_part, is_weak, slope: rough + slope, wander })
-    }
-
-    fn is_large(&self) -> bool {
-        self.slope.abs() * self.wander.len() as f64 > LEAST_CHANGE
-            || self.wander.iter().any(|&phase| phase != 0.0)
-    }
-
-    /// At the middle of a `run`.
-    fn phase(&self, run: usize) -> f64 {
-        let last = self.wander.len() - 1;
-        let place = (run as f64 + 0.5) / self.runs_in_part as f64 - 0.5;
-        let before = (place as usize).min(last - 1);
-        let [from, to] = [self.wander[before], self.wander[before + 1]];
-        self.slope * (place - last as f64 / 2.0) + from + (to - from) * (place - before as f64)
-    }
-}
-
-/// Subtracts the least-squares line from `values`, and returns its slope.
-fn remove_line(values: &mut [f64]) -> f64 {
-    let count = values.len() as f64;
-    let places = || (0..).map(|index| f64::from(index) - (count - 1.0) / 2.0);
-    let mean = values.iter().sum::<f64>() / count;
-    let moment: f64 = values.iter().zip(places()).map(|(value, place)| value * place).sum();
-    let slope = moment / (count * (count * count - 1.0) / 12.0);
-    values.iter_mut().zip(places()).for_each(|(value, place)| *value -= mean + slope * place);
-    slope
-}
-
 impl Follower {
+    /// Writes the surveillance signal without a `drift`.
+    fn turn_back(
+        &mut self,
+        drift: &Drift,
+        [reference, surveillance]: [Input<'_>; 2],
+        mut output: AnyOutput<'_>,
+    ) -> Result<()> {
+        let Self { offset, runs, ref mut mixer, ref mut passes, ref mut one, .. } = *self;
+        let turns = Vec::from_iter((0..runs.count()).map(|run| drift.turn(run)));
+        mixer.scale(runs, surveillance, |run| turns[run], output.reborrow())?;
+        if !offset.lacks_dc {
+            return Ok(());
+        }
+
+        let part_len = drift.runs_in_part * runs.len;
+        let of_reference = passes.moments(reference, part_len)?;
+        let of_turned = passes.moments(output.as_input(), part_len)?;
+        let means = |(part, turns): (usize, &[Complex64])| Means {
+            reference: of_reference[part].sum / part_len as f64,
+            surveillance: of_turned[part].sum / part_len as f64,
+            turn: turns.iter().sum::<Complex64>() / turns.len() as f64,
+        };
+        let parts = Vec::from_iter(turns.chunks_exact(drift.runs_in_part).enumerate().map(means));
+        let power = of_reference.iter().map(|part| part.energy).sum::<f64>() / runs.samples as f64;
+        let Some([constant, turning]) = lines(&parts, power) else { return Ok(()) };
+        let ones = one.cells().repeat_page(runs.samples).swap_axes(0, 2);
+        let gains = |run: usize| [turns[run], -constant - turning * turns[run]];
+        mixer.mix(runs, [surveillance, ones], gains, output)
+    }
+
     /// Whether clutter that stands still explains as much of these `signals` as a strong pilot.
     fn has_still_clutter(&mut self, signals: [Input<'_>; 2]) -> Result<bool> {
         let samples = self.runs.samples;
@@ -189,21 +139,18 @@ impl Stage for Follower {
             let mut output = output.slice(2, page);
             let products = self.mixer.measure(self.runs, [surveillance, reference])?;
             let mut drift = Drift::of(products, self.runs.len);
-            if let Some(large) = drift.as_ref().filter(|drift| drift.is_large()) {
-                let gain = |run| Complex64::cis(-large.phase(run));
-                self.mixer.scale(self.runs, surveillance, gain, output.reborrow())?;
+            if let Some(large) = drift.as_ref().filter(|drift| drift.is_large) {
+                self.turn_back(large, [reference, surveillance], output.reborrow())?;
                 if large.is_weak && !self.has_still_clutter([reference, output.as_input()])? {
                     drift = None;
                 }
             }
-            if !drift.as_ref().is_some_and(Drift::is_large) {
+            if !drift.as_ref().is_some_and(|drift| drift.is_large) {
                 self.passes.map(surveillance, Unit::Complex.into(), output)?;
             }
-            let phase_noise_deg = drift.as_ref().map(|drift| rms_deg(&drift.wander));
-            let turns =
-                |drift: Drift| drift.slope / TAU / (drift.runs_in_part * self.runs.len) as f64;
-            let tuner_offset_hz =
-                drift.zip(self.sample_rate).map(|(drift, rate)| turns(drift) * rate);
+            let phase_noise_deg = drift.as_ref().and_then(Drift::wander_deg);
+            let hertz = |(drift, rate): (Drift, f64)| drift.turns() * rate / self.runs.len as f64;
+            let tuner_offset_hz = drift.zip(self.offset.sample_rate).map(hertz);
             self.findings.push(Findings {
                 tuner_offset_hz,
                 phase_noise_deg,

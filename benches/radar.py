@@ -22,7 +22,6 @@ from radar_parts.cases import (
     CASES,
     FOR_SPEED,
     RECEIVERS,
-    TELEVISION,
     Case,
     Recorder,
     outside_module,
@@ -136,7 +135,7 @@ def main() -> None:
             f"| Other detections a frame | Above {CERTAIN_DB} dB and missed | Listed twice |\n"
             "|---|---|---|--:|--:|--:|--:|--:|"
         )
-        for case in (TELEVISION, *RECEIVERS) if options.receivers else cases:
+        for case in RECEIVERS if options.receivers else cases:
             print_losses(options, record, replace(case, seconds=1) if options.quick else case)
 
 

@@ -156,7 +156,7 @@ FOR_SPEED = (
 )
 TELEVISION = Case(
     name="television",
-    title="No fault",
+    title="DVB-T with no fault",
     transmitter="dvbt-slice",
     sample_rate=1_142_857,
     carrier=600e6,
@@ -170,16 +170,39 @@ TELEVISION = Case(
     goal=(1, 1),
     reference_db=55,
 )
-RECEIVERS = tuple(
-    replace(TELEVISION, name=name, title=f"`{faults}`", faults=faults, goal=(loss_db, 1))
-    for name, faults, loss_db in [
-        ("tuner_offset", "--tuner-offset=3", 1),
-        ("phase_noise", "--phase-noise=2", 1),
-        ("impulses", "--impulses=35", 1),
-        ("spur", "--spur=137k,15", 1),
-        ("aliased", "--aliased", 1.5),
-        ("mixture", "--phase-noise=2 --impulses=35 --spur=137k,15", 2),
-    ]
+FM = Case(
+    name="fm",
+    title="FM with no fault",
+    transmitter="fm",
+    sample_rate=250e3,
+    carrier=98e6,
+    width_hz=100e3,
+    max_doppler=200,
+    max_range=180e3,
+    echoes=(Echo(45e3, -210, -22), Echo(80e3, 150, -26), Echo(125e3, -320, -29)),
+    direct_db=45,
+    clutter_db=35,
+    clutter_m=8e3,
+    goal=(1, 1),
+)
+
+
+def with_faults(case: Case, faults: str, loss_db: float) -> Case:
+    return replace(case, title=f"`{faults}`", faults=faults, goal=(loss_db, 1))
+
+
+RECEIVERS = (
+    TELEVISION,
+    with_faults(TELEVISION, "--tuner-offset=3", 1),
+    with_faults(TELEVISION, "--phase-noise=2", 1),
+    with_faults(TELEVISION, "--impulses=35", 1),
+    with_faults(TELEVISION, "--spur=137k,15", 1),
+    with_faults(TELEVISION, "--aliased", 1.5),
+    with_faults(TELEVISION, "--phase-noise=2 --impulses=35 --spur=137k,15", 2),
+    FM,
+    with_faults(FM, "--tuner-offset=3 --impulses=35 --spur=37k,15", 2),
+    with_faults(FM, "--phase-noise=2", 2),
+    with_faults(FM, "--phase-noise=2 --impulses=35 --spur=37k,15", 2),
 )
 
 

@@ -40,6 +40,7 @@ mod oracle;
 mod peaks;
 mod pipes;
 mod printed_digits;
+mod quiet_fm;
 mod radar_scenes;
 mod recorder_files;
 mod recorders;

@@ -1,7 +1,5 @@
 //! The faults of cheap receivers, and echoes that are slow, masked or accelerating.
 
-use std::f64::consts::TAU;
-
 use ambfunc::ndarray::{Array1, ArrayD, Axis, stack};
 use ambfunc::num_complex::Complex64;
 use ambfunc::pipeline::{Findings, Outputs, Plan, Settings, Task};
@@ -23,7 +21,6 @@ once_on_each_device! {
     faults_that_come_together_are_repaired,
     phase_noise_behind_a_notch_is_not_taken_for_impulses,
     a_notch_adds_little_to_the_cost_of_fast_phase_noise,
-    a_pause_in_fm_adds_little_to_the_cost_of_a_fault,
     each_channel_is_repaired_by_itself,
     clipping_is_reported,
     pilots_are_not_taken_for_an_iq_image,
@@ -172,45 +169,6 @@ fn a_notch_adds_little_to_the_cost_of_fast_phase_noise(device: &Device) {
     assert!(cost_db < 0.4, "{cost_db}");
     // At worst all that is in quadrature goes, which is half of an echo.
     repaired(device, &scene, 3.0);
-}
-
-/// Noise of RMS 1 with a first-order spectrum. Its `corner` is in cycles a sample.
-fn first_order(samples: usize, corner: f64, seed: u64) -> Array1<f64> {
-    let mut values = oracle::noise(samples, seed).mapv(|draw| draw.re);
-    let pole = (-TAU * corner).exp();
-    values.accumulate_axis_inplace(Axis(0), |earlier, value| *value += pole * earlier);
-    &values / values.std(0.0)
-}
-
-fn a_pause_in_fm_adds_little_to_the_cost_of_a_fault(device: &Device) {
-    const RATE: usize = 250_000;
-    let cycles = |hertz: f64, n: usize| Complex64::cis(TAU * hertz * n as f64 / RATE as f64);
-    let mut phases = first_order(RATE, 0.012, 1) * TAU * 0.12;
-    phases.iter_mut().skip(RATE * 4 / 10).take(RATE / 10).for_each(|step| *step = 0.0);
-    phases.accumulate_axis_inplace(Axis(0), |earlier, phase| *phase += earlier);
-    let sent = |n: usize, lag: usize| Complex64::cis(phases[n.saturating_sub(lag)]);
-    let (wander, noise) = (first_order(RATE, 3e-4, 2), oracle::noise(RATE, 3));
-    let noise = &noise / noise.mapv(|draw| draw.norm_sqr()).mean().unwrap().sqrt();
-    // Each receiver has its own DC.
-    let reference = Array1::from_shape_fn(RATE, |n| sent(n, 0) + Complex64::new(0.0, 0.05));
-
-    let settings = Settings::radar(320.0, 120e3).frames(None).sample_rate(250e3).carrier(98e6);
-    let theory_db = 10.0 * (0.01 * RATE as f64 / 1.5).log10();
-    for (hertz, degrees, loss_db) in [(4.0, 0.0, 1.0), (0.05, 0.0, 1.0), (-3.0, 1.5, 3.0)] {
-        let surveillance = Array1::from_shape_fn(RATE, |n| {
-            let heard =
-                180.0 * sent(n, 0) + 20.0 * sent(n, 2) + 0.1 * sent(n, 40) * cycles(69.0, n);
-            let turn = cycles(hertz, n) * Complex64::cis(f64::to_radians(degrees) * wander[n]);
-            heard * turn + noise[n] + 12.0
-        });
-        let inputs = [&reference, &surveillance].map(Input::from);
-        let outputs = Outputs::default().targets(true);
-        let mut plan = Plan::on(device, Task::Caf, &settings, outputs, &inputs).unwrap();
-        let targets = plan.run(&inputs).unwrap().targets;
-        let echo = targets.iter().find(|target| target.col == 40).expect("the echo is listed");
-        assert_near(Some(echo.power_db - echo.noise_db.unwrap()), theory_db, loss_db);
-        assert_near(echo.doppler_hz, 69.0, 0.5);
-    }
 }
 
 #[test]

@@ -13,9 +13,12 @@ const LONGEST_RUN: usize = 2048;
 const MOST_IMBALANCE: f64 = 0.3;
 /// An estimate is used only if it is at least this many standard errors from 0.
 const LEAST_SIGNIFICANCE: f64 = 4.0;
-/// A run holds a bare carrier if its mean, beside the DC, has this share of the station's power.
-const LEAST_CARRIER: f64 = 0.15;
-/// The mean of a shorter run of any signal may be as large.
+/// A run holds a bare carrier if its mean, beside the DC, has this many times the median power. That
+/// of noise does so in one run of 30 million.
+const LEAST_CARRIER: f64 = 25.0;
+/// The station's power is this quantile of the runs' variances, which passes over a few impulses.
+const POWER_QUANTILE: f64 = 0.95;
+/// Shorter runs are not judged, since their frames are not repaired.
 const LEAST_RUN_FOR_CARRIER: usize = 256;
 
 /// The moments of a frame, run by run.
@@ -44,12 +47,16 @@ impl Statistics {
         let mean = |run: &Moments| run.sum / len as f64;
         let variance = |run: &Moments| run.energy / len as f64 - mean(run).norm_sqr();
         // A carrier takes its power from the modulation, and a receiver's DC does not.
-        let power = whole_runs.iter().map(variance).fold(0.0, f64::max);
-        let modulated = whole_runs.iter().filter(|run| variance(run) >= power / 2.0);
-        let dc = modulated.clone().map(mean).sum::<Complex64>() / modulated.count() as f64;
-        let has_no_carrier = |run: &Moments| (mean(run) - dc).norm_sqr() < LEAST_CARRIER * power;
+        let power = quantile(whole_runs.iter().map(variance), POWER_QUANTILE);
+        let modulated = || whole_runs.iter().filter(|run| variance(run) >= power / 2.0).map(mean);
+        let dc = Complex64::new(
+            quantile(modulated().map(|mean| mean.re), 0.5),
+            quantile(modulated().map(|mean| mean.im), 0.5),
+        );
+        let most = LEAST_CARRIER * quantile(modulated().map(|mean| (mean - dc).norm_sqr()), 0.5);
 
-        let kept = self.runs.iter().zip(whole_runs).filter(|(_, run)| has_no_carrier(run));
+        let has_no_carrier = |(_, run): &(_, &Moments)| (mean(run) - dc).norm_sqr() < most;
+        let kept = self.runs.iter().zip(whole_runs).filter(has_no_carrier);
         match kept.clone().count() {
             count if (1..whole_runs.len()).contains(&count) => {
                 kept.map(|(own, _)| mean(own)).sum::<Complex64>() / count as f64
@@ -93,4 +100,11 @@ impl Statistics {
             }
         })
     }
+}
+
+/// The value that this `share` of the `values` lie under, or NaN if there are none.
+fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable_by(f64::total_cmp);
+    values.get((share * values.len() as f64) as usize).copied().unwrap_or(f64::NAN)
 }

@@ -19,18 +19,20 @@ const LEAST_SAMPLES_EXPLAINED: f64 = 5.0;
 /// A phase that changes by fewer radians than this in a frame does not keep the clutter from being
 /// fitted, and the fit is a better pilot than the bare reference.
 const LEAST_CHANGE: f64 = 0.5;
-/// But in a pause of FM the taps fit a carrier at any phase. So a steady change is removed from this
-/// size on, if it is this many times the RMS wander between this many stretches of the frame.
-const LEAST_STEADY_CHANGE: f64 = 0.04;
-const LEAST_OVER_WANDER: f64 = 8.0;
+/// The programme changes if what the pilot leaves unexplained differs by this factor between any
+/// two of this many stretches of the frame.
+const LEAST_PROGRAMME_CHANGE: f64 = 1.5;
 const STRETCHES: usize = 16;
 
 /// The phase of the direct signal in the surveillance channel against the reference, less its mean.
 pub(super) struct Drift {
     pub runs_in_part: usize,
     pub is_weak: bool,
-    /// Whether it has to be removed before cancellation.
-    pub is_large: bool,
+    /// Whether the slope may be the programme's. The quieter FM is, the more of the clutter adds to
+    /// the direct signal at lag 0, which changes its phase.
+    pub is_biased: bool,
+    /// A smaller change is left to the repairs after cancellation.
+    pub least_change: f64,
     /// In radians a part.
     slope: f64,
     /// What each part's phase has beside that slope. It is zero unless it is large.
@@ -68,17 +70,25 @@ impl Drift {
 
         let slope = rough + remove_line(&mut wander);
         let is_weak = coherence < STRONG_COHERENCE;
-        let change = slope.abs() * wander.len() as f64;
-        let mean = |stretch: &[f64]| stretch.iter().sum::<f64>() / stretch.len() as f64;
-        let slow = Vec::from_iter(wander.chunks(wander.len().div_ceil(STRETCHES)).map(mean));
-        let is_steady = change > LEAST_STEADY_CHANGE
-            && change.to_degrees() > LEAST_OVER_WANDER * rms_deg(&slow);
-        let wanders = !is_weak && wander.iter().any(|phase| phase.abs() >= LEAST_CHANGE);
-        if !wanders {
+        if is_weak || wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
             wander.fill(0.0);
         }
-        let is_large = wanders || change > LEAST_CHANGE || (is_steady && !is_weak);
-        Some(Self { runs_in_part, is_weak, is_large, slope, wander })
+        let is_biased = !is_weak && programme_changes(products);
+        Some(Self { runs_in_part, is_weak, is_biased, least_change: LEAST_CHANGE, slope, wander })
+    }
+
+    /// What the slope adds up to in a frame, in radians.
+    pub fn change(&self) -> f64 {
+        self.slope * self.wander.len() as f64
+    }
+
+    pub fn set_change(&mut self, radians: f64) {
+        self.slope = radians / self.wander.len() as f64;
+    }
+
+    /// Whether it has to be removed before cancellation.
+    pub fn is_large(&self) -> bool {
+        self.change().abs() > self.least_change || self.wander_deg().is_some()
     }
 
     /// The tuners' difference, in cycles a run.
@@ -103,6 +113,16 @@ impl Drift {
         let [from, to] = [self.wander[before], self.wander[before + 1]];
         self.slope * (place - last as f64 / 2.0) + from + (to - from) * (place - before as f64)
     }
+}
+
+fn programme_changes(products: &[Products]) -> bool {
+    let unexplained_share = |stretch: &[Products]| {
+        let heard = stretch.iter().filter(|run| run.energies[1] > 0.0);
+        let explained: f64 = heard.map(|run| run.cross.norm_sqr() / run.energies[1]).sum();
+        1.0 - explained / stretch.iter().map(|run| run.energies[0]).sum::<f64>()
+    };
+    let shares = || products.chunks_exact(products.len() / STRETCHES).map(unexplained_share);
+    shares().fold(0.0, f64::max) > LEAST_PROGRAMME_CHANGE * shares().fold(1.0, f64::min)
 }
 
 /// Subtracts the least-squares line from `values`, and returns its slope.

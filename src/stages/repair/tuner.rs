@@ -20,6 +20,14 @@ use crate::stages::clutter::Clutter;
 /// A weak pilot may be an echo or chance. So it is trusted only if the clutter at these lags turns
 /// with it, and explains as much as a strong one.
 const CLUTTER_LAGS: Range<i64> = -8..120;
+/// A slope is tried with this many radians a frame more and fewer. The residue is near enough to a
+/// parabola as far as that.
+const TRIAL_CHANGE: f64 = 0.1;
+const MOST_TRIALS: usize = 3;
+/// The parabola is not trusted this many such steps away.
+const MOST_STEPS: f64 = 20.0;
+/// A refined slope is removed if it would leave this many samples' worth of noise.
+const LEAST_ENERGY: f64 = 25.0;
 
 /// The step as plain data.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +87,7 @@ struct Follower {
     passes: Box<dyn Passes>,
     precision: Precision,
     device: Device,
-    /// Planned when the first weak pilot comes.
+    /// Planned when the first weak or biased pilot comes.
     canceller: Option<Box<dyn Stage>>,
     residue: Memory,
     findings: Vec<Findings>,
@@ -116,8 +124,8 @@ impl Follower {
         mixer.mix(runs, [surveillance, ones], gains, output)
     }
 
-    /// Whether clutter that stands still explains as much of these `signals` as a strong pilot.
-    fn has_still_clutter(&mut self, signals: [Input<'_>; 2]) -> Result<bool> {
+    /// The energy of the surveillance signal, before and after a fit of clutter that stands still.
+    fn energies_of_fit(&mut self, signals: [Input<'_>; 2]) -> Result<[f64; 2]> {
         let samples = self.runs.samples;
         let canceller = match &mut self.canceller {
             Some(canceller) => canceller,
@@ -126,8 +134,38 @@ impl Follower {
         };
         let residue = self.residue.output(self.precision.complex(), [samples, 1, 1], COLUMN_MAJOR);
         canceller.run(&signals, residue?)?;
-        let is_explained = |&[before, after]: &[f64; 2]| after < (1.0 - STRONG_COHERENCE) * before;
-        Ok(canceller.energies()?.iter().flatten().any(is_explained))
+        Ok(canceller.energies()?.map_or([f64::NAN; 2], |pages| pages[0]))
+    }
+
+    /// Gives a biased `drift` the slope that leaves least after that fit. Even a small one is then
+    /// removed, since in a pause the taps would fit the carrier at the wrong phase.
+    fn refine(
+        &mut self,
+        drift: &mut Drift,
+        signals: [Input<'_>; 2],
+        mut scratch: AnyOutput<'_>,
+    ) -> Result<()> {
+        for _ in 0..MOST_TRIALS {
+            let change = drift.change();
+            let mut left_at = |steps: f64| -> Result<f64> {
+                drift.set_change(change + steps * TRIAL_CHANGE);
+                self.turn_back(drift, signals, scratch.reborrow())?;
+                Ok(self.energies_of_fit([signals[0], scratch.as_input()])?[1])
+            };
+            let [less, more, own] = [left_at(-1.0)?, left_at(1.0)?, left_at(0.0)?];
+            let of_one_step = (less + more) / 2.0 - own;
+            let steps = (less - more) / (4.0 * of_one_step);
+            if !(of_one_step > 0.0 && steps.abs() < MOST_STEPS) {
+                break;
+            }
+            drift.set_change(change + steps * TRIAL_CHANGE);
+            let noise = own / self.runs.samples as f64;
+            drift.least_change = TRIAL_CHANGE * (LEAST_ENERGY * noise / of_one_step).sqrt();
+            if steps.abs() < 1.0 {
+                break;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -139,13 +177,17 @@ impl Stage for Follower {
             let mut output = output.slice(2, page);
             let products = self.mixer.measure(self.runs, [surveillance, reference])?;
             let mut drift = Drift::of(products, self.runs.len);
-            if let Some(large) = drift.as_ref().filter(|drift| drift.is_large) {
+            if let Some(biased) = drift.as_mut().filter(|drift| drift.is_biased) {
+                self.refine(biased, [reference, surveillance], output.reborrow())?;
+            }
+            if let Some(large) = drift.as_ref().filter(|drift| drift.is_large()) {
                 self.turn_back(large, [reference, surveillance], output.reborrow())?;
-                if large.is_weak && !self.has_still_clutter([reference, output.as_input()])? {
-                    drift = None;
+                if large.is_weak {
+                    let [before, after] = self.energies_of_fit([reference, output.as_input()])?;
+                    drift = drift.filter(|_| after < (1.0 - STRONG_COHERENCE) * before);
                 }
             }
-            if !drift.as_ref().is_some_and(|drift| drift.is_large) {
+            if !drift.as_ref().is_some_and(Drift::is_large) {
                 self.passes.map(surveillance, Unit::Complex.into(), output)?;
             }
             let phase_noise_deg = drift.as_ref().and_then(Drift::wander_deg);

@@ -60,8 +60,10 @@ fn gpu_every_partition_gives_the_defining_sum() {
         let plain = Correlation::linear(rows, block_len, first_lag, lags, precision);
         let correlation = Correlation { kind, ..plain };
         let layout = partitioned(correlation, fft_len);
-        // Older GPUs lack the shared memory for the longer transforms.
-        if fft_len <= 256 || layout.fits(&gpu.properties, layout.fft.teams_in_block()) {
+        // Older GPUs lack the shared memory for any but short transforms in single precision.
+        let fits = layout.fits(&gpu.properties, layout.fft.teams_in_block());
+        assert!(fits || fft_len > 256 || precision == Double);
+        if fits {
             let plan = |_: Option<&_>| layout.stage(None, &device, gpu).unwrap();
             super::super::tests::assert_gives_the_defining_sum(correlation, &device, plan);
         }

@@ -4,6 +4,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
+use super::clutter_choice::MOST_CLUTTER_LAGS;
 use super::{Product, Recipe};
 use crate::base::error::Result;
 use crate::base::setting_name::{KEYSTONE, MAX_DOPPLER};
@@ -17,7 +18,7 @@ use crate::stages::clutter::Clutter;
 use crate::stages::doppler::Spectrum;
 use crate::stages::front_end::FrontEnd;
 use crate::stages::keystone::longest_walk;
-use crate::stages::repair::{Repairs, TunerOffset};
+use crate::stages::repair::{self, Repairs, TunerOffset};
 use crate::stages::strong_echoes::StrongEchoes;
 use crate::{Axes, Shift};
 
@@ -68,7 +69,8 @@ fn add_conditioning(
 ) -> Result<([Slot; 2], Option<Clutter>)> {
     recipe.settings.choose_window(frame.samples())?;
     let Settings { follow_phase: follows_phase, excise, sample_rate, .. } = recipe.settings;
-    let front_end = FrontEnd { spares_carrier: follows_phase, ..recipe.settings.front_end()? };
+    let spares_carrier = follows_phase && frame.samples() >= repair::LEAST_SAMPLES;
+    let front_end = FrontEnd { spares_carrier, ..recipe.settings.front_end()? };
     recipe.lead_in = recipe.settings.lead_in()?;
     recipe.nan_check_ranges = Some(unmapped_samples(frame, front_end.decimation()));
 
@@ -77,7 +79,9 @@ fn add_conditioning(
         front_end.add_to(&mut recipe.graph, recorded, recipe.lead_in)?;
     if follows_phase {
         let sample_rate = sample_rate.map(|rate| rate / front_end.decimation() as f64);
-        let offset = TunerOffset { sample_rate, lacks_dc: front_end.leaves_no_dc() };
+        let clutter_end =
+            recipe.settings.clutter_taps()?.map_or(0, |taps| taps.end.min(MOST_CLUTTER_LAGS));
+        let offset = TunerOffset { sample_rate, lacks_dc: front_end.leaves_no_dc(), clutter_end };
         surveillance = offset.add_to(&mut recipe.graph, [reference, surveillance])?;
     }
     recipe.received = Some([reference, surveillance]);

@@ -18,8 +18,6 @@ const LEAST_SIGNIFICANCE: f64 = 4.0;
 const LEAST_CARRIER: f64 = 25.0;
 /// The station's power is this quantile of the runs' variances, which passes over a few impulses.
 const POWER_QUANTILE: f64 = 0.95;
-/// Shorter runs are not judged, since their frames are not repaired.
-const LEAST_RUN_FOR_CARRIER: usize = 256;
 
 /// The moments of a frame, run by run.
 pub(super) struct Statistics {
@@ -40,9 +38,6 @@ impl Statistics {
     /// a pause. All channels leave out the same runs, so their clutter stays one filter of it.
     pub fn mean_beside_carrier(&self, reference: &Self) -> Complex64 {
         let len = run_len(self.samples);
-        if len < LEAST_RUN_FOR_CARRIER {
-            return self.mean();
-        }
         let whole_runs = &reference.runs[..self.samples / len];
         let mean = |run: &Moments| run.sum / len as f64;
         let variance = |run: &Moments| run.energy / len as f64 - mean(run).norm_sqr();

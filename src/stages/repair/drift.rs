@@ -19,20 +19,22 @@ const LEAST_SAMPLES_EXPLAINED: f64 = 5.0;
 /// A phase that changes by fewer radians than this in a frame does not keep the clutter from being
 /// fitted, and the fit is a better pilot than the bare reference.
 const LEAST_CHANGE: f64 = 0.5;
+const NEXT_TO_NONE: f64 = 1e-3;
 /// The programme changes if what the pilot leaves unexplained differs by this factor between any
 /// two of this many stretches of the frame.
 const LEAST_PROGRAMME_CHANGE: f64 = 1.5;
 const STRETCHES: usize = 16;
 
 /// The phase of the direct signal in the surveillance channel against the reference, less its mean.
+#[derive(Clone)]
 pub(super) struct Drift {
     pub runs_in_part: usize,
     pub is_weak: bool,
-    /// Whether the slope may be the programme's. The quieter FM is, the more of the clutter adds to
-    /// the direct signal at lag 0, which changes its phase.
+    /// Whether the drift may be the programme's. The quieter FM is, the more of the clutter adds to
+    /// the direct signal at lag 0, which changes its phase. That of a weak one changes most.
     pub is_biased: bool,
     /// A smaller change is left to the repairs after cancellation.
-    pub least_change: f64,
+    least_change: f64,
     /// In radians a part.
     slope: f64,
     /// What each part's phase has beside that slope. It is zero unless it is large.
@@ -70,20 +72,38 @@ impl Drift {
 
         let slope = rough + remove_line(&mut wander);
         let is_weak = coherence < STRONG_COHERENCE;
-        if is_weak || wander.iter().all(|phase| phase.abs() < LEAST_CHANGE) {
+        let wanders = !is_weak && wander.iter().any(|phase| phase.abs() >= LEAST_CHANGE);
+        if !wanders {
             wander.fill(0.0);
         }
-        let is_biased = !is_weak && programme_changes(products);
+        let is_steep = slope.abs() * wander.len() as f64 > LEAST_CHANGE;
+        let is_biased = if is_weak { is_steep } else { wanders || programme_changes(products) };
         Some(Self { runs_in_part, is_weak, is_biased, least_change: LEAST_CHANGE, slope, wander })
     }
 
     /// What the slope adds up to in a frame, in radians.
-    pub fn change(&self) -> f64 {
+    fn change(&self) -> f64 {
         self.slope * self.wander.len() as f64
     }
 
-    pub fn set_change(&mut self, radians: f64) {
-        self.slope = radians / self.wander.len() as f64;
+    /// The same with this many `radians` more in a frame.
+    pub fn steeper(&self, radians: f64) -> Self {
+        Self { slope: self.slope + radians / self.wander.len() as f64, ..self.clone() }
+    }
+
+    /// What the drift may be if its wander is the programme's: its slope alone, or next to none. A
+    /// slope of zero would differ in kind, as it has one line less to fit beside DC.
+    pub fn alternatives(&self) -> Vec<Self> {
+        if self.wander_deg().is_none() {
+            return Vec::new();
+        }
+        let steady = Self { wander: vec![0.0; self.wander.len()], ..*self };
+        vec![steady.steeper(NEXT_TO_NONE - self.change()), steady]
+    }
+
+    /// Makes a change of these `radians` count as large.
+    pub fn remove_from(&mut self, radians: f64) {
+        self.least_change = self.least_change.min(radians);
     }
 
     /// Whether it has to be removed before cancellation.

@@ -21,7 +21,7 @@ use crate::chain::{Graph, Slot};
 use crate::stages::clutter::Clutter;
 
 /// A shorter frame has too few runs to tell a fault from chance, and is left as it is.
-const LEAST_SAMPLES: usize = 1 << 13;
+pub(crate) const LEAST_SAMPLES: usize = 1 << 13;
 
 /// Cancellation with its repairs, as plain data.
 #[derive(Clone, Debug)]

@@ -17,17 +17,17 @@ use crate::device::{Device, Memory};
 use crate::dsp::{Constant, Mixer, Passes, Runs, passes};
 use crate::stages::clutter::Clutter;
 
-/// A weak pilot may be an echo or chance. So it is trusted only if the clutter at these lags turns
-/// with it, and explains as much as a strong one.
-const CLUTTER_LAGS: Range<i64> = -8..120;
+/// The clutter that checks a weak or a biased pilot is fitted at these lags at least.
+const LEAST_LAGS: Range<i64> = -8..120;
 /// A slope is tried with this many radians a frame more and fewer. The residue is near enough to a
 /// parabola as far as that.
 const TRIAL_CHANGE: f64 = 0.1;
-const MOST_TRIALS: usize = 3;
-/// The parabola is not trusted this many such steps away.
-const MOST_STEPS: f64 = 20.0;
-/// A refined slope is removed if it would leave this many samples' worth of noise.
-const LEAST_ENERGY: f64 = 25.0;
+const MOST_TRIALS: usize = 5;
+/// One trial moves the slope by at most this many such steps.
+const MOST_STEPS: f64 = 15.0;
+/// In a pause the taps would fit the carrier at the wrong phase. So even a small refined slope is
+/// removed, if it leaves this many times as much as all else. Less may be wind or a slow echo.
+const LEAST_OVER_REST: f64 = 2.0;
 
 /// The step as plain data.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +36,8 @@ pub(crate) struct TunerOffset {
     pub sample_rate: Option<f64>,
     /// Whether the front end has taken 0 Hz out of both signals.
     pub lacks_dc: bool,
+    /// The lag at which the clutter ends, or 0 if that is not known.
+    pub clutter_end: i64,
 }
 
 impl TunerOffset {
@@ -127,45 +129,61 @@ impl Follower {
     /// The energy of the surveillance signal, before and after a fit of clutter that stands still.
     fn energies_of_fit(&mut self, signals: [Input<'_>; 2]) -> Result<[f64; 2]> {
         let samples = self.runs.samples;
+        let lags = LEAST_LAGS.start..LEAST_LAGS.end.max(self.offset.clutter_end);
         let canceller = match &mut self.canceller {
             Some(canceller) => canceller,
-            empty => empty
-                .insert(Clutter::new(samples, CLUTTER_LAGS).stage(self.precision, &self.device)?),
+            empty => empty.insert(Clutter::new(samples, lags).stage(self.precision, &self.device)?),
         };
         let residue = self.residue.output(self.precision.complex(), [samples, 1, 1], COLUMN_MAJOR);
         canceller.run(&signals, residue?)?;
         Ok(canceller.energies()?.map_or([f64::NAN; 2], |pages| pages[0]))
     }
 
-    /// Gives a biased `drift` the slope that leaves least after that fit. Even a small one is then
-    /// removed, since in a pause the taps would fit the carrier at the wrong phase.
-    fn refine(
+    /// The energy that a fit of still clutter leaves, once a `drift` is turned back.
+    fn left_by(
         &mut self,
-        drift: &mut Drift,
+        drift: &Drift,
         signals: [Input<'_>; 2],
         mut scratch: AnyOutput<'_>,
-    ) -> Result<()> {
-        for _ in 0..MOST_TRIALS {
-            let change = drift.change();
-            let mut left_at = |steps: f64| -> Result<f64> {
-                drift.set_change(change + steps * TRIAL_CHANGE);
-                self.turn_back(drift, signals, scratch.reborrow())?;
-                Ok(self.energies_of_fit([signals[0], scratch.as_input()])?[1])
-            };
-            let [less, more, own] = [left_at(-1.0)?, left_at(1.0)?, left_at(0.0)?];
-            let of_one_step = (less + more) / 2.0 - own;
-            let steps = (less - more) / (4.0 * of_one_step);
-            if !(of_one_step > 0.0 && steps.abs() < MOST_STEPS) {
-                break;
-            }
-            drift.set_change(change + steps * TRIAL_CHANGE);
-            let noise = own / self.runs.samples as f64;
-            drift.least_change = TRIAL_CHANGE * (LEAST_ENERGY * noise / of_one_step).sqrt();
-            if steps.abs() < 1.0 {
-                break;
+    ) -> Result<f64> {
+        self.turn_back(drift, signals, scratch.reborrow())?;
+        Ok(self.energies_of_fit([signals[0], scratch.as_input()])?[1])
+    }
+
+    /// The drift near a `biased` one with which still clutter cancels best.
+    fn refined(
+        &mut self,
+        biased: Drift,
+        signals: [Input<'_>; 2],
+        mut scratch: AnyOutput<'_>,
+    ) -> Result<Drift> {
+        let mut left_by = |drift: &Drift| self.left_by(drift, signals, scratch.reborrow());
+        let (mut own, mut drift) = (left_by(&biased)?, biased.clone());
+        for other in biased.alternatives() {
+            let left = left_by(&other)?;
+            if left < own {
+                (own, drift) = (left, other);
             }
         }
-        Ok(())
+        for _ in 0..MOST_TRIALS {
+            let [less, more] = [-TRIAL_CHANGE, TRIAL_CHANGE].map(|by| left_by(&drift.steeper(by)));
+            let (less, more) = (less?, more?);
+            let of_one_step = (less + more) / 2.0 - own;
+            // Far from the least, the residue curves the other way.
+            let steps =
+                ((less - more) / (4.0 * of_one_step.max(0.0))).clamp(-MOST_STEPS, MOST_STEPS);
+            if steps.is_nan() {
+                break;
+            }
+            drift = drift.steeper(steps * TRIAL_CHANGE);
+            if steps.abs() < 1.0 {
+                let least_left = (own / of_one_step - steps * steps).max(0.0);
+                drift.remove_from(TRIAL_CHANGE * (LEAST_OVER_REST * least_left).sqrt());
+                break;
+            }
+            own = left_by(&drift)?;
+        }
+        Ok(drift)
     }
 }
 
@@ -177,11 +195,12 @@ impl Stage for Follower {
             let mut output = output.slice(2, page);
             let products = self.mixer.measure(self.runs, [surveillance, reference])?;
             let mut drift = Drift::of(products, self.runs.len);
-            if let Some(biased) = drift.as_mut().filter(|drift| drift.is_biased) {
-                self.refine(biased, [reference, surveillance], output.reborrow())?;
+            if let Some(biased) = drift.take_if(|drift| drift.is_biased) {
+                drift = Some(self.refined(biased, [reference, surveillance], output.reborrow())?);
             }
             if let Some(large) = drift.as_ref().filter(|drift| drift.is_large()) {
                 self.turn_back(large, [reference, surveillance], output.reborrow())?;
+                // A weak pilot may be an echo or chance, unless the clutter turns with it.
                 if large.is_weak {
                     let [before, after] = self.energies_of_fit([reference, output.as_input()])?;
                     drift = drift.filter(|_| after < (1.0 - STRONG_COHERENCE) * before);

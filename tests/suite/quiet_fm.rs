@@ -11,6 +11,7 @@ use crate::oracle;
 
 once_on_each_device! {
     a_pause_adds_nothing_to_the_cost_of_a_tuners_offset,
+    an_offset_is_refined_with_more_taps_than_one_filter_has,
     a_pause_adds_little_to_the_cost_of_phase_noise,
     a_fade_is_not_taken_for_a_tuners_offset,
     a_stronger_station_does_not_hide_a_pause,
@@ -34,6 +35,7 @@ struct Site {
     path: (usize, Complex64),
     /// The amplitude of a carrier 110 kHz off the centre in the reference, over the station's.
     neighbour: f64,
+    taps: Option<usize>,
 }
 
 /// Noise of RMS 1 with a first-order spectrum. Its `corner` is in cycles a sample.
@@ -50,7 +52,7 @@ fn tone(hertz: f64, n: usize) -> Complex64 {
 
 /// Holds the echo to a loss against theory. `loudness` is given the time in seconds.
 fn assert_loss(device: &Device, loudness: fn(f64) -> f64, site: Site, loss_db: f64) {
-    let Site { station_hz, offset_hz, phase_noise_deg, path, neighbour } = site;
+    let Site { station_hz, offset_hz, phase_noise_deg, path, neighbour, taps } = site;
     let programme = first_order(RATE, 0.012, 1);
     let step = |n: usize| TAU * 0.12 * programme[n] * loudness(n as f64 / RATE as f64);
     let mut phases = Array1::from_shape_fn(RATE, step);
@@ -70,7 +72,10 @@ fn assert_loss(device: &Device, loudness: fn(f64) -> f64, site: Site, loss_db: f
     });
 
     let settings = Settings::radar(320.0, 120e3).frames(None).sample_rate(250e3).carrier(98e6);
-    let settings = settings.bandwidth((neighbour > 0.0).then_some(180e3));
+    let mut settings = settings.bandwidth((neighbour > 0.0).then_some(180e3));
+    if let Some(taps) = taps {
+        settings = settings.cancel(taps);
+    }
     let inputs = [&reference, &surveillance].map(Input::from);
     let outputs = Outputs::default().targets(true);
     let mut plan = Plan::on(device, Task::Caf, &settings, outputs, &inputs).unwrap();
@@ -95,6 +100,12 @@ fn a_pause_adds_nothing_to_the_cost_of_a_tuners_offset(device: &Device) {
             assert_loss(device, loudness, Site { offset_hz, ..Site::default() }, 1.0);
         }
     }
+}
+
+fn an_offset_is_refined_with_more_taps_than_one_filter_has(device: &Device) {
+    // The echo lies among the taps, but a fit to the whole frame spares its Doppler shift.
+    let site = Site { offset_hz: 4.0, taps: Some(1024), ..Site::default() };
+    assert_loss(device, |seconds| f64::from(seconds > 0.4), site, 1.0);
 }
 
 fn a_pause_adds_little_to_the_cost_of_phase_noise(device: &Device) {

@@ -4,7 +4,6 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
-use super::clutter_choice::MOST_CLUTTER_LAGS;
 use super::{Product, Recipe};
 use crate::base::error::Result;
 use crate::base::setting_name::{KEYSTONE, MAX_DOPPLER};
@@ -79,9 +78,8 @@ fn add_conditioning(
         front_end.add_to(&mut recipe.graph, recorded, recipe.lead_in)?;
     if follows_phase {
         let sample_rate = sample_rate.map(|rate| rate / front_end.decimation() as f64);
-        let clutter_end =
-            recipe.settings.clutter_taps()?.map_or(0, |taps| taps.end.min(MOST_CLUTTER_LAGS));
-        let offset = TunerOffset { sample_rate, lacks_dc: front_end.leaves_no_dc(), clutter_end };
+        let taps_end = recipe.settings.clutter_taps()?.map_or(0, |taps| taps.end);
+        let offset = TunerOffset { sample_rate, lacks_dc: front_end.leaves_no_dc(), taps_end };
         surveillance = offset.add_to(&mut recipe.graph, [reference, surveillance])?;
     }
     recipe.received = Some([reference, surveillance]);

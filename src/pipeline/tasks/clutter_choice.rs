@@ -150,9 +150,8 @@ fn conditioned(
 fn without_tuner_offset(signals: [&[Complex64]; 2], front_end: FrontEnd) -> Result<Vec<Complex64>> {
     let len = signals[1].len();
     let (mut graph, slots) = Graph::of_shapes(Precision::Double, [[len, 1]; 2]);
-    let still =
-        TunerOffset { sample_rate: None, lacks_dc: front_end.leaves_no_dc(), clutter_end: 0 }
-            .add_to(&mut graph, slots)?;
+    let still = TunerOffset { sample_rate: None, lacks_dc: front_end.leaves_no_dc(), taps_end: 0 }
+        .add_to(&mut graph, slots)?;
     let mut samples: Vec<Complex64> = zeros(len)?;
     Chain::new(graph.returning(still, Unit::Complex), &Device::cpu(), Delivery::Direct)?
         .run_into(&signals.map(Input::from), Output::from(ndarray::aview_mut1(&mut samples)).any)?;

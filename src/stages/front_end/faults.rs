@@ -13,8 +13,8 @@ const LONGEST_RUN: usize = 2048;
 const MOST_IMBALANCE: f64 = 0.3;
 /// An estimate is used only if it is at least this many standard errors from 0.
 const LEAST_SIGNIFICANCE: f64 = 4.0;
-/// A run holds a bare carrier if its mean, beside the DC, has this many times the median power. That
-/// of noise does so in one run of 30 million.
+/// A run holds a bare carrier if its mean, beside the DC, has this many times the median power.
+/// That of noise does so in one run of 30 million.
 const LEAST_CARRIER: f64 = 25.0;
 /// The station's power is this quantile of the runs' variances, which passes over a few impulses.
 const POWER_QUANTILE: f64 = 0.95;
@@ -34,8 +34,8 @@ impl Statistics {
         self.runs.iter().map(|run| run.sum).sum::<Complex64>() / self.samples as f64
     }
 
-    /// The mean without the runs in which the `reference` has a bare carrier near 0 Hz, as FM has in
-    /// a pause. All channels leave out the same runs, so their clutter stays one filter of it.
+    /// The mean without the runs in which the `reference` has a bare carrier near 0 Hz, as FM has
+    /// in a pause. All channels leave out the same runs, so their clutter stays one filter of it.
     pub fn mean_beside_carrier(&self, reference: &Self) -> Complex64 {
         let len = run_len(self.samples);
         let whole_runs = &reference.runs[..self.samples / len];

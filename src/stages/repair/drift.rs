@@ -19,6 +19,7 @@ const LEAST_SAMPLES_EXPLAINED: f64 = 5.0;
 /// A phase that changes by fewer radians than this in a frame does not keep the clutter from being
 /// fitted, and the fit is a better pilot than the bare reference.
 const LEAST_CHANGE: f64 = 0.5;
+/// Radians in a frame that stand in for no change.
 const NEXT_TO_NONE: f64 = 1e-3;
 /// The programme changes if what the pilot leaves unexplained differs by this factor between any
 /// two of this many stretches of the frame.
@@ -31,7 +32,7 @@ pub(super) struct Drift {
     pub runs_in_part: usize,
     pub is_weak: bool,
     /// Whether the drift may be the programme's. The quieter FM is, the more of the clutter adds to
-    /// the direct signal at lag 0, which changes its phase. That of a weak one changes most.
+    /// the direct signal at lag 0, which changes its phase. A weak pilot changes most.
     pub is_biased: bool,
     /// A smaller change is left to the repairs after cancellation.
     least_change: f64,
@@ -101,9 +102,9 @@ impl Drift {
         vec![steady.steeper(NEXT_TO_NONE - self.change()), steady]
     }
 
-    /// Makes a change of these `radians` count as large.
-    pub fn remove_from(&mut self, radians: f64) {
-        self.least_change = self.least_change.min(radians);
+    /// The same, with a change of these `radians` counting as large.
+    pub fn large_from(self, radians: f64) -> Self {
+        Self { least_change: self.least_change.min(radians), ..self }
     }
 
     /// Whether it has to be removed before cancellation.

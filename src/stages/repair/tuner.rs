@@ -14,11 +14,13 @@ use crate::base::values::Unit;
 use crate::chain::{Graph, Slot, Step};
 use crate::device::stage::{Stage, chunks};
 use crate::device::{Device, Memory};
-use crate::dsp::{Constant, Mixer, Passes, Runs, passes};
+use crate::dsp::{Constant, Filter, Mixer, Passes, Runs, passes};
 use crate::stages::clutter::Clutter;
 
 /// The clutter that checks a weak or a biased pilot is fitted at these lags at least.
 const LEAST_LAGS: Range<i64> = -8..120;
+/// The fit then explains at most 2% of mere noise.
+const LEAST_SAMPLES_FOR_A_TAP: usize = 50;
 /// A slope is tried with this many radians a frame more and fewer. The residue is near enough to a
 /// parabola as far as that.
 const TRIAL_CHANGE: f64 = 0.1;
@@ -36,8 +38,8 @@ pub(crate) struct TunerOffset {
     pub sample_rate: Option<f64>,
     /// Whether the front end has taken 0 Hz out of both signals.
     pub lacks_dc: bool,
-    /// The lag at which the clutter ends, or 0 if that is not known.
-    pub clutter_end: i64,
+    /// The lag at which the canceller's taps end, or 0 if there are none yet.
+    pub taps_end: i64,
 }
 
 impl TunerOffset {
@@ -129,7 +131,10 @@ impl Follower {
     /// The energy of the surveillance signal, before and after a fit of clutter that stands still.
     fn energies_of_fit(&mut self, signals: [Input<'_>; 2]) -> Result<[f64; 2]> {
         let samples = self.runs.samples;
-        let lags = LEAST_LAGS.start..LEAST_LAGS.end.max(self.offset.clutter_end);
+        // A canceller gives its energies only if its taps make one filter.
+        let most_taps = Filter::MAX_TAPS.min(samples / LEAST_SAMPLES_FOR_A_TAP) as i64;
+        let end = self.offset.taps_end.min(LEAST_LAGS.start + most_taps);
+        let lags = LEAST_LAGS.start..LEAST_LAGS.end.max(end);
         let canceller = match &mut self.canceller {
             Some(canceller) => canceller,
             empty => empty.insert(Clutter::new(samples, lags).stage(self.precision, &self.device)?),
@@ -175,13 +180,15 @@ impl Follower {
             if steps.is_nan() {
                 break;
             }
-            drift = drift.steeper(steps * TRIAL_CHANGE);
+            let next = drift.steeper(steps * TRIAL_CHANGE);
             if steps.abs() < 1.0 {
                 let least_left = (own / of_one_step - steps * steps).max(0.0);
-                drift.remove_from(TRIAL_CHANGE * (LEAST_OVER_REST * least_left).sqrt());
-                break;
+                return Ok(next.large_from(TRIAL_CHANGE * (LEAST_OVER_REST * least_left).sqrt()));
             }
-            own = left_by(&drift)?;
+            match left_by(&next)? {
+                left if left < own => (own, drift) = (left, next),
+                _ => break,
+            }
         }
         Ok(drift)
     }

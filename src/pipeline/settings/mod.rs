@@ -100,8 +100,8 @@ settings! {
         /// Removes each channel's IQ image, where the frame shows one.
         balance_iq: bool = Switch, BLOCKS;
         /// Follows the direct signal's phase, which removes the difference between the tuners'
-        /// frequencies. With cancellation it also removes their phase noise. The mean that is
-        /// removed as DC then leaves out the pauses of FM.
+        /// frequencies. With cancellation it also removes their phase noise. It also keeps the
+        /// pauses of FM out of the estimate of DC.
         follow_phase: bool = Switch, BLOCKS;
         /// Weights down the times and the frequencies where the residue of cancellation stands far
         /// over its median: impulses, spurs and aliased band edges. With auto it is on if there

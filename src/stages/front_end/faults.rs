@@ -14,7 +14,7 @@ const MOST_IMBALANCE: f64 = 0.3;
 /// An estimate is used only if it is at least this many standard errors from 0.
 const LEAST_SIGNIFICANCE: f64 = 4.0;
 /// A run holds a bare carrier if its mean, beside the DC, has this many times the median power.
-/// That of noise does so in one run of 30 million.
+/// The mean of noise is that large in one run of 30 million.
 const LEAST_CARRIER: f64 = 25.0;
 /// The station's power is this quantile of the runs' variances, which passes over a few impulses.
 const POWER_QUANTILE: f64 = 0.95;
@@ -41,7 +41,7 @@ impl Statistics {
         let whole_runs = &reference.runs[..self.samples / len];
         let mean = |run: &Moments| run.sum / len as f64;
         let variance = |run: &Moments| run.energy / len as f64 - mean(run).norm_sqr();
-        // A carrier takes its power from the modulation, and a receiver's DC does not.
+        // A bare carrier lowers a run's variance, and a receiver's DC does not.
         let power = quantile(whole_runs.iter().map(variance), POWER_QUANTILE);
         let modulated = || whole_runs.iter().filter(|run| variance(run) >= power / 2.0).map(mean);
         let dc = Complex64::new(

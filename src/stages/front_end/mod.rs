@@ -70,8 +70,10 @@ impl FrontEnd {
             return Ok(signals);
         }
         let [reference, surveillance] = signals;
-        let reads =
-            &[surveillance, reference][..1 + usize::from(self.spares_carrier && self.removes_dc)];
+        let reads: &[Slot] = match self.spares_carrier && self.removes_dc {
+            true => &[surveillance, reference],
+            false => &[surveillance],
+        };
         Ok([self.add_step(graph, &[reference], lead_in)?, self.add_step(graph, reads, lead_in)?])
     }
 
